@@ -1,0 +1,1 @@
+"""Table readers, encoders and the dataset catalogue."""

@@ -1,0 +1,26 @@
+"""The failures that users are told about. Every message names the cause and the cure."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class DmckpError(Exception):
+    """Work could not be done. The command line prints the message alone, and exits with 1."""
+
+
+class InputError(DmckpError, ValueError):
+    """The data, a file or a setting is at fault. The command line exits with 2."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A solver reached its cap before its tolerance."""
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
+    """The error for a name that is not among the known ones, with the nearest as a suggestion."""
+    names = [str(each) for each in known]
+    folded = {each.casefold(): each for each in names}
+    nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+    hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
+    listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
+    return InputError(f"There is no {kind} {name!r}.{hint} Choose from: {listed}.")
