@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dmckp.data import download_cache
+from dmckp.data.bundled import read_bundled
 from dmckp.data.dataset import Dataset
 from dmckp.data.entries import Entry, declared_entries
 from dmckp.data.generated import generate
@@ -33,12 +34,13 @@ def load(name: str, data_dir: Path | None = None, offline: bool = False) -> Data
     """The first copy found in `data_dir` (else $DMCKP_DATA), the download cache, upstream or the mirror."""
     wanted = entry(name)
     if wanted.recipe is None and not wanted.built_in:
-        raise NoPublicSource(f"{name} has no public source: {wanted.credit}")
+        raise NoPublicSource(f"{name} has no public source. {wanted.credit}.")
     data_dir = _data_dir(data_dir) if wanted.recipe else None
     if data_dir and _is_in(data_dir, wanted):
         return _read_data_dir(wanted, data_dir)
     if wanted.built_in:
-        return _built_in(wanted)
+        features, labels = generate(name) if wanted.built_in == "generated" else read_bundled(name)
+        return checked_dataset(wanted, features, labels, wanted.built_in)
     return _cached_or_downloaded(wanted, wanted.sources, data_dir, offline)
 
 
@@ -95,11 +97,6 @@ def _read_data_dir(wanted: Entry, data_dir: Path) -> Dataset:
             f"{wanted.name} is damaged or is another dataset: {mismatch}. "
             "Replace the file, or remove it so that another source is tried."
         ) from None
-
-
-def _built_in(wanted: Entry) -> Dataset:
-    features, labels = generate(wanted.name)
-    return checked_dataset(wanted, features, labels, "generated")
 
 
 def _fetch_from(source: str, wanted: Entry, data_dir: Path | None, offline: bool) -> Dataset:

@@ -10,6 +10,7 @@ import platformdirs
 from dmckp.data.dataset import Dataset
 from dmckp.data.download import download_files
 from dmckp.data.entries import Entry, Recipe
+from dmckp.data.mirror import extract_files
 from dmckp.data.recipes import missing_files, read_copy
 from dmckp.data.unavailable import SourceFailed
 
@@ -38,13 +39,16 @@ def discard(entry: Entry, source: str) -> None:
 def download(entry: Entry, source: str, offline: bool) -> Dataset:
     """Get a copy from `source`, check it, and keep it."""
     recipe, folder = _recipe(entry, source), _folder(entry, source)
-    if offline:
+    if offline and source == "upstream":  # the mirror may have its wheel already
         raise SourceFailed("not tried, because of --offline")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as temporary:
             staging = Path(temporary)
-            download_files(recipe.files, staging)
+            if source == "mirror" and entry.mirror:
+                extract_files(entry.mirror, staging, downloads_folder() / "wheels", offline)
+            else:
+                download_files(recipe.files, staging)
             dataset = _read_staged(entry, source, staging)
             folder.mkdir(exist_ok=True)
             for file in recipe.files:

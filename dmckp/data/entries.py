@@ -32,8 +32,8 @@ class Recipe:
     label: int
     format: str = "delimited"  # by commas or white space; or "libsvm"
     drop: list[int] = field(default_factory=list)
-    sequence: int | None = None  # a field whose every letter is a column
-    drop_rows_with: list[str] = field(default_factory=list)  # in any field, dropped ones too
+    sequence: int = 0  # a field whose every letter is a column; 0 for none
+    drop_rows_with: list[str] = field(default_factory=list)  # in any feature, dropped ones too
     keep_rows_where: dict[str, str] = field(default_factory=dict)  # field number: value
     positive: list[str] = field(default_factory=list)  # these labels against all others
     test_rows: list[list[int]] = field(default_factory=list)  # inclusive ranges of the kept rows

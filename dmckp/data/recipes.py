@@ -23,7 +23,7 @@ def read_copy(entry: Entry, recipe: Recipe, folder: Path, origin: str) -> Datase
     for number, value in recipe.keep_rows_where.items():
         records = records[records[:, int(number) - 1] == value]
     for value in recipe.drop_rows_with:
-        records = records[~_rows_with(value, records, recipe.sequence)]
+        records = records[~_rows_with(value, records, recipe)]
     records, test_rows = _put_test_rows_last(records, recipe.test_rows)
 
     labels = records[:, recipe.label - 1]
@@ -72,10 +72,11 @@ def _read_file(entry: Entry, recipe: Recipe, file: File, folder: Path) -> np.nda
     return records
 
 
-def _rows_with(value: str, records: np.ndarray, sequence: int | None) -> np.ndarray:
-    if sequence:
-        return np.array([value in letters for letters in records[:, sequence - 1]], dtype=bool)
-    return np.asarray((records == value).any(axis=1))
+def _rows_with(value: str, records: np.ndarray, recipe: Recipe) -> np.ndarray:
+    if recipe.sequence:
+        return np.array([value in letters for letters in records[:, recipe.sequence - 1]], dtype=bool)
+    # Not in the label: splice has both a letter N and a class N.
+    return np.delete(records == value, recipe.label - 1, axis=1).any(axis=1)
 
 
 def _put_test_rows_last(records: np.ndarray, ranges: list[list[int]]) -> tuple[np.ndarray, np.ndarray | None]:

@@ -9,7 +9,7 @@ import numpy as np
 from dmckp.data.unavailable import SourceFailed
 
 
-def read_delimited(path: Path, width: int, sequence: int | None, letters: int) -> np.ndarray:
+def read_delimited(path: Path, width: int, sequence: int, letters: int) -> np.ndarray:
     """Rows of `width` fields, parted by commas or white space. A `sequence` field has `letters` letters."""
     rows = []
     for number, line in _data_lines(path):
