@@ -1,0 +1,45 @@
+"""How inner loops are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reordering sums lets them vectorise. "nnan" and "ninf" stay off: NaN and infinity keep their meaning.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
+
+def _cache_folder() -> str:
+    """A folder named after all compiled source: numba alone misses a change to a callee in another file."""
+    package = Path(__file__).parent
+    sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
+    digest = hashlib.sha256(b"".join(text for text in sources if b"@compiled" in text)).hexdigest()
+    return str(Path(numba.config.CACHE_DIR or package / "__pycache__") / f"numba-{digest[:12]}")
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use, and keep the result on disk where that is possible.
+
+    numba's cache takes no lock, so call each function with one signature only: see `plain`.
+    """
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # nowhere to write
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def plain(values: Any, dtype: Any = np.float64) -> np.ndarray:
+    """A contiguous, writable array, copied only if need be: numba compiles anew for any other kind."""
+    array = np.ascontiguousarray(values, dtype)
+    return array if array.flags.writeable else array.copy()

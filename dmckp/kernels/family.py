@@ -1,0 +1,97 @@
+"""What a kernel family is: a ladder of kernels, each an entry-wise function of s = ⟨x, z⟩ and the norms."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from dmckp.kernels.features import Features
+from dmckp.kernels.lookup import LookupTile
+from dmckp.kernels.tile import Tile
+from dmckp.settings import Settings, check_choice, check_number
+
+MOST_DEGREES = 1000
+SCALINGS = (None, "none", "unit", "symmetric", "standard")
+
+
+@dataclass
+class Family(Settings):
+    """A family needs only `plane`; `tile` may be overridden with something faster."""
+
+    kinds: ClassVar[dict[str, Any]] = {}
+    noun = "kernel family"
+    encoding_settings: ClassVar[tuple[str, ...]] = ()  # those that shape the features, not the kernels
+
+    def resolved(self, features: Features) -> Self:
+        """A copy in which whatever was left to the data is filled in."""
+        return self
+
+    @property
+    def names(self) -> list[str]:
+        """One for each kernel, the identity aside."""
+        return [f"degree {d}" for d in range(1, self.get_params()["max_degree"] + 1)]
+
+    @property
+    def has_identity(self) -> bool:
+        return bool(self.get_params().get("identity"))
+
+    def definition(self) -> dict[str, Any]:
+        """The settings that decide the stored kernels, given the features."""
+        left_out = (*self.encoding_settings, "identity")
+        return {name: value for name, value in self.describe().items() if name not in left_out}
+
+    def plane(self, r: int, s: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """Kernel r, from dot products s and squared norms a and b, which broadcast against s."""
+        raise NotImplementedError
+
+    def tile(self, dot: np.ndarray, a: np.ndarray, b: np.ndarray) -> Tile:
+        return Tile(dot.shape, len(self.names), lambda r: self.plane(r, dot, a[:, None], b[None, :]))
+
+    def is_compact(self, norms: np.ndarray) -> bool:
+        """Whether a weighted sum over rows with these norms needs no memory beside `dot`."""
+        return False
+
+    def diagonals(self, norms: np.ndarray) -> np.ndarray:
+        return np.array([self.plane(r, norms, norms, norms) for r in range(len(self.names))])
+
+
+@dataclass
+class BinaryFamily(Family):
+    """Kernels of rows of bits. Where all rows have as many ones, each kernel is a table indexed by s."""
+
+    encoding_settings = ("encoding", "bins")
+
+    def check(self) -> None:
+        settings = self.get_params()
+        check_choice("encoding", settings["encoding"], ("auto", "onehot", "bits"))
+        check_number("bins", settings["bins"], 2, 1000, whole=True)
+        if settings.get("max_degree") is not None:
+            check_number("max_degree", settings["max_degree"], 1, MOST_DEGREES, whole=True)
+
+    def is_compact(self, norms: np.ndarray) -> bool:
+        return bool(norms.min() == norms.max() <= 255)
+
+    def tables(self, ones: float) -> np.ndarray:
+        """Each kernel at s = 0..ones."""
+        s, norm = np.arange(ones + 1), np.array(ones)
+        return np.array([self.plane(r, s, norm, norm) for r in range(len(self.names))])
+
+    def tile(self, dot: np.ndarray, a: np.ndarray, b: np.ndarray) -> Tile:
+        if self.is_compact(np.concatenate([a, b])):
+            return LookupTile(dot, self.tables(a[0]))
+        return self.uneven_tile(dot, a, b)
+
+    def uneven_tile(self, dot: np.ndarray, a: np.ndarray, b: np.ndarray) -> Tile:
+        """The tile where the plain table does not serve."""
+        return super().tile(dot.astype(np.float64), a, b)
+
+
+@dataclass
+class RealFamily(Family):
+    """Kernels of rows of numbers."""
+
+    encoding_settings = ("scaling", "keep_length")
+    normalises: ClassVar[bool] = False  # whether rows are brought to length 1
+
+    def check(self) -> None:
+        check_choice("scaling", self.get_params()["scaling"], SCALINGS)

@@ -1,0 +1,123 @@
+"""Encoded rows, and their dot products."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+from scipy import sparse
+
+from dmckp.compiling import compiled, plain
+from dmckp.settings import fingerprint
+
+MOST_PACKED_COLUMNS = 4096  # wider binary data is multiplied as a sparse matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """A matrix of encoded rows, with each row's squared norm.
+
+    The norms are given, not derived: an unseen category is a one that has no column.
+    """
+
+    matrix: Any  # float64; CSR if binary, else dense or CSR
+    norms: np.ndarray
+    binary: bool
+
+    @classmethod
+    def from_bits(cls, bits: Any, ones: np.ndarray | None = None) -> Self:
+        matrix = sparse.csr_array(bits, dtype=np.float64)
+        return cls(matrix, plain(matrix.sum(axis=1) if ones is None else ones), binary=True)
+
+    @classmethod
+    def from_reals(cls, values: Any, normalise: bool = False) -> Self:
+        """Rows of numbers; with `normalise`, each has length 1, but a zero row stays zero."""
+        matrix = sparse.csr_array(values, dtype=np.float64) if sparse.issparse(values) else plain(values)
+        norms = plain((matrix * matrix).sum(axis=1))
+        if normalise:
+            matrix = sparse.diags_array(inverse_root(norms)) @ matrix
+            norms = plain(norms > 0)
+        return cls(matrix, norms, binary=False)
+
+    def __len__(self) -> int:
+        return len(self.norms)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"matrix": self.matrix, "norms": self.norms, "binary": self.binary}
+
+    def take(self, rows: np.ndarray) -> "Features":
+        return Features(self.matrix[rows], self.norms[rows], self.binary)
+
+    def followed_by(self, other: "Features") -> "Features":
+        both = [self.matrix, other.matrix]
+        any_sparse = any(map(sparse.issparse, both))
+        matrix = sparse.vstack(list(map(sparse.csr_array, both)), "csr") if any_sparse else np.vstack(both)
+        return Features(matrix, np.concatenate([self.norms, other.norms]), self.binary)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Plain arrays that `from_arrays` reads, for files without pickle."""
+        arrays = {"norms": self.norms, "binary": np.array(self.binary), "shape": np.array(self.matrix.shape)}
+        if not sparse.issparse(self.matrix):
+            return arrays | {"dense": self.matrix}
+        indices, starts = self.matrix.indices.astype(np.int64), self.matrix.indptr.astype(np.int64)
+        return arrays | {"values": self.matrix.data, "indices": indices, "starts": starts}
+
+    @classmethod
+    def from_arrays(cls, arrays: Any) -> Self:
+        if "dense" in arrays:
+            matrix = arrays["dense"]
+        else:
+            parts = arrays["values"], arrays["indices"], arrays["starts"]
+            matrix = sparse.csr_array(parts, shape=tuple(arrays["shape"]))
+            matrix.check_format()
+        return cls(matrix, arrays["norms"], bool(arrays["binary"]))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(*self.to_arrays().values())
+
+    @cached_property
+    def dot_dtype(self) -> np.dtype:
+        """The smallest type that holds every dot product exactly."""
+        return np.min_scalar_type(int(self.norms.max(initial=0))) if self.binary else np.dtype(np.float64)
+
+    def dot(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        """The tile ⟨x_i, x_j⟩ for i in `rows` and j in `cols`."""
+        if self.dot_dtype == np.uint8 and self.matrix.shape[1] <= MOST_PACKED_COLUMNS:
+            counts = np.zeros((len(rows), len(cols)), np.uint8)
+            _count_shared_bits(self._words.take(rows, axis=1), self._words.take(cols, axis=1), counts)
+            return counts
+        product = self.matrix[rows] @ self.matrix[cols].T
+        return product.astype(self.dot_dtype).toarray() if sparse.issparse(product) else product
+
+    @cached_property
+    def _words(self) -> np.ndarray:
+        """The bits, packed as (word, row), so that the loop over rows vectorises."""
+        words = np.zeros(((self.matrix.shape[1] + 31) // 32, len(self)), np.uint32)
+        rows, columns = self.matrix.nonzero()
+        np.bitwise_or.at(words, (columns // 32, rows), np.uint32(1) << (columns % 32).astype(np.uint32))
+        return words
+
+
+def inverse_root(values: np.ndarray) -> np.ndarray:
+    """1/√x, and 0 where x ≤ 0: a kernel normalised by a zero is zero, never NaN."""
+    positive = values > 0
+    return positive / np.sqrt(np.where(positive, values, 1.0))
+
+
+@intrinsic
+def _popcount(_context: Any, word: Any) -> Any:
+    return types.uint32(types.uint32), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
+@compiled
+def _count_shared_bits(left: np.ndarray, right: np.ndarray, counts: np.ndarray) -> None:
+    for i in range(left.shape[1]):
+        row = counts[i]
+        for w in range(left.shape[0]):
+            word, others = left[w, i], right[w]
+            if word:
+                for j in range(len(row)):
+                    row[j] += np.uint8(_popcount(np.uint32(word & others[j])))

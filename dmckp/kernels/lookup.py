@@ -1,0 +1,47 @@
+"""Kernels of small integers: a weighted sum is a lookup table, and all statistics are one histogram."""
+
+import numpy as np
+
+from dmckp.compiling import compiled, plain
+from dmckp.kernels.gram import LOOKUP, Gram
+from dmckp.kernels.tile import CompactTile
+
+
+class LookupTile(CompactTile):
+    """K_r = tables[r, codes]."""
+
+    def __init__(self, codes: np.ndarray, tables: np.ndarray) -> None:
+        super().__init__(codes.shape, len(tables))
+        self.codes, self.tables = plain(codes, np.uint8), tables
+
+    def gram(self, weights: np.ndarray) -> Gram:
+        # Summed kernel by kernel, as stored planes are, so that both routes round alike.
+        return Gram(LOOKUP, codes=self.codes, table=(weights[:, None] * self.tables).sum(axis=0))
+
+    def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
+        histogram = _histogram(self.codes, plain(u), plain(v), self.tables.shape[1], u is v)
+        return self.tables[:count] @ histogram
+
+
+@compiled
+def _histogram(codes: np.ndarray, u: np.ndarray, v: np.ndarray, size: int, symmetric: bool) -> np.ndarray:
+    """The sum of u_i v_j for each value of codes[i, j]."""
+    total = np.zeros(size)
+    lanes = np.empty((4, size))  # neighbours often share a code; separate sums do not wait for each other
+    cols = np.flatnonzero(v).astype(np.uint32)
+    values = v[cols]
+    for done, i in enumerate(np.flatnonzero(u)):
+        row = codes[i]
+        lanes[:] = 0.0
+        stop = done if symmetric else len(cols)
+        for k in range(stop // 4):
+            for lane in range(4):
+                lanes[lane, row[cols[4 * k + lane]]] += values[4 * k + lane]
+        for k in range(stop - stop % 4, stop):
+            lanes[0, row[cols[k]]] += values[k]
+        if symmetric:
+            lanes[0, row[i]] += v[i] / 2
+        scale = 2 * u[i] if symmetric else u[i]
+        for s in range(size):
+            total[s] += scale * (lanes[0, s] + lanes[1, s] + lanes[2, s] + lanes[3, s])
+    return total

@@ -1,0 +1,112 @@
+"""Normalised homogeneous polynomial kernels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dmckp.compiling import compiled, plain
+from dmckp.kernels.family import MOST_DEGREES, RealFamily
+from dmckp.kernels.features import inverse_root
+from dmckp.kernels.gram import POWERS, Gram
+from dmckp.kernels.tile import CompactTile, Tile
+from dmckp.settings import check_number
+
+
+@dataclass
+class Polynomial(RealFamily):
+    """Powers of the cosine between two rows: k_d(x, z) = (⟨x, z⟩ / (‖x‖ ‖z‖))^d, for d = 1, 2, ...
+
+    Their non-negative sums include every dot-product kernel (Lauriola, Donini and Aiolli, 2017).
+
+    Parameters
+    ----------
+    max_degree : the greatest degree.
+    scaling : of each numeric column: None, "unit" ([0, 1]), "symmetric" ([−1, 1]) or "standard".
+    keep_length : append a constant to each row, so that the cosine still sees the row's length.
+        By default this is done unless `scaling` is None.
+    identity : add the identity kernel.
+    """
+
+    kind = "polynomial"
+    normalises = True
+    max_degree: int = 10
+    scaling: str | None = "standard"
+    keep_length: bool | None = None
+    identity: bool = False
+
+    def check(self) -> None:
+        super().check()
+        check_number("max_degree", self.max_degree, 1, MOST_DEGREES, whole=True)
+
+    def plane(self, r: int, s: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return (s * inverse_root(a) * inverse_root(b)) ** (r + 1)
+
+    def is_compact(self, norms: np.ndarray) -> bool:
+        return bool(((norms == 0) | (norms == 1)).all())
+
+    def tile(self, dot: np.ndarray, a: np.ndarray, b: np.ndarray) -> Tile:
+        cosines = dot if self.is_compact(np.concatenate([a, b])) else self.plane(0, dot, a[:, None], b)
+        return _PowerTile(plain(cosines), self.max_degree)
+
+
+class _PowerTile(CompactTile):
+    def __init__(self, cosines: np.ndarray, count: int) -> None:
+        super().__init__(cosines.shape, count)
+        self.cosines = cosines
+
+    def gram(self, weights: np.ndarray) -> Gram:
+        return Gram(POWERS, self.cosines, table=_coefficients(plain(weights)))
+
+    def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
+        return _power_sums(self.cosines, plain(u), plain(v), count, u is v)
+
+
+@compiled
+def _coefficients(weights: np.ndarray) -> np.ndarray:
+    """Degrees 0 to the last one with a weight, padded to a multiple of 4."""
+    top = len(weights)
+    while top > 0 and weights[top - 1] == 0:
+        top -= 1
+    coefficients = np.zeros(4 * (top // 4 + 1))
+    for d in range(top):
+        coefficients[d + 1] = weights[d]
+    return coefficients
+
+
+@compiled
+def _power_sums(cosines: np.ndarray, u: np.ndarray, v: np.ndarray, count: int, symmetric: bool) -> np.ndarray:
+    """Σ_ij u_i v_j cosines_ij^d for d = 1..count, by running powers over batches of entries."""
+    sums = np.zeros(count + 3)
+    cols = np.flatnonzero(v)
+    x, terms = np.empty(1024 + len(cols)), np.empty(1024 + len(cols))
+    filled = 0
+    for done, i in enumerate(np.flatnonzero(u)):
+        scale = 2 * u[i] if symmetric else u[i]
+        for j in cols[: done + 1] if symmetric else cols:
+            x[filled], terms[filled] = cosines[i, j], scale * v[j]
+            filled += 1
+        if symmetric:
+            terms[filled - 1] /= 2  # the diagonal has no mirror image
+        if filled >= 1024:
+            _add_powers(x[:filled], terms, sums)
+            filled = 0
+    _add_powers(x[:filled], terms, sums)
+    return sums[:count]
+
+
+@compiled
+def _add_powers(x: np.ndarray, terms: np.ndarray, sums: np.ndarray) -> None:
+    for d in range(0, len(sums) - 3, 4):
+        s1 = s2 = s3 = s4 = 0.0
+        for j in range(len(x)):
+            t1 = terms[j] * x[j]
+            t2 = t1 * x[j]
+            t3 = t2 * x[j]
+            terms[j] = t3 * x[j]
+            s1, s2, s3, s4 = s1 + t1, s2 + t2, s3 + t3, s4 + terms[j]
+        sums[d], sums[d + 1], sums[d + 2], sums[d + 3] = (
+            sums[d] + s1,
+            sums[d + 1] + s2,
+            sums[d + 2] + s3,
+            sums[d + 3] + s4,
+        )

@@ -1,0 +1,73 @@
+"""A ladder of Gaussian kernels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dmckp.compiling import plain
+from dmckp.errors import InputError
+from dmckp.kernels.family import RealFamily
+from dmckp.kernels.features import Features
+from dmckp.kernels.gram import GAUSSIAN, Gram
+from dmckp.kernels.tile import CompactTile, Tile
+from dmckp.settings import check_number
+
+
+@dataclass
+class RBF(RealFamily):
+    """k_γ(x, z) = exp(−γ ‖x − z‖²), one kernel for each γ.
+
+    Parameters
+    ----------
+    gammas : by default 2^−3..2^3, divided by the total variance of the scaled rows.
+    scaling : of each numeric column: None, "unit" ([0, 1]), "symmetric" ([−1, 1]) or "standard".
+    identity : add the identity kernel.
+    """
+
+    kind = "rbf"
+    gammas: Sequence[float] | None = None
+    scaling: str | None = "standard"
+    identity: bool = False
+
+    def check(self) -> None:
+        super().check()
+        if self.gammas is None:
+            return
+        if np.ndim(self.gammas) != 1 or len(self.gammas) == 0:
+            raise InputError(f"gammas must be a list of numbers, such as [0.1, 1], not {self.gammas!r}.")
+        for gamma in self.gammas:
+            check_number("Each gamma", gamma, 0, 1e300)
+
+    def resolved(self, features: Features) -> Self:
+        if self.gammas is not None:
+            return self.replace(gammas=[float(gamma) for gamma in self.gammas])
+        centre = np.asarray(features.matrix.mean(axis=0)).ravel()
+        variance = float(features.norms.mean() - centre @ centre)
+        return self.replace(gammas=[2.0**power / (variance if variance > 0 else 1) for power in range(-3, 4)])
+
+    @property
+    def names(self) -> list[str]:
+        return [f"gamma {gamma:.4g}" for gamma in np.asarray(self.gammas)]
+
+    def plane(self, r: int, s: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return np.exp(-np.asarray(self.gammas)[r] * np.maximum(a + b - 2.0 * s, 0))
+
+    def is_compact(self, norms: np.ndarray) -> bool:
+        return True
+
+    def tile(self, dot: np.ndarray, a: np.ndarray, b: np.ndarray) -> Tile:
+        return _GaussianTile(Gram(GAUSSIAN, plain(dot), row_norms=plain(a), col_norms=plain(b)), self.gammas)
+
+
+class _GaussianTile(CompactTile):
+    def __init__(self, distances: Gram, gammas: Sequence[float] | None) -> None:
+        self.distances, self.gammas = distances, plain(gammas)
+        super().__init__(distances.plane.shape, len(self.gammas))
+
+    def gram(self, weights: np.ndarray) -> Gram:
+        return self.distances._replace(table=np.column_stack([weights, self.gammas])[weights != 0].ravel())
+
+    def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
+        return np.array([self.product(weights, u[None])[0] @ v for weights in np.eye(count, self.count)])

@@ -1,0 +1,56 @@
+"""A rectangle of a set of kernels, in memory: the unit of all blockwise work."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dmckp.compiling import plain
+from dmckp.kernels.gram import DENSE, Gram, fill_block, multiply, shape_of
+
+
+class Tile:
+    """Kernels given one plane at a time. Subclasses override whatever their structure makes cheaper."""
+
+    def __init__(self, shape: tuple[int, ...], count: int, plane: Callable[[int], np.ndarray]) -> None:
+        self.shape = shape
+        self.count = count
+        self.plane = plane  # kernel r on this tile; not to be written to
+
+    def block(self, weights: np.ndarray) -> np.ndarray:
+        """Σ_r weights[r] · K_r, as a new array."""
+        total = np.zeros(self.shape)
+        for r in np.flatnonzero(weights):
+            total += weights[r] * self.plane(int(r))
+        return total
+
+    def gram(self, weights: np.ndarray) -> Gram:
+        """The weighted sum in the form that the solver takes."""
+        return Gram(DENSE, self.block(weights))
+
+    def product(self, weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """vectors @ (the weighted sum)."""
+        return multiply(plain(vectors), self.gram(weights))
+
+    def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
+        """uᵀ K_r v for the first `count` kernels. `u is v` promises that the tile is symmetric."""
+        return np.array([u @ self.plane(r) @ v for r in range(count)])
+
+
+class CompactTile(Tile):
+    """Kernels that are entry-wise functions of one plane: only that plane is held."""
+
+    def __init__(self, shape: tuple[int, ...], count: int) -> None:
+        self.shape = shape
+        self.count = count
+
+    def plane(self, r: int) -> np.ndarray:  # type: ignore[override]
+        return self.block(np.eye(1, self.count, r)[0])
+
+    def gram(self, weights: np.ndarray) -> Gram:
+        raise NotImplementedError
+
+    def block(self, weights: np.ndarray) -> np.ndarray:
+        gram = self.gram(weights)
+        out = np.empty(shape_of(gram))
+        fill_block(gram, out)
+        return out

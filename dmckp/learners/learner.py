@@ -1,0 +1,50 @@
+"""What a learner is."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from dmckp.settings import Settings
+from dmckp.stack import KernelStack
+
+# Flags: what a result should be read with.
+OVERLAP = "hulls overlap: uniform weights"
+TINY_MARGIN = "margin near rounding level"
+NO_SIGNAL = "no kernel separates the classes: uniform weights"
+
+Memo = dict[str, Any]
+
+
+class Learned(NamedTuple):
+    weights: np.ndarray  # non-negative, with sum 1
+    converged: bool = True
+    flag: str | None = None
+    objective: float | None = None
+
+
+@dataclass
+class Learner(Settings):
+    kinds: ClassVar[dict[str, Any]] = {}
+    noun = "learner"
+    uses_cost: ClassVar[bool] = False  # whether the weights depend on the SVM's C
+
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+        """Weights for the labels y = ±1.
+
+        `memo` comes again with the next setting on the same rows and labels: keep warm starts there.
+        """
+        raise NotImplementedError
+
+
+def uniform(count: int) -> np.ndarray:
+    return np.full(count, 1 / count)
+
+
+def in_proportion(scores: np.ndarray, converged: bool = True, flag: str | None = None) -> Learned:
+    """Weights in proportion to the positive scores; uniform and flagged if there is none."""
+    positive = np.maximum(scores, 0)
+    total = positive.sum()
+    if total > 0:
+        return Learned(positive / total, converged, flag)
+    return Learned(uniform(len(scores)), converged, NO_SIGNAL)

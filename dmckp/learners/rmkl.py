@@ -1,0 +1,69 @@
+"""R-MKL."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dmckp.learners import simplex
+from dmckp.learners.learner import NO_SIGNAL, Learned, Learner, Memo, uniform
+from dmckp.settings import check_number
+from dmckp.solver import enclosing_ball, hard_margin
+from dmckp.solver.problems import ZERO_MARGIN
+from dmckp.stack import KernelStack
+
+
+@dataclass
+class RMKL(Learner):
+    """Sparse weights that trade the margin against the radius (Do, Kalousis, Woznica and Hilario, 2009).
+
+    They minimise, over the simplex, the convex J(μ) = max Σα − ½ αᵀY(K_μ + (Σ_r μ_r r_r² / C) I)Yα with
+    α ≥ 0 and yᵀα = 0, where r_r is the radius of the ball that encloses the rows under kernel r, and C is
+    the SVM's. J is 2/ρ² for that kernel.
+
+    Parameters
+    ----------
+    gap : the relative duality gap to stop at.
+    """
+
+    kind = "rmkl"
+    uses_cost = True
+    gap: float = 1e-3
+
+    def check(self) -> None:
+        check_number("gap", self.gap, 1e-8, 1)
+
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+        radii, converged = squared_radii(stack, memo)
+        if radii.max() <= ZERO_MARGIN:
+            return Learned(uniform(stack.count), converged, NO_SIGNAL)
+        ridges = np.maximum(radii, 1e-6 * radii.max()) / cost  # a constant kernel must not make J infinite
+
+        def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            nonlocal converged
+            margin = hard_margin(
+                stack.combined(weights), y, weights @ ridges, memo.get("margin"), self.gap / 20
+            )
+            converged &= margin.converged
+            v = memo["margin"] = margin.coefficients
+            distances = stack.forms(v) + ridges * (v @ v)
+            squared = max(weights @ distances, 1e-300)
+            return 2 / squared, -2 * distances / squared**2
+
+        start = memo.get("weights", ())
+        found = simplex.minimise(
+            objective, start if len(start) == stack.count else uniform(stack.count), self.gap
+        )
+        memo["weights"] = found.weights
+        return Learned(found.weights, converged and found.converged, objective=found.value)
+
+
+def squared_radii(stack: KernelStack, memo: Memo) -> tuple[np.ndarray, bool]:
+    """r² for each kernel, and whether all converged."""
+    balls = memo.setdefault("balls", {})
+    start = None
+    for name, weights in zip(stack.names, np.eye(stack.count), strict=True):
+        if name not in balls:
+            balls[name] = enclosing_ball(stack.combined(weights), start)
+        start = balls[name].coefficients
+    found = [balls[name] for name in stack.names]
+    return np.array([ball.radius_squared for ball in found]), all(ball.converged for ball in found)

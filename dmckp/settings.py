@@ -1,0 +1,86 @@
+"""Settings objects: kernel families and learners are dataclasses that can be tuned and stored."""
+
+import dataclasses
+import hashlib
+import json
+import math
+import numbers
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from dmckp.errors import InputError, unknown
+
+
+@dataclasses.dataclass
+class Settings:
+    """A dataclass that speaks scikit-learn's parameter protocol without paying for its import."""
+
+    kind: ClassVar[str]  # the name in experiments and stored files
+    kinds: ClassVar[dict[str, Any]]  # each hierarchy's own register of its classes
+    noun: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            cls.kinds[cls.kind] = cls
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def set_params(self, **values: Any) -> Self:
+        for name, value in values.items():
+            if name not in self.get_params():
+                raise unknown(f"{type(self).__name__} setting", name, self.get_params())
+            setattr(self, name, value)
+        return self
+
+    def replace(self, **values: Any) -> Self:
+        """A checked copy with some settings changed."""
+        copy = dataclasses.replace(self).set_params(**values)
+        copy.check()
+        return copy
+
+    def check(self) -> None:
+        """Raise InputError if a setting is out of range."""
+
+    def describe(self) -> dict[str, Any]:
+        return {"kind": self.kind, **self.get_params()}
+
+    @classmethod
+    def from_description(cls, description: Mapping[str, Any]) -> Self:
+        values = dict(description)
+        kind = values.pop("kind")
+        if kind not in cls.kinds:
+            raise unknown(cls.noun, kind, cls.kinds)
+        return cls.kinds[kind]().replace(**values)
+
+
+def check_number(name: str, value: Any, low: float, high: float = math.inf, whole: bool = False) -> None:
+    kind = numbers.Integral if whole else numbers.Real
+    if isinstance(value, bool) or not isinstance(value, kind) or not low <= float(value) <= high:
+        span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise InputError(f"{name} must be a {'whole ' if whole else ''}number {span}, not {value!r}.")
+
+
+def check_choice(name: str, value: Any, choices: Any) -> None:
+    if value not in list(choices):
+        raise unknown(name, value, choices)
+
+
+def to_json(value: Any, **options: Any) -> str:
+    """JSON that also takes settings objects and numpy's numbers and arrays."""
+
+    def simplify(item: Any) -> Any:
+        return item.describe() if isinstance(item, Settings) else item.tolist()
+
+    return json.dumps(value, default=simplify, **options)
+
+
+def fingerprint(*parts: Any) -> str:
+    """A hash of content: arrays by their bytes, everything else by its JSON."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if hasattr(part, "tobytes"):
+            digest.update(f"{part.dtype.str}{part.shape}".encode() + part.tobytes())
+        else:
+            digest.update(to_json(part, sort_keys=True).encode() + b"\0")
+    return digest.hexdigest()[:20]

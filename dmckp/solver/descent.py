@@ -1,0 +1,183 @@
+"""The compiled loops: along the scales, over working sets, and between SMO and Newton steps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dmckp.compiling import compiled
+from dmckp.kernels.gram import Gram
+from dmckp.solver import working_set
+from dmckp.solver.newton import newton
+from dmckp.solver.program import (
+    CAPPED,
+    EPSILON,
+    OPTIMAL,
+    UNBOUNDED,
+    Program,
+    Solution,
+    attainable,
+    mass_of,
+    objective_of,
+    violation_and_bias,
+)
+from dmckp.solver.rows import Block, Rows, add_row, new_block, new_rows
+from dmckp.solver.smo import smo
+
+_SMALL = 320  # up to this many rows, all are the working set
+_FIRST_BLOCK = 512  # so many stay in the second-level cache
+_NEWCOMERS = 48
+_PRODUCTS_PER_ENTRY = 3  # an SMO step spends on each entry the time of so many of Newton's multiplications
+
+
+class Memory(NamedTuple):
+    """The solver's large buffers. They are reused, because fresh pages cost more than filling them."""
+
+    rows: np.ndarray
+    block: np.ndarray
+    factor: np.ndarray
+
+
+@compiled
+def follow_path(
+    gram: Gram, diagonal: np.ndarray, program: Program, starts: np.ndarray, memory: Memory
+) -> Solution:
+    """Solve for each scale, from the last scale's solution or the given start, whichever is better."""
+    n, count = len(diagonal), len(program.scales)
+    solution = Solution(np.empty((count, n)), np.empty(count), np.empty(count), np.empty(count, np.int64))
+    rows = new_rows(gram, program.ridge, diagonal, memory.rows)
+    whole = n <= _SMALL and n * n <= len(memory.block)
+    block = new_block(rows, np.arange(n if whole else 0).astype(np.uint32), memory.block)
+    v, g = np.zeros(n), program.linear.copy()
+    status, bias = CAPPED, 0.0
+    for step, scale in enumerate(program.scales):
+        if status != OPTIMAL or working_set.touches_box(v, program, program.scales[step - 1]):
+            guess, guess_g = v.copy(), g.copy()
+            if step > 0:
+                working_set.rescale(v, g, program, program.scales[step - 1], scale)
+            if step < len(starts):
+                for i in range(n):
+                    if starts[step, i] != guess[i]:
+                        add_row(rows, block, i, starts[step, i] - guess[i], guess_g)
+                        guess[i] = starts[step, i]
+                working_set.fit_length(guess, guess_g, program)
+                infeasible = step == 0 and program.total != 0
+                if infeasible or objective_of(guess, guess_g, program.linear) < objective_of(
+                    v, g, program.linear
+                ):
+                    v, g = guess, guess_g
+            status, bias = _descend(rows, block, v, g, program, scale, memory)
+        for i in range(n):
+            solution.coefficients[step, i] = v[i]
+        solution.biases[step], solution.statuses[step] = bias, status
+        solution.objectives[step] = objective_of(v, g, program.linear)
+    return solution
+
+
+@compiled
+def improve(
+    gram: Gram, diagonal: np.ndarray, program: Program, v: np.ndarray, g: np.ndarray, memory: Memory
+) -> None:
+    """Solve for the first scale in place, from a point whose gradient is known."""
+    rows = new_rows(gram, program.ridge, diagonal, memory.rows)
+    _descend(
+        rows, new_block(rows, np.empty(0, np.uint32), memory.block), v, g, program, program.scales[0], memory
+    )
+
+
+@compiled
+def verdict(
+    v: np.ndarray, g: np.ndarray, lower: np.ndarray, upper: np.ndarray, program: Program, height: float
+) -> tuple[int, float, float]:
+    """The check that ends every solve, in float64 on all rows: the status so far, the violation, the bias."""
+    violation, bias = violation_and_bias(v, g, lower, upper)
+    mass = mass_of(v)
+    if mass > program.most_mass:
+        return UNBOUNDED, violation, bias
+    solved = violation <= attainable(program.tolerance, mass, height) and np.isfinite(bias)
+    return OPTIMAL if solved else CAPPED, violation, bias
+
+
+@compiled
+def _descend(
+    rows: Rows, whole: Block, v: np.ndarray, g: np.ndarray, program: Program, scale: float, memory: Memory
+) -> tuple[int, float]:
+    lower, upper = scale * program.lower, scale * program.upper
+    height = max(rows.diagonal.max(), 1e-100)
+    largest = int(np.sqrt(len(memory.block)))
+    most, visited, steps = min(_FIRST_BLOCK, largest), 0, 0
+    while True:
+        status, violation, bias = verdict(v, g, lower, upper, program, height)
+        if status != CAPPED or steps >= program.most_steps or not np.isfinite(bias):
+            return status, bias
+        allowed = program.most_steps - steps
+        tolerance = 0.9 * attainable(program.tolerance, mass_of(v), height)
+        if len(whole.members):
+            steps += _solve_block(
+                rows, whole, v, g, lower, upper, tolerance, height, program, allowed, memory
+            )
+            continue
+        members, free = working_set.choose(v, g, lower, upper, bias, most, _NEWCOMERS)
+        block = new_block(rows, members, memory.block)
+        tolerance = working_set.interim_tolerance(tolerance, violation)
+        part = v[members]
+        steps += _solve_block(
+            rows,
+            block,
+            part,
+            g[members],
+            lower[members],
+            upper[members],
+            tolerance,
+            height,
+            program,
+            allowed,
+            memory,
+        )
+        for k in range(len(members)):
+            i = np.int64(members[k])
+            if part[k] != v[i]:
+                add_row(rows, whole, i, part[k] - v[i], g)
+                v[i] = part[k]
+        steps += len(members)
+        most, visited = working_set.grow(most, largest, visited + len(members), free)
+
+
+@compiled
+def _solve_block(
+    rows: Rows,
+    block: Block,
+    v: np.ndarray,
+    g: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    tolerance: float,
+    height: float,
+    program: Program,
+    most_steps: int,
+    memory: Memory,
+) -> int:
+    """Run SMO until it has cost what a Newton run would, then try that. Return the work, in SMO steps."""
+    size = len(v)
+    room = min(size + 1, int(np.sqrt(len(memory.factor))))
+    factor = memory.factor[: room * room].reshape(room, room)
+    step_cost = _PRODUCTS_PER_ENTRY * (size + 200)
+    steps, since_newton, stint = 1, 0, size // 2 + 20
+    while steps < most_steps:
+        mass = mass_of(v)
+        if mass > program.most_mass:
+            break
+        reachable = attainable(tolerance, mass / 2, height)
+        taken = smo(rows, block, v, g, lower, upper, reachable, 4 * EPSILON * height, min(stint, most_steps))
+        steps, since_newton = steps + taken, since_newton + taken
+        if taken < stint:
+            break
+        free = 0
+        for k in range(size):
+            free += lower[k] < v[k] < upper[k]
+        if since_newton * step_cost > free**3 / 6 + 10 * free * (size + 2 * free):
+            budget = 20.0 * steps * step_cost
+            spent = newton(
+                rows, block, v, g, lower, upper, 0.99 * tolerance, height, program.most_mass, budget, factor
+            )
+            steps, since_newton = steps + int(spent / step_cost), 0
+    return steps

@@ -1,0 +1,92 @@
+"""The one quadratic program, its solutions, and the test of optimality."""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from dmckp.compiling import compiled
+
+OPTIMAL, UNBOUNDED, CAPPED = 0, 1, 2
+MOST_STEPS = 20_000_000  # for one solve, in SMO steps or their worth of Newton steps
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+class Program(NamedTuple):
+    """min ½ vᵀ(K + ridge·I)v + linearᵀv over c·lower ≤ v ≤ c·upper and Σv = total, for each c in `scales`.
+
+    The coefficients v carry their labels' signs, so labels appear only in the bounds and the linear term.
+    """
+
+    linear: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    scales: np.ndarray  # ascending
+    tolerance: float  # on the KKT violation
+    ridge: float = 0.0
+    total: float = 0.0
+    most_mass: float = math.inf  # Σ|v| beyond this counts as unbounded
+    most_steps: int = MOST_STEPS
+
+
+class Solution(NamedTuple):
+    """One entry for each scale of a program."""
+
+    coefficients: np.ndarray
+    biases: np.ndarray
+    objectives: np.ndarray
+    statuses: np.ndarray
+
+
+class Kernel(Protocol):
+    """A kernel matrix, wherever it lives, that programs can be solved on."""
+
+    @property
+    def diagonal(self) -> np.ndarray: ...
+
+    def minimise(self, program: Program, starts: np.ndarray) -> Solution:
+        """Solve along the scales. `starts` holds feasible guesses for the first few of them, or none."""
+        ...
+
+
+@compiled
+def violation_and_bias(
+    v: np.ndarray, g: np.ndarray, lower: np.ndarray, upper: np.ndarray
+) -> tuple[float, float]:
+    """libsvm's KKT violation, and minus the multiplier of Σv, from the gradient g.
+
+    The violation is the greatest gradient that can fall less the least one that can rise.
+    """
+    least, greatest, free_sum, free = np.inf, -np.inf, 0.0, 0
+    for k in range(len(v)):
+        rises, falls = v[k] < upper[k], v[k] > lower[k]
+        least = min(least, g[k] if rises else np.inf)
+        greatest = max(greatest, g[k] if falls else -np.inf)
+        free_sum += g[k] if rises and falls else 0.0 * g[k]  # a NaN anywhere reaches the bias
+        free += rises and falls
+    if free:
+        return greatest - least, -free_sum / free
+    middle = least if greatest == -np.inf else greatest if least == np.inf else (least + greatest) / 2
+    return greatest - least, free_sum - middle
+
+
+@compiled
+def mass_of(v: np.ndarray) -> float:
+    mass = 0.0
+    for k in range(len(v)):
+        mass += abs(v[k])
+    return mass
+
+
+@compiled
+def attainable(tolerance: float, mass: float, scale: float) -> float:
+    """The tolerance, or the gradient's rounding error where huge coefficients make that larger."""
+    return max(tolerance, 2 * EPSILON * mass * scale)
+
+
+@compiled
+def objective_of(v: np.ndarray, g: np.ndarray, linear: np.ndarray) -> float:
+    total = 0.0
+    for k in range(len(v)):
+        total += v[k] * (g[k] + linear[k])
+    return total / 2

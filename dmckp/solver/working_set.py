@@ -1,0 +1,124 @@
+"""Which coefficients to optimise next, and where to start: shared by the in-memory and blockwise loops."""
+
+import numpy as np
+
+from dmckp.compiling import compiled
+from dmckp.kernels.gram import inner
+from dmckp.solver.program import Program
+
+_SWEEPS_BEFORE_GROWING = 6
+
+
+@compiled
+def choose(
+    v: np.ndarray, g: np.ndarray, lower: np.ndarray, upper: np.ndarray, bias: float, most: int, newcomers: int
+) -> tuple[np.ndarray, int]:
+    """A working set of at most `most`, and the number of free coefficients.
+
+    It has all free coefficients, if they fit, and at least `newcomers` of those that most want to rise, and
+    to fall. Rows that nearly violate the conditions fill it up, since they are the next to do so.
+    """
+    n = len(v)
+    free, violators = 0, 0
+    for k in range(n):
+        rises, falls = v[k] < upper[k], v[k] > lower[k]
+        free += rises and falls
+        violators += (rises != falls) and (g[k] + bias < 0) == rises
+    keep_free = free <= 3 * most // 4
+    each_way = most // 2
+    if keep_free:
+        each_way = min((most - free) // 2, newcomers + min(violators // 2, free))
+    chosen = np.zeros(n, np.bool_)
+    if keep_free:
+        for k in range(n):
+            chosen[k] = lower[k] < v[k] < upper[k]
+    urge = np.empty(n)
+    for k in range(n):
+        urge[k] = -g[k] if v[k] < upper[k] and not chosen[k] else -np.inf
+    _mark_greatest(urge, each_way, chosen)
+    for k in range(n):
+        urge[k] = g[k] if v[k] > lower[k] and not chosen[k] else -np.inf
+    _mark_greatest(urge, each_way, chosen)
+    return np.flatnonzero(chosen).astype(np.uint32), free
+
+
+@compiled
+def grow(size: int, largest: int, visited: int, free: int) -> tuple[int, int]:
+    """Double a set that has swept the free coefficients often without holding them all.
+
+    Return its size, and the count of visits to carry on from.
+    """
+    if free <= 3 * size // 4:
+        return size, 0
+    return (min(2 * size, largest), 0) if visited > _SWEEPS_BEFORE_GROWING * free else (size, visited)
+
+
+@compiled
+def interim_tolerance(tolerance: float, violation: float) -> float:
+    """For one working set. Rows outside it will move the answer again, so precision early on is wasted."""
+    return max(0.9 * tolerance, 0.05 * min(violation, 1.0))
+
+
+@compiled
+def _mark_greatest(scores: np.ndarray, count: int, chosen: np.ndarray) -> None:
+    """Mark the `count` greatest finite scores. Bisection on a count vectorises; a selection sort does not."""
+    low, high = np.inf, -np.inf
+    for score in scores:
+        low, high = min(low, score if score > -np.inf else np.inf), max(high, score)
+    above = 0  # how many scores exceed `high`
+    for _ in range(40):
+        middle, found = (low + high) / 2, 0
+        for k in range(len(scores)):
+            found += scores[k] > middle
+        if found > count:
+            low = middle
+        else:
+            high, above = middle, found
+        if above >= count - count // 16 or not high - low > 1e-9 * abs(high):
+            break
+    ties = count - above
+    for k in range(len(scores)):
+        if scores[k] > high:
+            chosen[k] = True
+        elif ties > 0 and scores[k] >= low:
+            chosen[k] = True
+            ties -= 1
+
+
+@compiled
+def touches_box(v: np.ndarray, program: Program, scale: float) -> bool:
+    """Whether a coefficient is at a bound that moves with the scale. If none is, no larger scale differs."""
+    for k in range(len(v)):
+        if v[k] != 0 and (v[k] == scale * program.upper[k] or v[k] == scale * program.lower[k]):
+            return True
+    return False
+
+
+@compiled
+def rescale(v: np.ndarray, g: np.ndarray, program: Program, old: float, new: float) -> None:
+    """Carry a solution from one scale to the next: stretched with the box, if that lowers the objective."""
+    ratio = new / old
+    pull = -inner(v, program.linear)
+    if (ratio + 1) * (inner(v, g) + pull) < 2 * pull:
+        stretch(v, g, program.linear, ratio)
+        for k in range(len(v)):  # what was at a bound must be exactly there again
+            for bound in (new * program.lower[k], new * program.upper[k]):
+                if abs(v[k] - bound) < 1e-14 * abs(v[k]):
+                    v[k] = bound
+
+
+@compiled
+def fit_length(v: np.ndarray, g: np.ndarray, program: Program) -> None:
+    """Give a guess its best length, where nothing but signs bounds it."""
+    if program.most_mass < np.inf:
+        pull = -inner(v, program.linear)
+        curvature = inner(v, g) + pull
+        if pull > 0:
+            stretch(v, g, program.linear, min(pull / max(curvature, 1e-300), 2 * program.most_mass / pull))
+
+
+@compiled
+def stretch(v: np.ndarray, g: np.ndarray, linear: np.ndarray, ratio: float) -> None:
+    for k in range(len(v)):
+        v[k] *= ratio
+        g[k] = ratio * (g[k] - linear[k]) + linear[k]

@@ -1,0 +1,34 @@
+"""What one fit may use."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+SOLVERS = ("compiled", "cvxopt")
+
+
+class Executor:
+    """Runs the tasks of a blockwise pass. This one does so in the calling process."""
+
+    def map(self, function: Callable[..., Any], shared: Any, tasks: Sequence[tuple[Any, ...]]) -> list[Any]:
+        """[function(shared, *task) for task in tasks]. The same `shared` comes again and again."""
+        return [function(shared, *task) for task in tasks]
+
+
+@dataclass(frozen=True)
+class Resources:
+    memory: int = 2 << 30  # bytes, for a fit's planes and the solver's buffers together
+    executor: Executor = field(default_factory=Executor)
+    solver: str = "compiled"
+
+    @property
+    def for_training_plane(self) -> int:
+        return self.memory // 2
+
+    @property
+    def for_other_plane(self) -> int:
+        return self.memory // 5
+
+    @property
+    def for_solver(self) -> int:
+        return self.memory // 4

@@ -1,0 +1,100 @@
+"""Where a stack's tiles come from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+
+from dmckp.kernels import Family, Features
+from dmckp.kernels.tile import Tile
+
+
+class Source(ABC):
+    """Some kernels over one numbered set of rows."""
+
+    names: list[str]
+    size: int
+    chunk: int | None = None  # the side of a stored tile, if reading part of one costs as much as all of it
+
+    @abstractmethod
+    def tile(self, rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
+        """The kernels on rows × cols. With `keep`, the tile will be used many times."""
+
+    @abstractmethod
+    def diagonals(self, rows: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def entry_bytes(self) -> int:
+        """The memory that a kept tile takes for each entry, with a weighted sum of it."""
+
+    def cheapest(self) -> "Source":
+        """The same kernels by the route that suits scattered rows."""
+        return self
+
+
+class FeatureSource(Source):
+    """A family's kernels, derived from the dot products of encoded rows."""
+
+    def __init__(self, family: Family, features: Features) -> None:
+        self.family, self.features = family, features
+        self.names, self.size = family.names, len(features)
+        self._compact = family.is_compact(features.norms)
+
+    def dot(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        return self.features.dot(rows, cols)
+
+    def tile(self, rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
+        norms = self.features.norms
+        return self.family.tile(self.dot(rows, cols), norms[rows], norms[cols])
+
+    def diagonals(self, rows: np.ndarray) -> np.ndarray:
+        return self.family.diagonals(self.features.norms[rows])
+
+    def entry_bytes(self) -> int:
+        return self.features.dot_dtype.itemsize if self._compact else 32
+
+
+class PlaneSource(Source):
+    """Kernels that are given as matrices."""
+
+    @abstractmethod
+    def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray: ...
+
+    def tile(self, rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
+        def plane(r: int) -> np.ndarray:
+            return self.read(r, rows, cols)
+
+        reader: Callable[[int], np.ndarray] = cache(plane) if keep else plane
+        return Tile((len(rows), len(cols)), len(self.names), reader)
+
+    def entry_bytes(self) -> int:
+        return 8 * (len(self.names) + 2)
+
+
+class ArraySource(PlaneSource):
+    """Square matrices in memory, or mapped from files."""
+
+    def __init__(self, matrices: Sequence[np.ndarray], names: list[str] | None = None) -> None:
+        self.matrices, self.size = matrices, len(matrices[0])
+        self.names = names or [f"kernel {r + 1}" for r in range(len(matrices))]
+
+    def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        return np.asarray(self.matrices[r][np.ix_(rows, cols)], np.float64)
+
+    def diagonals(self, rows: np.ndarray) -> np.ndarray:
+        return np.array([matrix[rows, rows] for matrix in self.matrices], np.float64)
+
+
+class PooledSource(PlaneSource):
+    """The mean of another source's kernels, as one kernel."""
+
+    def __init__(self, name: str, source: Source) -> None:
+        self.names, self.source, self.size, self.chunk = [name], source, source.size, source.chunk
+
+    def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        count = len(self.source.names)
+        return self.source.tile(rows, cols, keep=False).block(np.full(count, 1 / count))
+
+    def diagonals(self, rows: np.ndarray) -> np.ndarray:
+        return self.source.diagonals(rows).mean(axis=0, keepdims=True)

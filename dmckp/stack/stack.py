@@ -1,0 +1,248 @@
+"""The kernel-stack interface."""
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dmckp.compiling import plain
+from dmckp.kernels.gram import DENSE, Gram
+from dmckp.kernels.tile import Tile
+from dmckp.solver import Kernel
+from dmckp.solver.blockwise import BlockwiseKernel
+from dmckp.solver.reference import ReferenceKernel
+from dmckp.solver.resident import ResidentKernel, allocate
+from dmckp.stack.resources import Resources
+from dmckp.stack.sources import Source
+from dmckp.stack.tiling import Visit, cut, joint_tile, visit_stripe
+
+IDENTITY = "identity"
+
+
+class KernelStack:
+    """Kernels K_1..K_R on some rows and columns of their sources, and perhaps the identity after them.
+
+    A stack that fits its memory loads one tile and keeps it. Any other works tile by tile, through its
+    executor. The identity is over the rows' numbers, not their contents, and is never stored.
+    """
+
+    def __init__(
+        self, sources: Sequence[Source], identity: bool = False, resources: Resources | None = None
+    ) -> None:
+        self.sources = tuple(sources)
+        self.resources = resources or Resources()
+        self.names = [name for source in sources for name in source.names]
+        self._stored = len(self.names)
+        self.names += [IDENTITY] * identity
+        self._picked = np.arange(len(self.names))  # of the stored kernels; one past them is the identity
+        self._place(np.arange(sources[0].size), None)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def count(self) -> int:
+        return len(self.names)
+
+    @property
+    def has_identity(self) -> bool:
+        return bool(self._picked[-1] == self._stored)
+
+    def restrict(self, rows: np.ndarray, cols: np.ndarray | None = None) -> "KernelStack":
+        """The stack on some of its rows: square, or against some of its columns."""
+        if cols is None and self._square and len(rows) == len(self) and (rows == np.arange(len(rows))).all():
+            return self
+        part = copy.copy(self)
+        part._place(self.rows[rows], None if cols is None else self.cols[cols])
+        return part
+
+    def select(self, kernels: Sequence[int] | np.ndarray) -> "KernelStack":
+        """Some of the kernels, in ascending order. What is loaded stays shared."""
+        part = copy.copy(self)
+        part.names, part._picked = [self.names[r] for r in kernels], self._picked[kernels]
+        return part
+
+    def concatenate(self, other: "KernelStack") -> "KernelStack":
+        """This stack's kernels and then another's, on the same rows, with at most one identity."""
+        both = KernelStack(self.sources + other.sources, True, self.resources)
+        own, others = (each._picked[each._picked < each._stored] for each in (self, other))
+        identity = [both._stored] * (self.has_identity or other.has_identity)
+        both._place(self.rows, None if self._square else self.cols)
+        return both.select([*own, *(others + self._stored), *identity])
+
+    def diagonals(self) -> np.ndarray:
+        """(kernels, rows)."""
+        parts = [source.diagonals(self.rows) for source in self.sources]
+        return np.vstack([*parts, np.ones(len(self))])[self._picked]
+
+    def block(self, weights: np.ndarray) -> np.ndarray:
+        """Σ_r weights[r] K_r, as a dense matrix."""
+        stored, ridge = self._spread(weights)
+        if self.is_resident:
+            matrix = self._tile().block(stored)
+        else:
+            matrix = np.empty((len(self.rows), len(self.cols)))
+            for rows, cols, stripe in self._stripes(partial(_block, stored), np.vstack, in_batches=True):
+                matrix[np.ix_(rows, cols)] = stripe
+        if ridge:
+            matrix[self._same_rows()] += ridge
+        return matrix
+
+    def product(self, weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """vectors @ Σ_r weights[r] K_r, for (k, rows) vectors. Rows with no coefficient are not read."""
+        stored, ridge = self._spread(weights)
+        if self.is_resident:
+            products = self._tile().product(stored, vectors)
+        else:
+            products = np.zeros((len(vectors), len(self.cols)))
+            used = np.flatnonzero(vectors.any(axis=0))
+            part = self.restrict(used, np.arange(len(self.cols)))
+            for _, cols, stripe in part._stripes(partial(_product, stored, vectors[:, used])):
+                products[:, cols] = stripe
+        if ridge:
+            rows, cols = self._same_rows()
+            products[:, cols] += ridge * vectors[:, rows]
+        return products
+
+    def forms(self, v: np.ndarray) -> np.ndarray:
+        """vᵀK_r v for each kernel."""
+        count = (
+            min(self._picked[-1 - self.has_identity] + 1, self._stored)
+            if self.count > self.has_identity
+            else 0
+        )
+        forms = np.zeros(self._stored + 1)
+        if self.is_resident:
+            forms[:count] = self._tile().forms(v, v, count)
+        else:
+            used = np.flatnonzero(v)
+            stripes = self.restrict(used)._stripes(partial(_forms, v[used], count), upper_half=True)
+            forms[:count] = sum(stripe for _, _, stripe in stripes)
+        forms[-1] = v @ v
+        return forms[self._picked]
+
+    def map_reduce(self, function: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> Any:
+        """The sum over all tiles of function(planes, rows, cols): (kernels, i, j) values, and their positions."""
+        visit = partial(_planes, function, self._picked, self.rows, self.cols)
+        return sum(stripe for _, _, stripe in self._stripes(visit, entry_bytes=24 * (self.count + 2)))
+
+    def combined(self, weights: np.ndarray) -> Kernel:
+        """Σ_r weights[r] K_r, for the solver."""
+        if self.resources.solver == "cvxopt":
+            return ReferenceKernel(self.block(weights))
+        if self.is_resident:
+            return self._resident_kernel(weights, self._held)
+        scattered = copy.copy(self)
+        scattered.sources = tuple(source.cheapest() for source in self.sources)
+        stored = any(source.chunk for source in scattered.sources)
+        largest = math.isqrt(self.resources.for_training_plane // (8 if stored else self._entry_bytes))
+        buffers: dict[str, Any] = {}
+        return BlockwiseKernel(
+            weights @ self.diagonals(),
+            lambda v: scattered.product(weights, v[None])[0],
+            lambda rows: scattered.restrict(rows)._resident_kernel(weights, buffers),
+            # Where any set of rows costs a read of every tile, fewer and larger sets are cheaper.
+            first_size=max(largest if stored else min(largest, max(len(self) // 16, 2048)), 4),
+            largest_size=max(largest, 4),
+        )
+
+    def _place(self, rows: np.ndarray, cols: np.ndarray | None) -> None:
+        self.rows, self.cols, self._square = rows, rows if cols is None else cols, cols is None
+        self._held: dict[str, Any] = {}  # shared with selections of the kernels
+        self._entry_bytes = sum(source.entry_bytes() for source in self.sources) + 16 * (
+            len(self.sources) > 1
+        )
+        room = self.resources.for_training_plane if self._square else self.resources.for_other_plane
+        self.is_resident = len(self.rows) * len(self.cols) * self._entry_bytes <= room
+
+    def _tile(self) -> Tile:
+        if "tile" not in self._held:
+            self._held["tile"] = joint_tile(self.sources, self.rows, self.cols, keep=True)
+        return self._held["tile"]
+
+    def _resident_kernel(self, weights: np.ndarray, buffers: dict[str, Any]) -> ResidentKernel:
+        stored, ridge = self._spread(weights)
+        if self.is_resident:
+            gram = self._tile().gram(stored)
+        else:
+            gram, ridge = Gram(DENSE, self.block(weights)), 0.0
+        if buffers.get("rows", 0) < len(self) or buffers["kind"] != gram.kind:
+            memory = allocate(len(self), gram.kind, self.resources.for_solver)
+            buffers.update(rows=len(self), kind=gram.kind, memory=memory)
+        return ResidentKernel(gram, ridge, buffers["memory"])
+
+    def _spread(self, weights: np.ndarray) -> tuple[np.ndarray, float]:
+        """The weight of every stored kernel, and of the identity."""
+        spread = np.zeros(self._stored + 1)
+        spread[self._picked] = weights
+        return spread[:-1], float(spread[-1])
+
+    def _same_rows(self) -> tuple[np.ndarray, ...]:
+        """The positions where the identity is 1."""
+        if "same" not in self._held:
+            same = (np.arange(len(self)),) * 2
+            self._held["same"] = (
+                same if self._square else np.intersect1d(self.rows, self.cols, return_indices=True)[1:]
+            )
+        return self._held["same"]
+
+    def _stripes(
+        self,
+        visit: Visit,
+        combine: Callable[[list[Any]], Any] | None = None,
+        upper_half: bool = False,
+        in_batches: bool = False,
+        entry_bytes: int = 48,
+    ) -> Any:
+        """One task for each group of columns; yields the rows' and the columns' positions, and its result."""
+        sources = self.sources
+        if not len(self.rows) or not len(self.cols):
+            return
+        side = int(np.clip(math.isqrt(self.resources.for_other_plane // entry_bytes), 16, 2048))
+        chunk = max(source.chunk or 0 for source in sources) or None
+        row_groups, col_groups = cut(self.rows, side, chunk), cut(self.cols, side, chunk)
+        tasks = [
+            (visit, combine, (self.rows, self.cols), row_groups[: k + 1] if upper_half else row_groups, cols)
+            for k, cols in enumerate(col_groups)
+        ]
+        # Large results come a few at a time, so that they are not all held twice.
+        batch = max(len(tasks) // 4, 1) if in_batches else len(tasks)
+        for first in range(0, len(tasks), batch):
+            some = tasks[first : first + batch]
+            for task, result in zip(
+                some, self.resources.executor.map(visit_stripe, sources, some), strict=True
+            ):
+                yield np.concatenate(task[3]), task[4], result
+
+
+def _block(weights: np.ndarray, tile: Tile, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    return tile.block(weights)
+
+
+def _product(
+    weights: np.ndarray, vectors: np.ndarray, tile: Tile, rows: np.ndarray, cols: np.ndarray
+) -> np.ndarray:
+    return tile.product(weights, plain(vectors[:, rows]))
+
+
+def _forms(v: np.ndarray, count: int, tile: Tile, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    u = v[rows]
+    return tile.forms(u, u, count) if rows[0] == cols[0] else 2 * tile.forms(u, v[cols], count)
+
+
+def _planes(
+    function: Callable[..., Any],
+    picked: np.ndarray,
+    row_ids: np.ndarray,
+    col_ids: np.ndarray,
+    tile: Tile,
+    rows: np.ndarray,
+    cols: np.ndarray,
+) -> Any:
+    planes = np.empty((len(picked), *tile.shape))
+    for plane, r in zip(planes, picked, strict=True):
+        plane[:] = tile.plane(r) if r < tile.count else row_ids[rows, None] == col_ids[cols]
+    return function(planes, rows, cols)

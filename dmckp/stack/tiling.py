@@ -1,0 +1,63 @@
+"""Cutting a pass into tiles, and the work on one stripe of them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from dmckp.kernels.gram import DENSE, Gram
+from dmckp.kernels.tile import Tile
+from dmckp.stack.sources import Source
+
+Visit = Callable[[Tile, np.ndarray, np.ndarray], Any]  # a tile, and its rows' and columns' positions
+
+
+def joint_tile(sources: Sequence[Source], rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
+    tiles = [source.tile(rows, cols, keep) for source in sources]
+    return tiles[0] if len(tiles) == 1 else _JointTile(tiles)
+
+
+class _JointTile(Tile):
+    """Several sources' kernels, one after the other."""
+
+    def __init__(self, tiles: list[Tile]) -> None:
+        self.tiles = tiles
+        self.edges = np.cumsum([0] + [tile.count for tile in tiles])
+        owners = [(tile, r) for tile in tiles for r in range(tile.count)]
+        super().__init__(tiles[0].shape, len(owners), lambda r: owners[r][0].plane(owners[r][1]))
+
+    def block(self, weights: np.ndarray) -> np.ndarray:
+        total = np.zeros(self.shape)
+        for tile, share in zip(self.tiles, np.split(weights, self.edges[1:-1]), strict=True):
+            if share.any():
+                total += tile.block(share)
+        return total
+
+    def gram(self, weights: np.ndarray) -> Gram:
+        return Gram(DENSE, self.block(weights))
+
+    def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
+        return np.concatenate([tile.forms(u, v, tile.count) for tile in self.tiles])[:count]
+
+
+def cut(ids: np.ndarray, side: int, chunk: int | None) -> list[np.ndarray]:
+    """The positions in `ids`, in groups of at most `side`; or one group for each stored chunk."""
+    if chunk is None:
+        return np.array_split(np.arange(len(ids)), max(-(-len(ids) // side), 1))
+    order = np.argsort(ids // chunk, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(ids[order] // chunk)) + 1)
+
+
+def visit_stripe(
+    sources: Sequence[Source],
+    visit: Visit,
+    combine: Callable[[list[Any]], Any] | None,
+    ids: tuple[np.ndarray, np.ndarray],
+    row_groups: list[np.ndarray],
+    cols: np.ndarray,
+) -> Any:
+    """Visit the tiles of one group of columns. The results are summed as they come, unless `combine`d."""
+    results = (
+        visit(joint_tile(sources, ids[0][rows], ids[1][cols], keep=False), rows, cols) for rows in row_groups
+    )
+    return combine(list(results)) if combine else sum(results)
