@@ -18,7 +18,7 @@ def _cache_folder() -> str:
     """A folder named after all compiled source: numba alone misses a change to a callee in another file."""
     package = Path(__file__).parent
     sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
-    digest = hashlib.sha256(b"".join(text for text in sources if b"@compiled" in text)).hexdigest()
+    digest = hashlib.sha256(b"".join(text for text in sources if b"\n@compiled" in text)).hexdigest()
     return str(Path(numba.config.CACHE_DIR or package / "__pycache__") / f"numba-{digest[:12]}")
 
 
@@ -43,3 +43,7 @@ def plain(values: Any, dtype: Any = np.float64) -> np.ndarray:
     """A contiguous, writable array, copied only if need be: numba compiles anew for any other kind."""
     array = np.ascontiguousarray(values, dtype)
     return array if array.flags.writeable else array.copy()
+
+
+def has_cached_code(function_name: str) -> bool:
+    return any(Path(_CACHE_FOLDER).glob(f"*/*.{function_name}-*.nbi"))

@@ -50,9 +50,7 @@ def fetch(
     """Make datasets ready for offline use, yielding each or its failure. No names means all public ones."""
     if source is not None and source not in REMOTE_SOURCES:
         raise unknown("source", source, REMOTE_SOURCES)
-    entries = [entry(name) for name in wanted] or [
-        each for each in declared_entries().values() if each.sources
-    ]
+    entries = [entry(name) for name in wanted] or [each for each in declared_entries().values() if each.sources]
     for each in entries:
         try:
             if source and each.recipe and not each.built_in:
@@ -108,9 +106,7 @@ def _fetch_from(source: str, wanted: Entry, data_dir: Path | None, offline: bool
     return dataset
 
 
-def _cached_or_downloaded(
-    wanted: Entry, sources: Sequence[str], data_dir: Path | None, offline: bool
-) -> Dataset:
+def _cached_or_downloaded(wanted: Entry, sources: Sequence[str], data_dir: Path | None, offline: bool) -> Dataset:
     reasons = []
     for source in sources:
         try:

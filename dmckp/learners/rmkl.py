@@ -40,9 +40,7 @@ class RMKL(Learner):
 
         def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
             nonlocal converged
-            margin = hard_margin(
-                stack.combined(weights), y, weights @ ridges, memo.get("margin"), self.gap / 20
-            )
+            margin = hard_margin(stack.combined(weights), y, weights @ ridges, memo.get("margin"), self.gap / 20)
             converged &= margin.converged
             v = memo["margin"] = margin.coefficients
             distances = stack.forms(v) + ridges * (v @ v)
@@ -50,9 +48,7 @@ class RMKL(Learner):
             return 2 / squared, -2 * distances / squared**2
 
         start = memo.get("weights", ())
-        found = simplex.minimise(
-            objective, start if len(start) == stack.count else uniform(stack.count), self.gap
-        )
+        found = simplex.minimise(objective, start if len(start) == stack.count else uniform(stack.count), self.gap)
         memo["weights"] = found.weights
         return Learned(found.weights, converged and found.converged, objective=found.value)
 

@@ -38,9 +38,7 @@ class Memory(NamedTuple):
 
 
 @compiled
-def follow_path(
-    gram: Gram, diagonal: np.ndarray, program: Program, starts: np.ndarray, memory: Memory
-) -> Solution:
+def follow_path(gram: Gram, diagonal: np.ndarray, program: Program, starts: np.ndarray, memory: Memory) -> Solution:
     """Solve for each scale, from the last scale's solution or the given start, whichever is better."""
     n, count = len(diagonal), len(program.scales)
     solution = Solution(np.empty((count, n)), np.empty(count), np.empty(count), np.empty(count, np.int64))
@@ -61,9 +59,7 @@ def follow_path(
                         guess[i] = starts[step, i]
                 working_set.fit_length(guess, guess_g, program)
                 infeasible = step == 0 and program.total != 0
-                if infeasible or objective_of(guess, guess_g, program.linear) < objective_of(
-                    v, g, program.linear
-                ):
+                if infeasible or objective_of(guess, guess_g, program.linear) < objective_of(v, g, program.linear):
                     v, g = guess, guess_g
             status, bias = _descend(rows, block, v, g, program, scale, memory)
         for i in range(n):
@@ -74,14 +70,10 @@ def follow_path(
 
 
 @compiled
-def improve(
-    gram: Gram, diagonal: np.ndarray, program: Program, v: np.ndarray, g: np.ndarray, memory: Memory
-) -> None:
+def improve(gram: Gram, diagonal: np.ndarray, program: Program, v: np.ndarray, g: np.ndarray, memory: Memory) -> None:
     """Solve for the first scale in place, from a point whose gradient is known."""
     rows = new_rows(gram, program.ridge, diagonal, memory.rows)
-    _descend(
-        rows, new_block(rows, np.empty(0, np.uint32), memory.block), v, g, program, program.scales[0], memory
-    )
+    _descend(rows, new_block(rows, np.empty(0, np.uint32), memory.block), v, g, program, program.scales[0], memory)
 
 
 @compiled
@@ -112,9 +104,7 @@ def _descend(
         allowed = program.most_steps - steps
         tolerance = 0.9 * attainable(program.tolerance, mass_of(v), height)
         if len(whole.members):
-            steps += _solve_block(
-                rows, whole, v, g, lower, upper, tolerance, height, program, allowed, memory
-            )
+            steps += _solve_block(rows, whole, v, g, lower, upper, tolerance, height, program, allowed, memory)
             continue
         members, free = working_set.choose(v, g, lower, upper, bias, most, _NEWCOMERS)
         block = new_block(rows, members, memory.block)
@@ -176,8 +166,6 @@ def _solve_block(
             free += lower[k] < v[k] < upper[k]
         if since_newton * step_cost > free**3 / 6 + 10 * free * (size + 2 * free):
             budget = 20.0 * steps * step_cost
-            spent = newton(
-                rows, block, v, g, lower, upper, 0.99 * tolerance, height, program.most_mass, budget, factor
-            )
+            spent = newton(rows, block, v, g, lower, upper, 0.99 * tolerance, height, program.most_mass, budget, factor)
             steps, since_newton = steps + int(spent / step_cost), 0
     return steps

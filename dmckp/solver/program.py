@@ -50,9 +50,7 @@ class Kernel(Protocol):
 
 
 @compiled
-def violation_and_bias(
-    v: np.ndarray, g: np.ndarray, lower: np.ndarray, upper: np.ndarray
-) -> tuple[float, float]:
+def violation_and_bias(v: np.ndarray, g: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> tuple[float, float]:
     """libsvm's KKT violation, and minus the multiplier of Σv, from the gradient g.
 
     The violation is the greatest gradient that can fall less the least one that can rise.

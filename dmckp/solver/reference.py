@@ -51,17 +51,13 @@ def _qp(
 
     above, below = np.flatnonzero(np.isfinite(upper)), np.flatnonzero(np.isfinite(lower))
     signs = [1.0] * len(above) + [-1.0] * len(below)
-    bounds = cvxopt.spmatrix(
-        signs, range(len(signs)), [*above.tolist(), *below.tolist()], (len(signs), len(matrix))
-    )
+    bounds = cvxopt.spmatrix(signs, range(len(signs)), [*above.tolist(), *below.tolist()], (len(signs), len(matrix)))
     dense = [
         cvxopt.matrix(np.array(each, float))
         for each in (matrix, linear, np.r_[upper[above], -lower[below]], sums, totals)
     ]
     result = cvxopt.solvers.qp(*dense[:2], bounds, *dense[2:], options=_OPTIONS)
     # At these tolerances cvxopt may stop on rounding, at a point that is good all the same.
-    solved = result["status"] == "optimal" or result["gap"] <= max(
-        1e-12, 1e-6 * abs(result["primal objective"])
-    )
+    solved = result["status"] == "optimal" or result["gap"] <= max(1e-12, 1e-6 * abs(result["primal objective"]))
     v = np.clip(np.array(result["x"]).ravel(), lower, upper)
     return v, np.array(result["y"]).ravel(), OPTIMAL if solved else CAPPED

@@ -34,9 +34,7 @@ def new_rows(gram: Gram, ridge: float, diagonal: np.ndarray, memory: np.ndarray)
     n = len(diagonal)
     slots = min(n, len(memory) // n)
     cache = memory[: slots * n].reshape(slots, n)
-    return Rows(
-        gram, ridge, diagonal + ridge, cache, np.full(n, -1), np.full(slots, -1), np.zeros(1, np.int64)
-    )
+    return Rows(gram, ridge, diagonal + ridge, cache, np.full(n, -1), np.full(slots, -1), np.zeros(1, np.int64))
 
 
 @compiled

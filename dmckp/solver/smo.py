@@ -59,9 +59,7 @@ def smo(
 
 
 @compiled
-def _move_and_pick(
-    g: np.ndarray, step: float, row_i: np.ndarray, row_j: np.ndarray, barred: np.ndarray
-) -> int:
+def _move_and_pick(g: np.ndarray, step: float, row_i: np.ndarray, row_j: np.ndarray, barred: np.ndarray) -> int:
     """Update the gradient for a step from j to i; return the coefficient that most wants to rise."""
     best = -_MAGNITUDE
     for k in range(len(g)):

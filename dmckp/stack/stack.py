@@ -29,9 +29,7 @@ class KernelStack:
     executor. The identity is over the rows' numbers, not their contents, and is never stored.
     """
 
-    def __init__(
-        self, sources: Sequence[Source], identity: bool = False, resources: Resources | None = None
-    ) -> None:
+    def __init__(self, sources: Sequence[Source], identity: bool = False, resources: Resources | None = None) -> None:
         self.sources = tuple(sources)
         self.resources = resources or Resources()
         self.names = [name for source in sources for name in source.names]
@@ -109,11 +107,7 @@ class KernelStack:
 
     def forms(self, v: np.ndarray) -> np.ndarray:
         """vᵀK_r v for each kernel."""
-        count = (
-            min(self._picked[-1 - self.has_identity] + 1, self._stored)
-            if self.count > self.has_identity
-            else 0
-        )
+        count = min(self._picked[-1 - self.has_identity] + 1, self._stored) if self.count > self.has_identity else 0
         forms = np.zeros(self._stored + 1)
         if self.is_resident:
             forms[:count] = self._tile().forms(v, v, count)
@@ -152,9 +146,7 @@ class KernelStack:
     def _place(self, rows: np.ndarray, cols: np.ndarray | None) -> None:
         self.rows, self.cols, self._square = rows, rows if cols is None else cols, cols is None
         self._held: dict[str, Any] = {}  # shared with selections of the kernels
-        self._entry_bytes = sum(source.entry_bytes() for source in self.sources) + 16 * (
-            len(self.sources) > 1
-        )
+        self._entry_bytes = sum(source.entry_bytes() for source in self.sources) + 16 * (len(self.sources) > 1)
         room = self.resources.for_training_plane if self._square else self.resources.for_other_plane
         self.is_resident = len(self.rows) * len(self.cols) * self._entry_bytes <= room
 
@@ -184,9 +176,7 @@ class KernelStack:
         """The positions where the identity is 1."""
         if "same" not in self._held:
             same = (np.arange(len(self)),) * 2
-            self._held["same"] = (
-                same if self._square else np.intersect1d(self.rows, self.cols, return_indices=True)[1:]
-            )
+            self._held["same"] = same if self._square else np.intersect1d(self.rows, self.cols, return_indices=True)[1:]
         return self._held["same"]
 
     def _stripes(
@@ -212,9 +202,7 @@ class KernelStack:
         batch = max(len(tasks) // 4, 1) if in_batches else len(tasks)
         for first in range(0, len(tasks), batch):
             some = tasks[first : first + batch]
-            for task, result in zip(
-                some, self.resources.executor.map(visit_stripe, sources, some), strict=True
-            ):
+            for task, result in zip(some, self.resources.executor.map(visit_stripe, sources, some), strict=True):
                 yield np.concatenate(task[3]), task[4], result
 
 
@@ -222,9 +210,7 @@ def _block(weights: np.ndarray, tile: Tile, rows: np.ndarray, cols: np.ndarray) 
     return tile.block(weights)
 
 
-def _product(
-    weights: np.ndarray, vectors: np.ndarray, tile: Tile, rows: np.ndarray, cols: np.ndarray
-) -> np.ndarray:
+def _product(weights: np.ndarray, vectors: np.ndarray, tile: Tile, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
     return tile.product(weights, plain(vectors[:, rows]))
 
 

@@ -57,7 +57,5 @@ def visit_stripe(
     cols: np.ndarray,
 ) -> Any:
     """Visit the tiles of one group of columns. The results are summed as they come, unless `combine`d."""
-    results = (
-        visit(joint_tile(sources, ids[0][rows], ids[1][cols], keep=False), rows, cols) for rows in row_groups
-    )
+    results = (visit(joint_tile(sources, ids[0][rows], ids[1][cols], keep=False), rows, cols) for rows in row_groups)
     return combine(list(results)) if combine else sum(results)

@@ -111,9 +111,7 @@ def test_files_that_share_an_archive_share_its_download(site, monkeypatch):
     ],
     ids=["absent", "login page", "cut short", "no archive", "wrong archive"],
 )
-def test_a_bad_download_is_explained_and_not_kept(
-    site, monkeypatch, tmp_path, path, page, bytes_withheld, reason
-):
+def test_a_bad_download_is_explained_and_not_kept(site, monkeypatch, tmp_path, path, page, bytes_withheld, reason):
     declare(monkeypatch, File("toy.data", url=site.url + path))
     site.pages[path], site.bytes_withheld = page, bytes_withheld
     with pytest.raises(DatasetUnavailable, match=f"{reason}.*Put toy.data in DIR/toy"):

@@ -86,9 +86,7 @@ def test_a_wheel_with_another_hash_is_refused(wheel, tmp_path):
 @needs_pip
 def test_the_message_gives_the_reason_of_each_source(wheel):
     shutil.rmtree(wheel.parent)
-    with pytest.raises(
-        DatasetUnavailable, match="the site is down; mirror: pip could not download dmckp-toys"
-    ):
+    with pytest.raises(DatasetUnavailable, match="the site is down; mirror: pip could not download dmckp-toys"):
         catalogue.load("toy")
 
 

@@ -35,9 +35,7 @@ def test_rows_go_before_columns_and_take_their_categories_along(read):
     assert dataset.labels.tolist() == [1, 0, 1]
 
 
-@pytest.mark.parametrize(
-    ("text", "sequence"), [("N,AC\nE,AN\nE,GT\nI,AT\n", 2), ("N,A,C\nE,A,N\nE,G,T\nI,A,T\n", 0)]
-)
+@pytest.mark.parametrize(("text", "sequence"), [("N,AC\nE,AN\nE,GT\nI,AT\n", 2), ("N,A,C\nE,A,N\nE,G,T\nI,A,T\n", 0)])
 def test_a_letter_that_drops_a_row_may_also_be_a_class(read, text, sequence):
     dataset = read(LETTERS, text, label=1, sequence=sequence, drop_rows_with=["N"], positive=["E", "I"])
     assert dataset.table.to_dict("list") == {"u": ["A", "G", "A"], "v": ["C", "T", "T"]}

@@ -1,0 +1,6 @@
+"""`python -m dmckp`."""
+
+from dmckp.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="dmckp")

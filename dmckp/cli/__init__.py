@@ -1,0 +1,46 @@
+"""The command line. Commands import what they need when they run, so that help is quick."""
+
+import errno
+import os
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from dmckp.cli.cube import cube
+from dmckp.cli.datasets import datasets
+from dmckp.cli.run import run
+from dmckp.console import say
+from dmckp.errors import DmckpError, InputError
+from dmckp.version import __version__
+
+
+class _Commands(click.Group):
+    """Turns every failure that is not a bug into one message and an exit code."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")
+                return super().invoke(ctx)
+        except DmckpError as error:
+            say(f"Error: {error}")
+            sys.exit(2 if isinstance(error, InputError) else 1)
+        except BrokenPipeError:  # the reader, such as `head`, has seen enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
+        except OSError as error:
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            cure = "Free some space, and run the same command again." if full else "Check the path and its permissions."
+            say(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}. {cure}")
+            sys.exit(1 if full else 2)
+        except KeyboardInterrupt:
+            say("Interrupted. Finished work is stored.\nRun the same command to go on.")
+            sys.exit(130)
+
+
+@click.group(cls=_Commands, commands=[run, datasets, cube], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="dmckp")
+def main() -> None:
+    """Distributed, out-of-core multiple kernel learning. Start with: dmckp run quick"""

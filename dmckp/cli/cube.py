@@ -1,0 +1,60 @@
+"""`dmckp cube`."""
+
+import json
+from typing import Any
+
+import click
+
+from dmckp import console
+from dmckp.cli.options import runtime_flags
+
+_as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@click.group()
+def cube() -> None:
+    """Look at the cached cubes of kernels."""
+
+
+@cube.command("list")
+@_as_json
+@runtime_flags
+def list_cubes(as_json: bool, runtime: Any) -> None:
+    """List the cubes in the cache."""
+    from dmckp.cube import cache
+
+    summaries = [cache.summary(each) for each in cache.cubes_in(runtime.cache_url)]
+    if as_json:
+        click.echo(json.dumps(summaries, indent=1))
+    elif summaries:
+        rows = [_shown(each) for each in summaries]
+        columns = ["key", "source", "family", "shape", "size", "state"]
+        console.print_table(columns, [[row[name] for name in columns] for row in rows], runtime.cache_url, left=3)
+    else:
+        console.say(f"There is no cube in {runtime.cache_url}.")
+
+
+@cube.command()
+@click.argument("name")
+@_as_json
+@runtime_flags
+def info(name: str, as_json: bool, runtime: Any) -> None:
+    """Describe one cube, given by its key, its source's name or its path."""
+    from dmckp.cube import cache
+
+    found = cache.find(runtime.cache_url, name)
+    facts = cache.summary(found) | {key: found.attributes[key] for key in ("format_version", "fingerprint", "kernels")}
+    if as_json:
+        click.echo(json.dumps(facts, indent=1))
+        return
+    for key, value in (_shown(facts) | {"kernels": ", ".join(found.names)}).items():
+        click.echo(f"{key.replace('_', ' '):<15}{value}")
+
+
+def _shown(summary: dict[str, Any]) -> dict[str, Any]:
+    from rich.filesize import decimal
+
+    shown = summary | {"shape": " × ".join(map(str, summary["shape"]))}
+    return {
+        "size" if key == "bytes" else key: decimal(value) if key == "bytes" else value for key, value in shown.items()
+    }

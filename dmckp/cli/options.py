@@ -1,0 +1,54 @@
+"""Flags that several commands share."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+_RUNTIME = {
+    "workers": click.option(
+        "--workers",
+        type=click.IntRange(min=0),
+        metavar="N",
+        help="Local worker processes; 0 works in this process.",
+    ),
+    "memory_limit": click.option("--memory-limit", metavar="SIZE", help="Memory for each worker, such as 2GiB."),
+    "scheduler": click.option("--scheduler", metavar="ADDRESS", help="Use this running Dask cluster."),
+    "cache": click.option("--cache", metavar="DIR", help="Where cubes are kept; or set DMCKP_CACHE."),
+    "cube": click.option(
+        "--cube",
+        type=click.Choice(["auto", "full", "compact"]),
+        default="auto",
+        help="Store every kernel (full), only the dot products (compact), or choose by size.",
+    ),
+}
+
+
+def flags_as(argument: str, flags: dict[str, Any], build: Callable[..., Any]) -> Callable[[Command], Command]:
+    """A decorator that adds the flags to a command, and hands them over as one object."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def bundled(**given: Any) -> Any:
+            own = {name: given.pop(name) for name in flags}
+            return command(**given, **{argument: build(**own)})
+
+        return functools.reduce(lambda decorated, flag: flag(decorated), reversed(flags.values()), bundled)
+
+    return decorate
+
+
+def _runtime(**flags: Any) -> Any:
+    from dmckp.runtime.options import RuntimeOptions
+
+    return RuntimeOptions(**flags)
+
+
+runtime_flags = flags_as("runtime", _RUNTIME, _runtime)
+
+
+def comma_list(_context: click.Context, _flag: click.Parameter, text: str | None) -> list[str] | None:
+    return [name.strip() for name in text.split(",") if name.strip()] if text else None

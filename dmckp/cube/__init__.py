@@ -1,0 +1,1 @@
+"""The stack as a zarr cube: its format, building, cache and sources."""

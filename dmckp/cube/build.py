@@ -1,0 +1,98 @@
+"""Building the cube of a family on some features, tile by tile."""
+
+import datetime
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dmckp.cube.store import TILE, Cube
+from dmckp.kernels import Family, Features
+from dmckp.runtime import files
+from dmckp.runtime.jobs import Job
+from dmckp.settings import fingerprint
+from dmckp.stack import Resources
+from dmckp.version import __version__
+
+LARGEST_AUTO_GRAM = 256 << 20
+_TILES_PER_TASK = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    """A cube, and what any of its tiles can be made from."""
+
+    cube: Cube
+    family: Family
+    features: Features
+
+    @classmethod
+    def in_cache(cls, cache_url: str, family: Family, features: Features) -> "Blueprint":
+        key = fingerprint(features.fingerprint, family.definition())
+        return cls(Cube(f"{cache_url}/{key}.zarr"), family, features)
+
+    def arrays(self, mode: str) -> list[str]:
+        """What `--cube auto|full|compact` stores."""
+        small = 8 * len(self.family.names) * len(self.features) ** 2 <= LARGEST_AUTO_GRAM
+        return ["dot", "gram"] if mode == "full" or (mode == "auto" and small) else ["dot"]
+
+    def uncompressed_bytes(self, mode: str) -> int:
+        planes = 8 * len(self.family.names) if "gram" in self.arrays(mode) else 0
+        return (self.features.dot_dtype.itemsize + planes) * len(self.features) ** 2
+
+    def job(self, mode: str, source: str) -> Job | None:
+        """The work that is left, each symmetric pair of tiles once; None if the cube is complete."""
+        cube = self.cube
+        attributes = {
+            "rows": len(self.features),
+            "tile": TILE,
+            "family": self.family.definition(),
+            "fingerprint": self.features.fingerprint,
+            "provenance": provenance(source),
+        }
+        cube.create(attributes, self.family.names, self.features.norms)
+        lacking = [name for name in self.arrays(mode) if not cube.is_complete(name)]
+        if not lacking:
+            return None
+        for name in lacking:
+            cube.add_array(name, self.features.dot_dtype if name == "dot" else np.float64)
+        pairs = [(i, j) for i in range(cube.tiles_per_side) for j in range(i + 1)]
+        step = 1 if "gram" in lacking else _TILES_PER_TASK
+        parts = [partial(_write_tiles, lacking, pairs[k : k + step]) for k in range(0, len(pairs), step)]
+        return Job(fingerprint(cube.url, lacking), self, parts, partial(_mark_complete, lacking), stored=False)
+
+    def indices(self, name: str, i: int, j: int) -> list[tuple[int, ...]]:
+        return [(i, j)] if name == "dot" else [(r, i, j) for r in range(len(self.family.names))]
+
+    def write(self, name: str, indices: list[tuple[int, ...]]) -> None:
+        """Compute and store tiles of one array that lie over the same rows and columns."""
+        # Always the lower tile, so that a rebuilt one has the very bits of the first.
+        j, i = sorted(indices[0][-2:])
+        rows, cols = self.cube.span(i), self.cube.span(j)
+        dot = self.features.dot(rows, cols)
+        tile = self.family.tile(dot, self.features.norms[rows], self.features.norms[cols])
+        for *plane, _, _ in indices:
+            self.cube.write_tile(name, (*plane, i, j), tile.plane(plane[0]) if plane else dot)
+
+
+def provenance(source: str) -> dict[str, str]:
+    now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+    return {"source": source, "created": now, "dmckp": __version__}
+
+
+def _write_tiles(names: list[str], pairs: list[tuple[int, int]], blueprint: Blueprint, _: Resources) -> int:
+    written = 0
+    for i, j in pairs:
+        for name in names:
+            # A tile appears whole or not at all, and after its mirror image: one that exists is done.
+            left = [at for at in blueprint.indices(name, i, j) if not files.exists(blueprint.cube.tile_url(name, at))]
+            if left:
+                blueprint.write(name, left)
+            written += len(left)
+    return written
+
+
+def _mark_complete(names: list[str], blueprint: Blueprint, written: list[int]) -> int:
+    for name in names:
+        blueprint.cube.mark_complete(name)
+    return sum(written)

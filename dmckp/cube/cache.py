@@ -1,0 +1,61 @@
+"""What a cache folder holds."""
+
+from typing import Any
+
+from dmckp.cube.store import Cube
+from dmckp.errors import InputError, unknown
+from dmckp.runtime import files
+
+
+def cubes_in(cache_url: str) -> list[Cube]:
+    fs, path = files.filesystem(cache_url)
+    listed = sorted(fs.ls(path, detail=False)) if fs.isdir(path) else []
+    cubes = [Cube(f"{cache_url}/{each.rsplit('/', 1)[-1]}") for each in listed if each.endswith(".zarr")]
+    return [cube for cube in cubes if _is_ours(cube)]
+
+
+def find(cache_url: str, name: str) -> Cube:
+    """A cube by its path, the start of its key, or the name of its source."""
+    if files.exists(f"{name}/zarr.json"):
+        return Cube(name.rstrip("/"))
+    cubes = cubes_in(cache_url)
+    if not cubes:
+        raise InputError(f"There is no cube in {cache_url}. Check --cache, or run an experiment first.")
+    matches = [cube for cube in cubes if _source(cube) == name]
+    matches = matches or [cube for cube in cubes if key_of(cube).startswith(name.removesuffix(".zarr"))]
+    if not matches:
+        raise unknown("cube", name, [*sorted(set(map(_source, cubes))), *map(key_of, cubes)])
+    if len(matches) > 1:
+        raise InputError(f"{name!r} fits several cubes. Name one by its key: {', '.join(map(key_of, matches))}.")
+    return matches[0]
+
+
+def key_of(cube: Cube) -> str:
+    return cube.url.rsplit("/", 1)[-1].removesuffix(".zarr")
+
+
+def summary(cube: Cube) -> dict[str, Any]:
+    fs, path = files.filesystem(cube.url)
+    begun = [name for name in ("dot", "gram") if cube.has(name)]
+    finished = begun and all(map(cube.is_complete, begun))
+    return {
+        "key": key_of(cube),
+        "source": _source(cube),
+        "family": (cube.attributes["family"] or {"kind": "imported"})["kind"],
+        "shape": [len(cube.names), cube.size, cube.size],
+        "bytes": fs.du(path),
+        "state": "unfinished" if not finished else "full" if "gram" in begun else "compact",
+        "created": cube.attributes["provenance"]["created"],
+        "path": cube.url,
+    }
+
+
+def _source(cube: Cube) -> str:
+    return cube.attributes["provenance"]["source"]
+
+
+def _is_ours(cube: Cube) -> bool:
+    try:
+        return bool(cube.attributes)
+    except InputError:
+        return False

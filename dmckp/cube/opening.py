@@ -1,0 +1,50 @@
+"""A cube as a lazy xarray."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from dmckp.cube.store import Cube
+from dmckp.errors import InputError
+
+
+def open_cube(path: str | os.PathLike[str]) -> Any:
+    """The kernels of a cube, as a lazy `(degree, i, j)` DataArray.
+
+    Planes that are not stored are derived from `dot`, tile by tile. A missing or damaged tile raises when
+    it is read.
+    """
+    import dask.array
+    import xarray
+
+    cube = finished_cube(path)
+    sides = tuple(len(cube.span(i)) for i in range(cube.tiles_per_side))
+    norms = None if cube.is_complete("gram") else cube.read_vector("norm")
+    values = dask.array.map_blocks(
+        _Reader(cube, norms), chunks=((1,) * len(cube.names), sides, sides), meta=np.empty((0, 0, 0))
+    )
+    labels = {"degree": np.arange(1, len(cube.names) + 1), "kernel": ("degree", cube.names)}
+    attributes = cube.attributes | {"path": cube.url}
+    return xarray.DataArray(values, labels, ("degree", "i", "j"), "gram", attributes)
+
+
+def finished_cube(path: str | os.PathLike[str]) -> Cube:
+    url = os.fspath(path)
+    cube = Cube(url.rstrip("/") if "://" in url else os.path.abspath(url))
+    if cube.names and not (cube.is_complete("gram") or cube.is_complete("dot")):
+        raise InputError(f"The cube {url} is unfinished. Run the command that began it again.")
+    return cube
+
+
+class _Reader:
+    def __init__(self, cube: Cube, norms: np.ndarray | None) -> None:
+        self.cube, self.norms = cube, norms
+
+    def __call__(self, block_id: tuple[int, int, int]) -> np.ndarray:
+        r, i, j = block_id
+        cube, family = self.cube, self.cube.family
+        if self.norms is None or family is None:
+            return cube.read_tile("gram", block_id)[None].astype(np.float64)
+        tile = family.tile(cube.read_tile("dot", (i, j)), self.norms[cube.span(i)], self.norms[cube.span(j)])
+        return tile.plane(r)[None]

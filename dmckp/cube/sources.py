@@ -1,0 +1,115 @@
+"""Stack sources that read a cube: from `dot`, or from the stored planes."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from dmckp.cube.build import Blueprint
+from dmckp.cube.store import Cube, DamagedTile
+from dmckp.kernels import Family
+from dmckp.runtime import files
+from dmckp.stack import FeatureSource, Source
+from dmckp.stack.sources import PlaneSource
+from dmckp.stack.tiling import cut
+
+_recent: OrderedDict[tuple[object, ...], np.ndarray] = OrderedDict()  # this process's decoded tiles
+_recent_lock = threading.Lock()
+
+
+class DotSource(FeatureSource):
+    """A family derived from the cube's `dot`. It need not be the family that the cube was built for."""
+
+    def __init__(self, blueprint: Blueprint, family: Family, cache_bytes: int) -> None:
+        super().__init__(family, blueprint.features)
+        self.blueprint, self.cache_bytes = blueprint, cache_bytes
+        self.chunk = blueprint.cube.tile_side
+        self._recomputed = FeatureSource(family, blueprint.features)
+
+    def dot(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        return _gather(self._read, self.blueprint.cube.tile_side, rows, cols, self.features.dot_dtype)
+
+    def cheapest(self) -> Source:
+        return self._recomputed
+
+    def _read(self, i: int, j: int) -> np.ndarray:
+        key = (self.blueprint.cube.url, i, j)
+        with _recent_lock:
+            if key in _recent:
+                _recent.move_to_end(key)
+                return _recent[key]
+        tile = read_or_rebuild(self.blueprint.cube, self.blueprint, "dot", i, j)
+        with _recent_lock:
+            _recent[key] = tile
+            held = sum(each.nbytes for each in _recent.values())
+            while held > self.cache_bytes:
+                held -= _recent.popitem(last=False)[1].nbytes
+        return tile
+
+
+class GramSource(PlaneSource):
+    """The cube's stored planes. With a blueprint, a damaged tile is rebuilt."""
+
+    def __init__(self, cube: Cube, blueprint: Blueprint | None = None) -> None:
+        self.cube, self.blueprint = cube, blueprint
+        self.names, self.size, self.chunk = cube.names, cube.size, cube.tile_side
+        self._diagonals: np.ndarray | None = None
+
+    def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        read = partial(read_or_rebuild, self.cube, self.blueprint, "gram", r)
+        return _gather(read, self.cube.tile_side, rows, cols, np.dtype(np.float64))
+
+    def diagonals(self, rows: np.ndarray) -> np.ndarray:
+        if self.blueprint:
+            return self.blueprint.family.diagonals(self.blueprint.features.norms[rows])
+        if self._diagonals is None:
+            tiles = range(self.cube.tiles_per_side)
+            read = partial(self.cube.read_tile, "gram")
+            planes = [[read((r, i, i)).diagonal().copy() for i in tiles] for r in range(len(self.names))]
+            self._diagonals = np.array([np.concatenate(plane) for plane in planes], np.float64)
+        return self._diagonals[:, rows]
+
+
+def source_for(blueprint: Blueprint, family: Family, mode: str, cache_bytes: int) -> Source:
+    """The route that `--cube` asks for. The cube must exist."""
+    if mode == "full" and family == blueprint.family:
+        return GramSource(blueprint.cube, blueprint)
+    plane_bytes = len(blueprint.features) ** 2 * blueprint.features.dot_dtype.itemsize
+    if mode == "auto" and plane_bytes > cache_bytes:  # every task would decode every tile anew
+        return FeatureSource(family, blueprint.features)
+    return DotSource(blueprint, family, cache_bytes)
+
+
+def read_or_rebuild(cube: Cube, blueprint: Blueprint | None, name: str, *index: int) -> np.ndarray:
+    try:
+        return cube.read_tile(name, index)
+    except DamagedTile:
+        if blueprint is None:
+            raise
+    *plane, i, j = index
+    for each in (index, (*plane, j, i)):  # zarr would decode the damaged chunk before it overwrote it
+        files.remove(cube.tile_url(name, each))
+    blueprint.write(name, [index])
+    return cube.read_tile(name, index)
+
+
+def _gather(
+    read: Callable[[int, int], np.ndarray], side: int, rows: np.ndarray, cols: np.ndarray, dtype: np.dtype
+) -> np.ndarray:
+    """Any rows and columns of a plane, reading each tile that they touch once."""
+    out = np.empty((len(rows), len(cols)), dtype)
+    col_groups = [(_as_slice(at), cols[at[0]] // side, cols[at] % side) for at in cut(cols, side, side)]
+    for at in cut(rows, side, side):
+        i, inside, row_at = rows[at[0]] // side, rows[at] % side, _as_slice(at)
+        for col_at, j, col_inside in col_groups:
+            scattered = isinstance(row_at, np.ndarray) and isinstance(col_at, np.ndarray)
+            where = (at[:, None], col_at) if scattered else (row_at, col_at)
+            out[where] = read(int(i), int(j)).take(inside, axis=0).take(col_inside, axis=1)
+    return out
+
+
+def _as_slice(positions: np.ndarray) -> np.ndarray | slice:
+    """Ascending positions without gaps, as sorted rows give, copy much faster as a slice."""
+    return slice(positions[0], positions[-1] + 1) if positions[-1] - positions[0] < len(positions) else positions

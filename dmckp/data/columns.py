@@ -1,0 +1,51 @@
+"""What kind of values a column holds, and how its categories are spelt."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dmckp.errors import InputError
+
+
+def is_numeric(column: pd.Series) -> bool:
+    return column.dtype.kind in "iufb"
+
+
+def spell(value: Any) -> str:
+    """One spelling for a category however it was typed: 1, 1.0 and "1" are the same."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def category_codes(column: pd.Series) -> tuple[np.ndarray, list[str | None]]:
+    """Each row's position in a list of spellings, which ends with None, the missing value."""
+    codes, values = pd.factorize(column)
+    return np.where(codes < 0, len(values), codes), [*map(spell, values), None]
+
+
+def numbers(table: pd.DataFrame) -> np.ndarray:
+    """The columns as float64, with NaN where a value is missing."""
+    try:
+        values = table.to_numpy(np.float64, na_value=np.nan, copy=True)
+    except (ValueError, TypeError):
+        values = np.column_stack([_parsed(name, column) for name, column in table.items()])
+    # Squares of larger values overflow, so they are no more usable than infinity.
+    for row, position in np.argwhere(np.abs(values) > 1e150)[:1]:
+        size = "infinite" if np.isinf(values[row, position]) else "too large"
+        raise InputError(
+            f"Column {table.columns[position]!r} is {size} ({values[row, position]}) in row {row + 1}. "
+            "Replace the value, or leave it empty to have it treated as missing."
+        )
+    return values
+
+
+def _parsed(name: Any, column: pd.Series) -> np.ndarray:
+    values = pd.to_numeric(column.astype(object), errors="coerce")
+    for row in np.flatnonzero(values.isna() & column.notna())[:1]:
+        raise InputError(
+            f"Column {name!r} must hold numbers, as it did in training, but row {row + 1} has "
+            f"{column.iloc[row]!r}. Correct the value, or leave it empty."
+        )
+    return values.to_numpy(np.float64, na_value=np.nan)

@@ -1,0 +1,1 @@
+"""Protocols, suites, the plan, the runner and the results store."""

@@ -1,0 +1,145 @@
+"""An experiment: a declaration in TOML of what to compare on what. docs/experiments.md lists its keys."""
+
+import dataclasses
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dmckp.data import catalogue
+from dmckp.errors import InputError, unknown
+from dmckp.experiments.methods import METHODS, Grid
+from dmckp.experiments.protocols import Protocol
+from dmckp.kernels import Family
+from dmckp.selection.decomposition import DECOMPOSITIONS
+from dmckp.selection.metrics import METRICS
+from dmckp.settings import check_choice, check_number
+from dmckp.stack.resources import SOLVERS
+
+SUITES = Path(__file__).parent / "suites"
+
+
+@dataclass(frozen=True)
+class Study:
+    """Some methods on some datasets, under one protocol: one table of results."""
+
+    datasets: list[str]
+    methods: list[str]
+    metric: str | None = None  # by default AUC for two classes, and accuracy for more
+    decompositions: list[str] = field(default_factory=lambda: ["ovo"])
+    preprocess: str = "fold"  # "table" fits the label-free scaling once, on all rows
+    protocol: Protocol = field(default_factory=Protocol)
+    grid: Grid = field(default_factory=Grid)
+    kernels: dict[str, Any] = field(default_factory=dict)  # a family and its settings; by default, by the data
+    dataset: dict[str, dict[str, Any]] = field(default_factory=dict)  # kernel settings for one dataset
+    published: str | None = None  # the paper whose figures stand beside ours
+
+    def __post_init__(self) -> None:
+        for kind, known in (("dataset", None), ("method", METHODS), ("decomposition", DECOMPOSITIONS)):
+            names = getattr(self, f"{kind}s")
+            if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
+                raise InputError(f'{kind}s must be a list of names, such as ["a", "b"], not {names!r}.')
+            object.__setattr__(self, f"{kind}s", list(dict.fromkeys(names)))
+            for name in names if known else []:
+                check_choice(kind, name, known)
+        check_choice("metric", self.metric or "auc", METRICS)
+        check_choice("value of preprocess", self.preprocess, ("fold", "table"))
+
+    def family(self, dataset: str, automatic: Family) -> Family:
+        settings = self.kernels | self.dataset.get(dataset, {})
+        kind = settings.pop("family", "auto")
+        return automatic.replace(**settings) if kind == "auto" else Family.from_description({"kind": kind} | settings)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    studies: list[Study]
+    seed: int = 0
+    solver: str = "compiled"
+
+    def __post_init__(self) -> None:
+        check_number("seed", self.seed, 0, 2**32 - 1, whole=True)
+        check_choice("solver", self.solver, SOLVERS)
+
+    def narrowed(
+        self,
+        datasets: list[str] | None = None,
+        methods: list[str] | None = None,
+        splits: int | None = None,
+        metric: str | None = None,
+        **settings: Any,
+    ) -> "Experiment":
+        """With the command line's choices. A name that no study has is added to the first, or to all."""
+        studies = self.studies
+        for key, wanted in (("datasets", datasets), ("methods", methods)):
+            if wanted:
+                declared = {name for study in studies for name in getattr(study, key)}
+                kept = []
+                for k, study in enumerate(studies):
+                    takes_new = key == "methods" or k == 0
+                    names = [n for n in wanted if n in getattr(study, key) or (takes_new and n not in declared)]
+                    kept += [dataclasses.replace(study, **{key: names})] if names else []  # type: ignore[arg-type]
+                studies = kept
+        if splits is not None:
+            studies = [dataclasses.replace(s, protocol=dataclasses.replace(s.protocol, splits=splits)) for s in studies]
+        studies = [dataclasses.replace(study, metric=metric or study.metric) for study in studies]
+        given = {name: value for name, value in settings.items() if value is not None}
+        return dataclasses.replace(self, studies=studies, **given)
+
+    def check_datasets(self) -> None:
+        for study in self.studies:
+            for name in [*study.datasets, *study.dataset]:
+                catalogue.entry(name)
+
+
+def suite_names() -> list[str]:
+    return sorted(path.stem for path in SUITES.glob("*.toml"))
+
+
+def load(target: str) -> Experiment:
+    """A suite by its name, or a TOML file."""
+    path = SUITES / f"{target}.toml" if target in suite_names() else Path(target)
+    if not path.is_file():
+        if path.suffix:
+            raise InputError(f"There is no file {target}. Check the path.")
+        raise unknown("suite", target, suite_names())
+    try:
+        declared = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Correct the file.") from None
+    try:
+        return _experiment(path, declared)
+    except InputError as error:
+        raise InputError(f"In {path}: {error}") from None
+
+
+def _experiment(path: Path, declared: dict[str, Any]) -> Experiment:
+    """Keys at the top are the defaults of each [[study]]; with no such table they are the one study."""
+    own = {key: declared.pop(key) for key in ("name", "seed", "solver") if key in declared}
+    studies = declared.pop("study", [{}])
+    if not isinstance(studies, list):
+        raise InputError("Write each study as [[study]], with two brackets.")
+    own["name"] = Path(str(own.get("name", path.stem))).name
+    return Experiment(studies=[_study(declared | _table("study", study)) for study in studies], **own)
+
+
+def _study(declared: dict[str, Any]) -> Study:
+    parts = {key: _build(kind, key, declared.get(key, {})) for key, kind in (("protocol", Protocol), ("grid", Grid))}
+    _table("kernels", declared.get("kernels", {}))
+    for name, settings in _table("dataset", declared.get("dataset", {})).items():
+        _table(f"dataset.{name}", settings)
+    return _build(Study, "the experiment", {"datasets": None, "methods": None} | declared | parts)
+
+
+def _table(name: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"{name} must be a table, written as [{name}], not {value!r}.")
+    return value
+
+
+def _build(kind: Any, name: str, settings: Any) -> Any:
+    known = [each.name for each in dataclasses.fields(kind)]
+    for key in _table(name, settings):
+        check_choice(f"key of {name} called", key, known)
+    return kind(**settings)

@@ -1,0 +1,80 @@
+"""The results store: a file of JSON lines that only grows, so that a crash can cut off at most the last."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import filelock
+
+from dmckp.errors import InputError
+from dmckp.settings import to_json
+
+FORMAT_VERSION = 1
+JOURNAL = "journal.jsonl"
+OWN_FILES = ("manifest.json", "results.csv", "candidates.csv", "weights.csv", "predictions.csv", "ratios.csv")
+
+
+class Journal:
+    """Entries by key: of jobs, and of finished cells."""
+
+    def __init__(self, entries: dict[str, dict[str, Any]], file: IO[str]) -> None:
+        self.entries, self._file = entries, file
+
+    def add(self, key: str, value: Any, seconds: float) -> dict[str, Any]:
+        line = to_json({"key": key, "seconds": seconds, "value": value})
+        self._file.write(line + "\n")
+        self._file.flush()
+        self.entries[key] = json.loads(line)  # as a resumed run would see it
+        return self.entries[key]
+
+
+def read_entries(folder: Path) -> dict[str, dict[str, Any]]:
+    entries = {}
+    with (folder / JOURNAL).open(encoding="utf-8", errors="replace") as file:
+        for line in file:
+            try:
+                entry = json.loads(line)
+            except ValueError:  # cut short by a crash or a full disk; its work is done again
+                continue
+            if isinstance(entry, dict) and "key" in entry:
+                entries[entry["key"]] = entry
+            elif isinstance(entry, dict):
+                check_version(entry, folder)
+    return entries
+
+
+def check_version(header: dict[str, Any], folder: Path) -> None:
+    if header.get("format_version", 0) > FORMAT_VERSION:
+        raise InputError(f"The results in {folder} come from a newer dmckp. Upgrade dmckp, or use another folder.")
+
+
+@contextmanager
+def open_journal(folder: Path) -> Iterator[Journal]:
+    """For one writer at a time. The lock is the operating system's, and so dies with its process."""
+    path = folder / JOURNAL
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give --out a folder.")
+    for name in () if path.exists() else OWN_FILES:
+        if (folder / name).exists():
+            raise InputError(f"{folder / name} is not from dmckp, and would be replaced. Choose another --out.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / "journal.lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another --out.") from None
+    with lock, path.open("a", encoding="utf-8") as file:
+        entries = read_entries(folder)
+        if not file.tell():
+            file.write(to_json({"format": "dmckp-journal", "format_version": FORMAT_VERSION}) + "\n")
+        elif not _ends_with_newline(path):
+            file.write("\n")
+        file.flush()
+        yield Journal(entries, file)
+
+
+def _ends_with_newline(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(-1, 2)
+        return file.read() == b"\n"

@@ -1,0 +1,59 @@
+"""One family's kernels on one dataset, as the cells of a run share them."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from dmckp.cube.build import Blueprint
+from dmckp.cube.sources import source_for
+from dmckp.data.dataset import Dataset
+from dmckp.data.views import View
+from dmckp.kernels import Family
+from dmckp.runtime.jobs import Job
+from dmckp.runtime.options import RuntimeOptions, tile_cache_within
+from dmckp.selection.problem import FixedKernels, Problem, RefittedKernels
+from dmckp.settings import fingerprint, to_json
+
+
+class KernelSet:
+    """A cube, if every split has the same features; else stacks that are made anew for each fold."""
+
+    def __init__(self, dataset: Dataset, family: Family, preprocess: str, options: RuntimeOptions) -> None:
+        self.dataset, self.options = dataset, options
+        self.declared = View(family)
+        view = self.declared.fit(dataset.table)
+        self.family = view.family
+        self.blueprint = None
+        assert view.encoder is not None
+        if preprocess == "table" or not view.encoder.learns_from_rows:
+            self.blueprint = Blueprint.in_cache(options.cache_url, view.family, view.encode(dataset.table))
+            content = self.blueprint.features.fingerprint
+        else:
+            content = table_fingerprint(dataset)
+        # The stored planes round differently from `dot`, so their results are not interchanged.
+        self.key = fingerprint(content, dataset.labels, family, options.cube == "full")
+        self._problems: dict[str, Problem] = {}
+
+    @cached_property
+    def build_job(self) -> Job | None:
+        return self.blueprint.job(self.options.cube, self.dataset.name) if self.blueprint else None
+
+    def problem(self, derived: Family | None) -> Problem:
+        """On the family itself, or on another one that is derived from the same dot products."""
+        name = to_json(derived)
+        if name not in self._problems:
+            self._problems[name] = Problem(self._kernels(derived), self.dataset.labels, len(self.dataset.classes))
+        return self._problems[name]
+
+    def _kernels(self, derived: Family | None) -> FixedKernels | RefittedKernels:
+        if self.blueprint is None:
+            return RefittedKernels(self.dataset.table, [self.declared], derived)
+        family = derived or self.family
+        source = source_for(self.blueprint, family, self.options.cube, tile_cache_within(self.options.limit))
+        return FixedKernels([source], family.has_identity)
+
+
+def table_fingerprint(dataset: Dataset) -> str:
+    rows: np.ndarray = pd.util.hash_pandas_object(dataset.table, index=False).to_numpy()
+    return fingerprint(rows, [str(dtype) for dtype in dataset.table.dtypes], dataset.labels)

@@ -1,0 +1,104 @@
+"""A run's folder, read as tidy tables."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dmckp.errors import InputError
+from dmckp.experiments.journal import FORMAT_VERSION, JOURNAL, check_version, read_entries
+from dmckp.runtime import files
+from dmckp.selection.decomposition import BinaryTask
+from dmckp.settings import to_json
+from dmckp.spreadsheet import to_csv
+
+NAME = ["dataset", "method", "decomposition", "split"]
+PARAMS = ["C", "lam", "degree", "depth", "gamma"]
+Row = dict[str, Any]
+
+
+def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
+    header = {"format": "dmckp-results", "format_version": FORMAT_VERSION}
+    files.write_bytes(folder / "manifest.json", to_json(header | manifest, indent=1).encode())
+
+
+@dataclass
+class Results:
+    manifest: dict[str, Any]
+    finished: list[tuple[Row, Row]]  # each cell's name, and its record
+
+    @classmethod
+    def read(cls, folder: Path) -> "Results":
+        if not (folder / JOURNAL).is_file() or not (folder / "manifest.json").is_file():
+            raise InputError(f"{folder} holds no results. Give the folder that `dmckp run` wrote.")
+        manifest = json.loads((folder / "manifest.json").read_text(encoding="utf-8"))
+        check_version(manifest, folder)
+        entries = read_entries(folder)
+        finished = [
+            ({key: cell[key] for key in NAME}, entry["value"] | {"seconds": entry["seconds"]})
+            for cell in manifest["cells"]
+            if (entry := entries.get(cell["key"]))
+        ]
+        return cls(manifest, finished)
+
+    def scores(self) -> pd.DataFrame:
+        columns = ["metric", "score", "converged", "seconds", "validation_score"]
+        rows = [
+            name | {key: record[key] for key in columns} | record["params"] | {"flags": "; ".join(record["flags"])}
+            for name, record in self.finished
+        ]
+        return _table(rows, [*columns, *PARAMS, "flags"])
+
+    def candidates(self) -> pd.DataFrame:
+        def rows() -> Iterator[Row]:
+            for name, record in self.finished:
+                grid = record["candidates"]
+                for params, scores, flags in zip(grid["params"], grid["scores"], grid["converged"], strict=True):
+                    for cost, score, converged in zip(grid["C"], scores, flags, strict=True):
+                        yield {**name, **params, "C": cost, "validation_score": score, "converged": converged}
+
+        return _table(list(rows()), [*PARAMS, "validation_score", "converged"])
+
+    def weights(self) -> pd.DataFrame:
+        def rows() -> Iterator[Row]:
+            for name, record in self.finished:
+                for task, weights in zip(record["tasks"], record["weights"], strict=True):
+                    positive, negative = BinaryTask(*task).names(self._classes(name))
+                    for kernel, weight in zip(record["kernels"], weights, strict=True):
+                        yield {
+                            **name,
+                            "positive": positive,
+                            "negative": negative,
+                            "kernel": kernel,
+                            "weight": weight,
+                        }
+
+        return _table(list(rows()), ["positive", "negative", "kernel", "weight"])
+
+    def predictions(self) -> pd.DataFrame:
+        parts = []
+        for name, record in self.finished:
+            test, classes = record["test"], pd.Index(self._classes(name))
+            labels = {"label": classes[test["labels"]], "prediction": classes[test["predictions"]]}
+            parts.append(pd.DataFrame({**name, "row": test["rows"], **labels, "decision": test["scores"]}))
+        return pd.concat(parts) if parts else _table([], ["row", "label", "prediction", "decision"])
+
+    def ratios(self) -> pd.DataFrame:
+        pairs = ((name, pair) for name, record in self.finished for pair in record["ratios"] or [])
+        return _table([name | {"depth": depth, "ratio": ratio} for name, (depth, ratio) in pairs], ["depth", "ratio"])
+
+    def write_tables(self, folder: Path) -> None:
+        tables = {"results": self.scores, "candidates": self.candidates, "weights": self.weights}
+        for name, table in (tables | {"predictions": self.predictions, "ratios": self.ratios}).items():
+            files.write_bytes(folder / f"{name}.csv", to_csv(table()).encode())
+
+    def _classes(self, name: Row) -> list[str]:
+        return self.manifest["datasets"][name["dataset"]]["classes"]
+
+
+def _table(rows: list[Row], columns: list[str]) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=[*NAME, *columns])
+    return table.astype({name: "Int64" for name in ("degree", "depth") if name in columns})

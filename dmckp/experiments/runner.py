@@ -1,0 +1,48 @@
+"""Running a plan into a folder."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from dmckp import console
+from dmckp.experiments.cell import Cell
+from dmckp.experiments.journal import Journal, open_journal
+from dmckp.experiments.plan import Plan
+from dmckp.experiments.results import Results, write_manifest
+from dmckp.experiments.scheduler import Scheduler
+from dmckp.runtime.connect import open_pool
+
+
+def run(plan: Plan, folder: Path) -> Results:
+    """Do what the folder's journal lacks. Whatever ends the run, the tables hold what is finished."""
+    start = time.perf_counter()
+    with open_journal(folder) as journal:
+        manifest = plan.manifest() | {"failures": [], "work": {"jobs": 0, "tiles": 0}}
+        write_manifest(folder, manifest)
+        # The largest datasets go first, so that the run ends on short tasks.
+        left = [cell for cell in plan.cells if cell.key not in journal.entries]
+        left.sort(key=lambda cell: -len(cell.kernels.dataset.labels))
+        try:
+            if left:
+                manifest |= _work(plan, left, journal)
+                write_manifest(folder, manifest)
+        finally:
+            results = Results.read(folder)
+            results.write_tables(folder)
+    work, stored = manifest["work"], len(plan.cells) - len(left)
+    console.say(
+        f"Built {work['tiles']:,} tiles and ran {work['jobs']:,} jobs in {time.perf_counter() - start:,.1f} s; "
+        f"{stored:,} of {len(plan.cells):,} cells were stored already. Results are in {folder}."
+    )
+    return results
+
+
+def _work(plan: Plan, cells: list[Cell], journal: Journal) -> dict[str, Any]:
+    with (
+        open_pool(plan.options, console.say, plan.experiment.solver) as pool,
+        console.progress(plan.experiment.name, sum(cell.cost for cell in cells), len(cells)) as advance,
+    ):
+        scheduler = Scheduler(pool, journal, advance)
+        scheduler.run(cells)
+    failures = [cell.name | {"reason": reason} for cell, reason in scheduler.failures.items()]
+    return {"failures": failures, "work": scheduler.counts}

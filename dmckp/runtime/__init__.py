@@ -1,0 +1,1 @@
+"""Getting workers, sharing data with them, and budgeting their memory."""

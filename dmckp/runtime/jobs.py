@@ -1,0 +1,98 @@
+"""Units of work, and running them in this process."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import threadpoolctl
+
+from dmckp.errors import DmckpError
+from dmckp.stack import Resources
+
+Part = Callable[[Any, Resources], Any]  # the job's shared input, and what the part may use
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Parts that may run anywhere, and a reduction of their results, in order, beside them."""
+
+    key: str  # a hash of everything that the result depends on
+    shared: Any  # the parts' large input; jobs that hold the same object send it once
+    parts: Sequence[Part]
+    reduce: Callable[[Any, list[Any]], Any]
+    cost: float = 0.0  # estimated seconds
+    stored: bool = True  # whether its value may stand in for it later; a cube can be deleted meanwhile
+    driven: bool = False  # by the client, with the workers making its tile passes
+
+
+class Outcome(NamedTuple):
+    job: Job
+    value: Any
+    seconds: float  # summed over the parts
+    error: str | None = None
+
+
+@cache
+def _thread_pools() -> threadpoolctl.ThreadpoolController:
+    return threadpoolctl.ThreadpoolController()
+
+
+def run_part(part: Part, shared: Any, resources: Resources) -> tuple[Any, float]:
+    """One BLAS thread: a task is one core's work, and its rounding must not depend on where it runs."""
+    start = time.perf_counter()
+    with _thread_pools().limit(limits=1):
+        return part(shared, resources), time.perf_counter() - start
+
+
+def run_reduction(reduce: Callable[..., Any], shared: Any, timed: list[tuple[Any, float]]) -> tuple[Any, float]:
+    start = time.perf_counter()
+    value = reduce(shared, [result for result, _ in timed])
+    return value, time.perf_counter() - start + sum(seconds for _, seconds in timed)
+
+
+def run_here(job: Job, resources: Resources) -> Outcome:
+    try:
+        timed = [run_part(part, job.shared, resources) for part in job.parts]
+        return Outcome(job, *run_reduction(job.reduce, job.shared, timed))
+    except Exception as error:  # one failure must not end the other jobs
+        return Outcome(job, None, 0.0, reason(error))
+
+
+def reason(error: BaseException) -> str:
+    return str(error) if isinstance(error, DmckpError) else f"{type(error).__name__}: {error}"
+
+
+class Pool:
+    """Takes jobs and gives back outcomes. This one works in the calling process."""
+
+    def __init__(self, resources: Resources) -> None:
+        self.resources = resources
+        self._waiting: deque[Job] = deque()
+
+    @property
+    def has_room(self) -> bool:
+        return not self._waiting
+
+    def submit(self, job: Job) -> None:
+        self._waiting.append(job)
+
+    def next_outcome(self) -> Outcome:
+        return run_here(self._waiting.popleft(), self.resources)
+
+    def run_all(self, jobs: Sequence[Job]) -> list[Any]:
+        """The jobs' values, in order. A failure raises."""
+        for job in jobs:
+            self.submit(job)
+        values = {}
+        for _ in jobs:
+            outcome = self.next_outcome()
+            if outcome.error:
+                raise DmckpError(outcome.error)
+            values[outcome.job] = outcome.value
+        return [values[job] for job in jobs]
+
+    def close(self) -> None:
+        """Release what the pool holds."""

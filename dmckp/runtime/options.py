@@ -1,0 +1,61 @@
+"""Where work runs, and within what memory."""
+
+import os
+from dataclasses import dataclass
+
+import platformdirs
+
+from dmckp.errors import InputError
+from dmckp.stack import Executor, Resources
+
+OVERHEAD = 400 << 20  # the interpreter, its libraries and the compiled code
+LEAST_MEMORY = 512 << 20
+
+
+@dataclass(frozen=True)
+class RuntimeOptions:
+    workers: int | None = None  # one for each core by default; 0 is the calling process
+    memory_limit: str | None = None  # for each worker
+    scheduler: str | None = None
+    cache: str | None = None
+    cube: str = "auto"
+
+    @property
+    def worker_count(self) -> int:
+        from dask.system import CPU_COUNT
+
+        return CPU_COUNT if self.workers is None else self.workers
+
+    @property
+    def limit(self) -> int:
+        """Bytes for each worker: by default, an equal share of four fifths of this machine's memory."""
+        from dask.utils import parse_bytes
+
+        if self.memory_limit is None:
+            from distributed.system import MEMORY_LIMIT
+
+            return max(int(0.8 * MEMORY_LIMIT / max(self.worker_count, 1)), LEAST_MEMORY)
+        try:
+            limit = int(parse_bytes(self.memory_limit))
+        except (ValueError, OverflowError):
+            raise InputError(f"The memory limit {self.memory_limit!r} is no size. Write it like 2GiB.") from None
+        if limit < LEAST_MEMORY:
+            raise InputError(
+                f"The memory limit {self.memory_limit} is too small: a worker needs about {OVERHEAD >> 20} MiB "
+                f"before it holds any data. Allow at least {LEAST_MEMORY >> 20}MiB."
+            )
+        return limit
+
+    @property
+    def cache_url(self) -> str:
+        url = self.cache or os.environ.get("DMCKP_CACHE") or str(platformdirs.user_cache_path("dmckp") / "cubes")
+        return url.rstrip("/") if "://" in url else os.path.abspath(os.path.expanduser(url))
+
+
+def resources_within(limit: int, solver: str = "compiled", executor: Executor | None = None) -> Resources:
+    """A fit's share of a process's memory. With the tile cache it stays under the 80% at which Dask pauses."""
+    return Resources(int(0.6 * (limit - OVERHEAD)), executor or Executor(), solver)
+
+
+def tile_cache_within(limit: int) -> int:
+    return int(0.15 * (limit - OVERHEAD))

@@ -1,0 +1,1 @@
+"""Multiclass decomposition and warm-started grid search, shared by models and experiments."""

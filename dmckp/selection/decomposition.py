@@ -1,0 +1,84 @@
+"""Multiclass problems as binary tasks, and their scores as votes."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+DECOMPOSITIONS = ("ovo", "ovr")
+
+
+class BinaryTask(NamedTuple):
+    positive: int
+    negative: int | None  # None is all other classes
+
+    def members(self, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Those of the rows that take part."""
+        if self.negative is None:
+            return rows
+        return rows[(labels[rows] == self.positive) | (labels[rows] == self.negative)]
+
+    def signs(self, labels: np.ndarray) -> np.ndarray:
+        return np.where(labels == self.positive, 1.0, -1.0)
+
+    def names(self, classes: Sequence[object]) -> tuple[str, str]:
+        return str(classes[self.positive]), "rest" if self.negative is None else str(classes[self.negative])
+
+
+def binary_tasks(classes: int, decomposition: str) -> list[BinaryTask]:
+    """Pairs come in the order (0, 1), (0, 2), ..., and the later class of each is the positive one."""
+    if decomposition == "ovr" and classes > 2:
+        return [BinaryTask(k, None) for k in range(classes)]
+    return [BinaryTask(later, earlier) for earlier, later in itertools.combinations(range(classes), 2)]
+
+
+class Tally:
+    """Votes and summed scores for each class. Tallies of different binary tasks add up."""
+
+    def __init__(self, classes: int) -> None:
+        self.classes = classes
+        self.votes: dict[int, np.ndarray] = {}  # only the classes that were met, to keep a tally small
+        self.sums: dict[int, np.ndarray] = {}
+        self.unbiased: np.ndarray | None = None  # of two classes: scores can differ by far less than the bias
+
+    def add(self, task: BinaryTask, products: np.ndarray, biases: np.ndarray) -> None:
+        """`products` has rows on its last axis, and `biases` the other axes."""
+        scores = products + biases[..., None]
+        _accumulate(self.sums, task.positive, scores)
+        if self.classes == 2:
+            self.unbiased = products
+        elif task.negative is not None:
+            _accumulate(self.sums, task.negative, -scores)
+            _accumulate(self.votes, task.positive, (scores > 0).astype(np.int16))
+            _accumulate(self.votes, task.negative, (scores <= 0).astype(np.int16))
+
+    def merge(self, other: "Tally") -> None:
+        for own, others in ((self.votes, other.votes), (self.sums, other.sums)):
+            for label, values in others.items():
+                _accumulate(own, label, values)
+        if other.unbiased is not None:
+            self.unbiased = other.unbiased
+
+    def decisions(self) -> np.ndarray:
+        """For two classes, the positive one's score. For more, a last axis whose greatest entry wins.
+
+        One-vs-one sums are squeezed into (−⅓, ⅓), so that they only break ties between votes.
+        """
+        if self.classes == 2:
+            return self.sums[1]
+        sums = [self.sums[k] for k in range(self.classes)]
+        if self.votes:
+            sums = [self.votes[k] + each / (3 * (np.abs(each) + 1)) for k, each in enumerate(sums)]
+        return np.stack(sums, axis=-1)
+
+    def predictions(self) -> np.ndarray:
+        decisions = self.decisions()
+        return (decisions > 0).astype(np.int64) if self.classes == 2 else decisions.argmax(axis=-1)
+
+
+def _accumulate(totals: dict[int, np.ndarray], label: int, values: np.ndarray) -> None:
+    if label in totals:
+        totals[label] += values
+    else:
+        totals[label] = values.copy()

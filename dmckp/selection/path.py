@@ -1,0 +1,73 @@
+"""Training one binary task along a grid, each solve starting from its neighbours'."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dmckp.learners import Learned, Learner
+from dmckp.learners.learner import uniform
+from dmckp.solver import svm
+from dmckp.stack import KernelStack
+
+ONE_CLASS = "a class is absent from the training rows"
+ZERO_ROWS = "some rows are zero under the kernel"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One way to get kernel weights."""
+
+    params: dict[str, Any]  # how results name it
+    learner: Learner
+    depth: int | None = None  # only the first so many kernels, and the identity
+    single: int | None = None  # only this kernel
+
+    def kernels(self, stack: KernelStack) -> list[int]:
+        stored = stack.count - stack.has_identity
+        if self.single is not None:
+            return [min(self.single, stored - 1)]
+        return [*range(min(self.depth or stored, stored)), *range(stored, stack.count)]
+
+
+class Machines(NamedTuple):
+    """SVMs that share their kernel weights: one recipe, at one C or at all of them."""
+
+    recipe: int
+    costs: slice
+    learned: Learned  # with a weight for every kernel of the stack
+    coefficients: np.ndarray  # (costs, rows)
+    biases: np.ndarray
+
+
+def train_path(
+    stack: KernelStack,
+    y: np.ndarray,
+    recipes: Sequence[Recipe],
+    costs: np.ndarray,
+    row_weights: np.ndarray | None = None,
+) -> Iterator[Machines]:
+    """Python runs once for each set of weights; the loop over C is compiled."""
+    memo: dict[str, Any] = {}
+    starts = None
+    one_class = abs(y.sum()) == len(y)
+    for index, recipe in enumerate(recipes):
+        if one_class:
+            constant = np.full(len(costs), y[0] if len(y) else 0.0)
+            learned = Learned(uniform(stack.count), flag=ONE_CLASS)
+            yield Machines(index, slice(None), learned, np.zeros((len(costs), len(y))), constant)
+            continue
+        kernels = recipe.kernels(stack)
+        chosen = stack if len(kernels) == stack.count else stack.select(kernels)
+        spans = [slice(k, k + 1) for k in range(len(costs))] if recipe.learner.uses_cost else [slice(None)]
+        for span in spans:
+            learned = recipe.learner.learn(chosen, y, float(costs[span][0]), memo)
+            kernel = chosen.combined(learned.weights)
+            solution = svm(kernel, y, costs[span], row_weights, starts)
+            starts = solution.coefficients
+            weights = np.zeros(stack.count)
+            weights[kernels] = learned.weights
+            converged = learned.converged and not solution.statuses.any()
+            flag = learned.flag or (None if kernel.diagonal.all() else ZERO_ROWS)
+            yield Machines(index, span, Learned(weights, converged, flag, learned.objective), starts, solution.biases)

@@ -1,0 +1,45 @@
+"""A labelled set of rows, and how to get their kernels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dmckp.data.views import View, stack_of, take_rows
+from dmckp.kernels import Family
+from dmckp.stack import FeatureSource, KernelStack, Resources, Source
+
+
+@dataclass(frozen=True, eq=False)
+class FixedKernels:
+    """The same kernels whichever rows train."""
+
+    sources: list[Source]
+    identity: bool = False
+
+    def stack(self, train: np.ndarray, resources: Resources) -> KernelStack:
+        return KernelStack(self.sources, self.identity, resources)
+
+
+@dataclass(frozen=True, eq=False)
+class RefittedKernels:
+    """Temporary stacks, whose scaling and binning see the training rows alone."""
+
+    table: Any
+    views: list[View]
+    derived: Family | None = None  # another family on the first view's features
+
+    def stack(self, train: np.ndarray, resources: Resources) -> KernelStack:
+        views = [view.fit(take_rows(self.table, train)) for view in self.views]
+        features = [view.encode(self.table) for view in views]
+        if self.derived:
+            return KernelStack([FeatureSource(self.derived, features[0])], resources=resources)
+        return stack_of(views, features, resources)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    kernels: FixedKernels | RefittedKernels
+    labels: np.ndarray  # 0..classes − 1
+    classes: int
+    row_weights: np.ndarray | None = None  # each row's share of C
