@@ -1,6 +1,7 @@
 """How inner loops are compiled and cached."""
 
 import hashlib
+import types
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -25,11 +26,15 @@ def _cache_folder() -> str:
 _CACHE_FOLDER = _cache_folder()
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, variant: str = "") -> Function:
     """Compile on first use, and keep the result on disk where that is possible.
 
-    numba's cache takes no lock, so call each function with one signature only: see `plain`.
+    numba's cache takes no lock, so call each function with one signature only: see `plain`. For a second
+    signature, compile the function again as a named variant, which has files of its own.
     """
+    if variant:
+        function = cast(Function, types.FunctionType(function.__code__, function.__globals__))
+        function.__qualname__ += f"_{variant}"
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))

@@ -10,6 +10,7 @@ import numpy as np
 from dmckp.cube.build import Blueprint
 from dmckp.cube.store import Cube, DamagedTile
 from dmckp.kernels import Family
+from dmckp.kernels.copying import copy_entries
 from dmckp.runtime import files
 from dmckp.stack import FeatureSource, Source
 from dmckp.stack.sources import PlaneSource
@@ -100,16 +101,9 @@ def _gather(
 ) -> np.ndarray:
     """Any rows and columns of a plane, reading each tile that they touch once."""
     out = np.empty((len(rows), len(cols)), dtype)
-    col_groups = [(_as_slice(at), cols[at[0]] // side, cols[at] % side) for at in cut(cols, side, side)]
+    col_groups = [(int(cols[at[0]] // side), at, cols[at] % side) for at in cut(cols, side, side)]
     for at in cut(rows, side, side):
-        i, inside, row_at = rows[at[0]] // side, rows[at] % side, _as_slice(at)
-        for col_at, j, col_inside in col_groups:
-            scattered = isinstance(row_at, np.ndarray) and isinstance(col_at, np.ndarray)
-            where = (at[:, None], col_at) if scattered else (row_at, col_at)
-            out[where] = read(int(i), int(j)).take(inside, axis=0).take(col_inside, axis=1)
+        i, inside = int(rows[at[0]] // side), rows[at] % side
+        for j, col_at, col_inside in col_groups:
+            copy_entries(read(i, j), inside, col_inside, out, at, col_at)
     return out
-
-
-def _as_slice(positions: np.ndarray) -> np.ndarray | slice:
-    """Ascending positions without gaps, as sorted rows give, copy much faster as a slice."""
-    return slice(positions[0], positions[-1] + 1) if positions[-1] - positions[0] < len(positions) else positions

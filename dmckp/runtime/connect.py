@@ -11,6 +11,19 @@ from dmckp.runtime.jobs import Pool
 from dmckp.runtime.options import RuntimeOptions, resources_within
 from dmckp.runtime.warm_up import warm_up
 
+_LOCAL_SETTINGS = {
+    # The profiler and the idle checks would wake up, and take the interpreter's lock, all the time.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.nanny.pre-spawn-environ": {
+        # Dask's own setting hands freed memory back at once, and every small solve then pays for fresh pages.
+        "MALLOC_TRIM_THRESHOLD_": 96 << 20,
+        "MALLOC_MMAP_THRESHOLD_": 32 << 20,
+        "OMP_NUM_THREADS": 1,
+        "OPENBLAS_NUM_THREADS": 1,
+    },
+}
+
 
 @contextmanager
 def open_pool(options: RuntimeOptions, say: Callable[[str], None], solver: str = "compiled") -> Iterator[Pool]:
@@ -35,9 +48,7 @@ def _start_local(options: RuntimeOptions, started: ExitStack) -> Any:
     import dask
     from distributed import Client, LocalCluster
 
-    # The profiler and the idle checks would wake up, and take the interpreter's lock, all the time.
-    quiet = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "500ms"}
-    started.enter_context(dask.config.set(quiet))
+    started.enter_context(dask.config.set(_LOCAL_SETTINGS))
     cluster = LocalCluster(
         n_workers=options.worker_count,
         threads_per_worker=1,
@@ -46,8 +57,6 @@ def _start_local(options: RuntimeOptions, started: ExitStack) -> Any:
         dashboard_address="127.0.0.1:0",
         worker_dashboard_address="127.0.0.1:0",
         silence_logs=logging.CRITICAL,
-        # Dask's own setting hands freed memory back at once, and every small solve then pays for fresh pages.
-        env={"MALLOC_TRIM_THRESHOLD_": str(64 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)},
     )
     return started.enter_context(Client(started.enter_context(cluster), set_as_default=False))
 

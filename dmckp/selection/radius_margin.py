@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from dmckp.learners import EasyMKL
+from dmckp.learners.learner import OVERLAP
 from dmckp.selection.decomposition import BinaryTask
 from dmckp.selection.path import Recipe
 from dmckp.selection.problem import Problem
 from dmckp.selection.sweep import task_stacks
-from dmckp.solver import enclosing_ball, hard_margin
+from dmckp.solver import Margin, enclosing_ball, hard_margin
 from dmckp.stack import Resources
 
 
@@ -40,7 +41,8 @@ def radii_and_margins(
             chosen = stack.select(Recipe({}, learner, depth).kernels(stack))
             learned = learner.learn(chosen, y, 1.0, memo)
             kernel = chosen.combined(learned.weights)
-            margin, ball = hard_margin(kernel, y, start=memo["komd"]), enclosing_ball(kernel, centre)
+            overlap = Margin(memo["komd"], 0.0, True) if learned.flag == OVERLAP else None
+            margin, ball = overlap or hard_margin(kernel, y, start=memo["komd"]), enclosing_ball(kernel, centre)
             centre = ball.coefficients
             converged = learned.converged and margin.converged and ball.converged
             total += math.sqrt(ball.radius_squared), math.sqrt(margin.squared), not converged

@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: install demo test lint
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "dmckp needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+demo: install
+	$(BIN)/dmckp run quick --offline
+
+test: install
+	$(BIN)/python -c "from dmckp.runtime.warm_up import warm_up; warm_up(print)"
+	$(BIN)/pytest -n auto --maxprocesses 4
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
