@@ -1,0 +1,14 @@
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    """No test reads or fills the user's own caches."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DMCKP_CACHE", str(tmp_path_factory.mktemp("cubes")))
+        patch.setenv("DMCKP_DOWNLOADS", str(tmp_path_factory.mktemp("downloads")))
+        yield

@@ -1,0 +1,44 @@
+"""Each kind of kernel, as the package makes it and as the oracles do."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dmckp.kernels import RBF, Conjunctive, Family, Features, Polynomial
+from dmckp.stack import ArraySource, FeatureSource, KernelStack, Resources
+from tests import oracles
+
+KINDS = ("one-hot", "uneven", "polynomial", "rbf")
+DEGREES = 5
+GAMMAS = [0.05, 0.1, 0.3, 1.0, 3.0]
+
+
+class Sample(NamedTuple):
+    family: Family
+    features: Features
+    planes: np.ndarray
+    y: np.ndarray
+
+    def stack(self, identity=False, **resources):
+        return KernelStack([FeatureSource(self.family, self.features)], identity, Resources(**resources))
+
+
+def sample(kind, n, seed=0):
+    if kind in ("polynomial", "rbf"):
+        rows = oracles.real_rows(n, seed=seed)
+        if kind == "rbf":
+            kernels = RBF(GAMMAS), Features.from_reals(rows), oracles.gaussian(rows, GAMMAS)
+        else:
+            kernels = Polynomial(DEGREES), Features.from_reals(rows, normalise=True), oracles.polynomial(rows, DEGREES)
+    else:
+        rows = oracles.one_hot_rows(n, 12, seed=seed) if kind == "one-hot" else oracles.uneven_rows(n, 24, seed)
+        kernels = Conjunctive(DEGREES), Features.from_bits(rows), oracles.conjunctive(rows, DEGREES)
+    return Sample(*kernels, oracles.noisy_labels(rows, seed=seed + 1))
+
+
+def stack_of(planes, identity=False, **resources):
+    return KernelStack([ArraySource(planes)], identity, Resources(**resources))
+
+
+def kernel_of(matrix, **resources):
+    return stack_of([matrix], **resources).combined(np.ones(1))
