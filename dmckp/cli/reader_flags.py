@@ -1,0 +1,46 @@
+"""The flags that say how to read a table."""
+
+from typing import Any
+
+import click
+
+from dmckp.cli.options import flags_as
+
+
+def _names(_context: click.Context, _flag: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name.strip() for names in lists for name in names.split(",") if name.strip())
+
+
+_READING = {
+    "format": click.option(
+        "--format",
+        type=click.Choice(["csv", "xlsx", "parquet", "arff", "keel", "libsvm"]),
+        help="The table's format; csv is any separated text. [default: by content]",
+    ),
+    "separator": click.option("--separator", metavar="CHAR", help="What parts the fields, such as ';', tab or space."),
+    "decimal": click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    "encoding": click.option("--encoding", metavar="NAME", help="The text encoding, such as cp1250."),
+    "header": click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
+    "skip_rows": click.option(
+        "--skip-rows", type=click.IntRange(min=0), metavar="N", help="How many lines lie above the table."
+    ),
+    "sheet": click.option("--sheet", metavar="NAME", help="The workbook's sheet, by name or number."),
+    "missing": click.option(
+        "--missing", multiple=True, metavar="TEXT", help="A spelling of a missing value. May be repeated."
+    ),
+    "categorical": click.option(
+        "--categorical", multiple=True, callback=_names, metavar="A,B", help="Columns to read as categories."
+    ),
+    "numeric": click.option(
+        "--numeric", multiple=True, callback=_names, metavar="A,B", help="Columns that must hold numbers."
+    ),
+}
+
+
+def _reading(**flags: Any) -> Any:
+    from dmckp.data.readers import ReadOptions
+
+    return ReadOptions(**flags)
+
+
+reader_flags = flags_as("reading", _READING, _reading)

@@ -1,0 +1,106 @@
+"""Weka's ARFF, dense and sparse, and KEEL's dialect of it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from dmckp.data.readers import limits
+from dmckp.data.readers.cells import Columns, Rows, texts
+from dmckp.data.readers.request import Request, quoted, tidy
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|[a-z]+).*", re.IGNORECASE)
+_FIELD = re.compile(rf"(?:^|,)\s*((?:\d+\s+)?(?:{_QUOTED})(?=\s*(?:,|$))|[^,]*)\s*")
+_KINDS = dict.fromkeys(["numeric", "real", "integer"], "numeric") | dict.fromkeys(["string", "date"], "categorical")
+
+
+class _Attribute(NamedTuple):
+    name: str
+    kind: str
+    # What a sparse row means by leaving it out.
+    default: str
+
+
+def read_arff(lines: list[str], request: Request) -> Columns:
+    numbered = _statements(lines)
+    attributes = []
+    for number, line in numbered:
+        if line.lower().startswith("@data"):
+            break
+        if line.lower().startswith("@attribute"):
+            attributes.append(_attribute(number, line, request))
+    if not attributes:
+        raise request.error("The file has no @attribute lines. If it is not ARFF or KEEL, give its --format.")
+    limits.check_shape(request, len(lines) - len(attributes), len(attributes))
+    rows = Rows(((number, _row(number, line, attributes, request)) for number, line in numbered), request)
+    if not len(rows.lines):
+        raise request.error("The file has no rows below @data.")
+    cells = rows.take(np.arange(len(rows.lines)), np.arange(len(attributes)))
+    return Columns(
+        names=[attribute.name for attribute in attributes],
+        cells=pc.if_else(cells.is_in(texts(["?", "<null>"])), "", cells),
+        lines=rows.lines,
+        declared={position: attribute.kind for position, attribute in enumerate(attributes)},
+    )
+
+
+def _statements(lines: list[str]) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(lines, 1):
+        if "%" in line:
+            line = re.sub(rf"({_QUOTED})|(?:^|\s)%.*", lambda match: match[1] or "", line)
+        if line.strip():
+            yield number, line.strip()
+
+
+def _attribute(number: int, line: str, request: Request) -> _Attribute:
+    match = _ATTRIBUTE.fullmatch(line)
+    if not match or not (match[2].startswith("{") or match[2].lower() in _KINDS):
+        raise request.error(
+            f"Line {number} ({quoted(line)}) does not declare a numeric, nominal, string or date attribute. "
+            "Correct it, and quote a name that has spaces."
+        )
+    name = tidy(_unquoted(match[1]))
+    if match[2].startswith("{"):
+        return _Attribute(name, "categorical", _unquoted(_split(match[2][1:-1])[0]))
+    return _Attribute(name, _KINDS[match[2].lower()], "0")
+
+
+def _row(number: int, line: str, attributes: list[_Attribute], request: Request) -> list[str]:
+    if line.startswith("{") and line.endswith("}"):
+        return _sparse_row(number, line, attributes, request)
+    fields = _split(line)
+    if len(fields) == 1 < len(attributes):
+        fields = re.findall(rf"{_QUOTED}|\S+", line)
+    if len(fields) == len(attributes) + 1 and not fields[-1]:
+        fields.pop()
+    if len(fields) != len(attributes):
+        raise request.error(
+            f"Line {number} has {len(fields)} values, but {len(attributes)} attributes are declared. Correct the line."
+        )
+    return list(map(_unquoted, fields)) if "'" in line or '"' in line else fields
+
+
+def _sparse_row(number: int, line: str, attributes: list[_Attribute], request: Request) -> list[str]:
+    fields = [attribute.default for attribute in attributes]
+    for pair in filter(str.strip, _split(line[1:-1])):
+        match = re.fullmatch(r"(\d+)\s+(.+)", pair.strip())
+        if not match or int(match[1]) >= len(fields):
+            raise request.error(
+                f"Line {number} has {quoted(pair)}, not an index from 0 to {len(fields) - 1} and a value. Correct it."
+            )
+        fields[int(match[1])] = _unquoted(match[2])
+    return fields
+
+
+def _split(line: str) -> list[str]:
+    return _FIELD.findall(line) if "'" in line or '"' in line else line.split(",")
+
+
+def _unquoted(text: str) -> str:
+    text = text.strip()
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        return re.sub(r"\\(['\"\\%])", r"\1", text[1:-1])
+    return text
