@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from dmckp.data.readers import limits
-from dmckp.data.readers.cells import Columns, Rows, texts
+from dmckp.data.readers.cells import Columns, Rows, is_among
 from dmckp.data.readers.request import Request, quoted, tidy
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -41,7 +41,7 @@ def read_arff(lines: list[str], request: Request) -> Columns:
     cells = rows.take(np.arange(len(rows.lines)), np.arange(len(attributes)))
     return Columns(
         names=[attribute.name for attribute in attributes],
-        cells=pc.if_else(cells.is_in(texts(["?", "<null>"])), "", cells),
+        cells=pc.if_else(is_among(cells, ["?", "<null>"]), "", cells),
         lines=rows.lines,
         declared={position: attribute.kind for position, attribute in enumerate(attributes)},
     )

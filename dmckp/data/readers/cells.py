@@ -22,6 +22,10 @@ def mask(flags: pa.Array) -> np.ndarray:
     return flags.to_numpy(zero_copy_only=False)
 
 
+def is_among(cells: pa.Array, values: Iterable[str]) -> np.ndarray:
+    return mask(pc.is_in(cells, texts(list(values))))
+
+
 @dataclass(frozen=True)
 class Columns:
     """Named columns of equal height, one after another in `cells`. An empty cell is a missing value."""

@@ -61,7 +61,7 @@ def _review(table: np.ndarray, has_other: np.ndarray, decimal: str, columns: Col
     """Read again the columns that fit the other mark better, and report thousands that were a guess."""
     other, unread = _OTHER[decimal], has_other & np.isnan(table)
     guessed = False
-    for position in np.flatnonzero(has_other.any(axis=1)):
+    for position in np.flatnonzero(has_other.any(axis=1)).tolist():
         cells, name = columns.column(position), columns.names[position]
         if unread[position].any():
             again = parse(cells, other)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmckp.data.readers.cells import Rows, mask, texts
+from dmckp.data.readers.cells import Rows, is_among, texts
 from dmckp.data.readers.numerals import is_missing_word, is_number
 from dmckp.data.readers.request import Request, quoted, tidy
 
@@ -65,7 +65,7 @@ def _is_header(rows: Rows, top: int, below: np.ndarray, request: Request) -> boo
     encoded = cells.dictionary_encode()
     codes = encoded.indices.to_numpy().reshape(width, -1)
     distinct = encoded.dictionary
-    blanks = mask(distinct.is_in(texts(["", *request.options.missing])))
+    blanks = is_among(distinct, ["", *request.options.missing])
     numbers = is_number(distinct)[codes]
     words = ~numbers & ~(blanks | is_missing_word(distinct))[codes]
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from dmckp.data.readers import categories
-from dmckp.data.readers.cells import Columns, mask, texts
+from dmckp.data.readers.cells import Columns, is_among, mask, texts
 from dmckp.data.readers.decimal_mark import read_numbers
-from dmckp.data.readers.numerals import is_missing_word, parse
+from dmckp.data.readers.numerals import is_missing_word, is_number, parse
 from dmckp.data.readers.request import Request, listed, quoted
 
 # A scale such as 2, 3, 4, more has few numbers, and its words are no rarity.
@@ -57,8 +57,8 @@ def typed_frame(columns: Columns, asked: dict[int, str], request: Request) -> pd
 def _blank_missing(columns: Columns, kinds: list[str | None], request: Request) -> Columns:
     if not request.options.missing:
         return columns
-    is_missing = mask(columns.cells.is_in(texts([text.strip() for text in request.options.missing])))
-    is_missing = is_missing & np.repeat([kind != "text" for kind in kinds], columns.height)
+    is_missing = is_among(columns.cells, map(str.strip, request.options.missing))
+    is_missing &= np.repeat([kind != "text" for kind in kinds], columns.height)
     return replace(columns, cells=pc.if_else(is_missing, "", columns.cells))
 
 
@@ -76,7 +76,7 @@ def _stray_word(
     if name in request.like:
         reason += ", as it did in training"
     cures = ["Correct it", f"give --missing {quoted(word)} if it means no value"]
-    if parse(texts([word]), ",")[0] != parse(texts([word]))[0] and not np.isnan(parse(texts([word]), ",")[0]):
+    if is_number(texts([word]))[0]:
         cures[1] = "use one decimal mark throughout, which --decimal sets"
     if may_be_categorical:
         cures.append(f"give --categorical {name!r} if the column holds categories")

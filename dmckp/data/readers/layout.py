@@ -94,7 +94,7 @@ def _check_lengths(header: list[str] | None, rows: Rows, body: np.ndarray, reque
         expected, source = len(header), "the header has"
         least = max(position + 1 for position, name in enumerate(header) if name or not position)
     else:
-        expected, source = np.bincount(lengths).argmax(), "most lines have"
+        expected, source = int(np.bincount(lengths).argmax()), "most lines have"
         # Some rows may lack a spare separator that most have.
         least = expected - (not rows.is_filled[rows.index(body, np.array([expected - 1]))].any())
     is_ragged = lengths < least

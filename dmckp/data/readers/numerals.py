@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dmckp.data.readers.cells import mask
+from dmckp.data.readers.cells import is_among, mask
 
 # What stands for a missing value among numbers. Among words, each may be a real category.
 MISSING_WORDS = frozenset(
@@ -35,7 +35,7 @@ def parse(cells: pa.Array, decimal: str = ".") -> np.ndarray:
 
 
 def is_missing_word(cells: pa.Array) -> np.ndarray:
-    return mask(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING_WORDS, cells.type)))
+    return is_among(pc.ascii_lower(cells), MISSING_WORDS)
 
 
 def is_number(cells: pa.Array) -> np.ndarray:
