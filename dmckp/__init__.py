@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from dmckp.cube.opening import open_cube
     from dmckp.kernels import RBF, Conjunctive, Polynomial
     from dmckp.learners import RMKL, Average, EasyMKL
+    from dmckp.models import MKLClassifier, MKLClassifierCV, Precomputed, load_model
 
 __all__ = [
     "RBF",
@@ -23,12 +24,16 @@ __all__ = [
     "DmckpError",
     "EasyMKL",
     "InputError",
+    "MKLClassifier",
+    "MKLClassifierCV",
     "Polynomial",
+    "Precomputed",
     "__version__",
+    "load_model",
     "open_cube",
 ]
 
-_HOMES = ("kernels", "learners", "cube.opening")
+_HOMES = ("kernels", "learners", "cube.opening", "models")
 
 
 def __getattr__(name: str) -> Any:

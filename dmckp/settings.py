@@ -49,8 +49,7 @@ class Settings:
     def from_description(cls, description: Mapping[str, Any]) -> Self:
         values = dict(description)
         kind = values.pop("kind")
-        if kind not in cls.kinds:
-            raise unknown(cls.noun, kind, cls.kinds)
+        check_choice(cls.noun, kind, cls.kinds)
         return cls.kinds[kind]().replace(**values)
 
 

@@ -10,6 +10,8 @@ import click
 
 from dmckp.cli.cube import cube
 from dmckp.cli.datasets import datasets
+from dmckp.cli.fit import fit
+from dmckp.cli.predict import predict
 from dmckp.cli.run import run
 from dmckp.console import say
 from dmckp.errors import DmckpError, InputError
@@ -40,7 +42,11 @@ class _Commands(click.Group):
             sys.exit(130)
 
 
-@click.group(cls=_Commands, commands=[run, datasets, cube], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[run, fit, predict, datasets, cube],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, prog_name="dmckp")
 def main() -> None:
     """Distributed, out-of-core multiple kernel learning. Start with: dmckp run quick"""

@@ -1,19 +1,20 @@
 """`dmckp cube`."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import click
 
 from dmckp import console
-from dmckp.cli.options import runtime_flags
+from dmckp.cli.options import comma_list, runtime_flags
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 @click.group()
 def cube() -> None:
-    """Look at the cached cubes of kernels."""
+    """Look at the cached cubes of kernels, and import your own."""
 
 
 @cube.command("list")
@@ -49,6 +50,25 @@ def info(name: str, as_json: bool, runtime: Any) -> None:
         return
     for key, value in (_shown(facts) | {"kernels": ", ".join(found.names)}).items():
         click.echo(f"{key.replace('_', ' '):<15}{value}")
+
+
+@cube.command("import")
+@click.argument("paths", metavar="FILE.npy...", nargs=-1, required=True)
+@click.option("--name", metavar="NAME", help="What to call the cube. [default: the first file's name]")
+@click.option("--names", callback=comma_list, metavar="A,B", help="One for each kernel. [default: the files' names]")
+@click.option("--normalise", "--normalize", is_flag=True, help="Divide each kernel by √(k(x, x) k(z, z)).")
+@runtime_flags
+def import_cube(
+    paths: tuple[str, ...], name: str | None, names: list[str] | None, normalise: bool, runtime: Any
+) -> None:
+    """Check kernels, each (rows, rows) or (kernels, rows, rows), and store them as a cube. Prints its path."""
+    from dmckp.cube.importing import import_kernels
+    from dmckp.models.precomputed import checked_source
+    from dmckp.stack.sources import NormalisedSource
+
+    source = checked_source(list(paths), False, names, cache_bytes=0)
+    source = NormalisedSource(source) if normalise else source
+    click.echo(import_kernels(source, runtime.cache_url, name or Path(paths[0]).stem).url)
 
 
 def _shown(summary: dict[str, Any]) -> dict[str, Any]:

@@ -50,5 +50,20 @@ def _runtime(**flags: Any) -> Any:
 runtime_flags = flags_as("runtime", _RUNTIME, _runtime)
 
 
+kernels_flag = click.option(
+    "--kernels",
+    default="auto",
+    metavar="FAMILY",
+    help="conjunctive, polynomial or rbf. [default: by the columns' types]",
+)
+groups_flag = click.option("--groups", metavar="COLUMN", help="Rows that share this column's value are never split up.")
+metric_flag = click.option("--metric", metavar="NAME", help="auc, accuracy, balanced_accuracy or f1.")
+offline_flag = click.option("--offline", is_flag=True, help="Download nothing.")
+positive_flag = click.option("--positive", metavar="LABEL", help="The positive one of two classes.")
+
+
 def comma_list(_context: click.Context, _flag: click.Parameter, text: str | None) -> list[str] | None:
     return [name.strip() for name in text.split(",") if name.strip()] if text else None
+
+
+drop_flag = click.option("--drop", callback=comma_list, metavar="A,B", help="Columns not to learn from.")

@@ -7,22 +7,35 @@ from typing import Any
 
 import click
 
-from dmckp.cli.options import comma_list, runtime_flags
+from dmckp.cli import options
+from dmckp.cli.options import comma_list
+from dmckp.cli.reader_flags import reader_flags
+
+_TABLE_FLAGS = {
+    "target": click.option("--target", metavar="COLUMN", help="The table's column of classes."),
+    "positive": options.positive_flag,
+    "groups": options.groups_flag,
+    "test": click.option("--test", metavar="TABLE", help="Score on this table, not on splits of the first."),
+    "drop": options.drop_flag,
+    "kernels": options.kernels_flag,
+}
 
 
 @click.command()
-@click.argument("what", metavar="SUITE | EXPERIMENT.toml")
+@click.argument("what", metavar="SUITE | EXPERIMENT.toml | TABLE")
 @click.option("--out", type=Path, metavar="DIR", help="Where results go. [default: results/NAME]")
 @click.option("--datasets", callback=comma_list, metavar="A,B", help="Only these datasets.")
 @click.option("--methods", callback=comma_list, metavar="A,B", help="Only these methods.")
 @click.option("--splits", type=click.IntRange(min=1), metavar="N", help="How many splits, or outer folds, to run.")
 @click.option("--seed", type=int, metavar="N", help="Seed of the splits. [default: 0]")
-@click.option("--metric", metavar="NAME", help="auc, accuracy, balanced_accuracy or f1.")
+@options.metric_flag
 @click.option("--solver", type=click.Choice(["compiled", "cvxopt"]), help="cvxopt is the slow reference.")
 @click.option("--dry-run", is_flag=True, help="Say what would be done, and stop.")
-@runtime_flags
+@options.runtime_flags
 @click.option("--data-dir", type=Path, metavar="DIR", help="Datasets on disk; or set DMCKP_DATA.")
-@click.option("--offline", is_flag=True, help="Download nothing.")
+@options.offline_flag
+@options.flags_as("table", _TABLE_FLAGS, dict)
+@reader_flags
 def run(
     what: str,
     out: Path | None,
@@ -30,20 +43,21 @@ def run(
     runtime: Any,
     data_dir: Path | None,
     offline: bool,
+    table: dict[str, Any],
+    reading: Any,
     **choices: Any,
 ) -> None:
-    """Compare methods on datasets. The suites are quick, conjunctive and multiclass.
+    """Compare methods: in a suite (quick, conjunctive, multiclass), an experiment, or on your own table.
 
     The same command resumes an interrupted run.
     """
-    from dmckp.data import catalogue
     from dmckp.experiments import experiment, runner
     from dmckp.experiments.plan import make_plan
     from dmckp.report.terminal import print_summary
 
-    declared = experiment.load(what).narrowed(**choices)
+    declared = experiment.from_arguments(what, reading, **table).narrowed(**choices)
     declared.check_datasets()
-    plan = make_plan(declared, runtime, partial(catalogue.load, data_dir=data_dir, offline=offline))
+    plan = make_plan(declared, runtime, partial(declared.load_dataset, data_dir=data_dir, offline=offline))
     if dry_run:
         click.echo("\n".join([plan.outline(), *(f"Skipped: {reason}" for reason in plan.skipped.values())]))
         return

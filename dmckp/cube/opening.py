@@ -25,8 +25,16 @@ def open_cube(path: str | os.PathLike[str]) -> Any:
         _Reader(cube, norms), chunks=((1,) * len(cube.names), sides, sides), meta=np.empty((0, 0, 0))
     )
     labels = {"degree": np.arange(1, len(cube.names) + 1), "kernel": ("degree", cube.names)}
-    attributes = cube.attributes | {"path": cube.url}
-    return xarray.DataArray(values, labels, ("degree", "i", "j"), "gram", attributes)
+    array = xarray.DataArray(values, labels, ("degree", "i", "j"), "gram", cube.attributes)
+    array.encoding.update(source=cube.url, graph=values.name)
+    return array
+
+
+def cube_behind(array: Any) -> Cube | None:
+    """The cube that `open_cube` made this array from, unless it was sliced or changed since."""
+    encoding = getattr(array, "encoding", {})
+    unchanged = "graph" in encoding and encoding["graph"] == getattr(array.data, "name", None)
+    return Cube(encoding["source"]) if unchanged else None
 
 
 def finished_cube(path: str | os.PathLike[str]) -> Cube:

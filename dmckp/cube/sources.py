@@ -11,37 +11,38 @@ from dmckp.cube.build import Blueprint
 from dmckp.cube.store import Cube, DamagedTile
 from dmckp.kernels import Family
 from dmckp.kernels.copying import copy_entries
-from dmckp.runtime import files
 from dmckp.stack import FeatureSource, Source
-from dmckp.stack.sources import PlaneSource
+from dmckp.stack.sources import DerivedSource, PlaneSource
 from dmckp.stack.tiling import cut
 
 _recent: OrderedDict[tuple[object, ...], np.ndarray] = OrderedDict()  # this process's decoded tiles
 _recent_lock = threading.Lock()
 
 
-class DotSource(FeatureSource):
+class DotSource(DerivedSource):
     """A family derived from the cube's `dot`. It need not be the family that the cube was built for."""
 
-    def __init__(self, blueprint: Blueprint, family: Family, cache_bytes: int) -> None:
-        super().__init__(family, blueprint.features)
-        self.blueprint, self.cache_bytes = blueprint, cache_bytes
-        self.chunk = blueprint.cube.tile_side
-        self._recomputed = FeatureSource(family, blueprint.features)
+    def __init__(self, cube: Cube, family: Family, cache_bytes: int, blueprint: Blueprint | None = None) -> None:
+        if blueprint:
+            super().__init__(family, blueprint.features.norms, blueprint.features.dot_dtype)
+        else:
+            super().__init__(family, cube.read_vector("norm"), cube.dtype("dot"))
+        self.cube, self.blueprint, self.cache_bytes, self.chunk = cube, blueprint, cache_bytes, cube.tile_side
+        self._cheapest = FeatureSource(family, blueprint.features) if blueprint else None
 
     def dot(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        return _gather(self._read, self.blueprint.cube.tile_side, rows, cols, self.features.dot_dtype)
+        return _gather(self._read, self.cube.tile_side, rows, cols, self.dot_dtype)
 
     def cheapest(self) -> Source:
-        return self._recomputed
+        return self._cheapest or self
 
     def _read(self, i: int, j: int) -> np.ndarray:
-        key = (self.blueprint.cube.url, i, j)
+        key = (self.cube.url, i, j)
         with _recent_lock:
             if key in _recent:
                 _recent.move_to_end(key)
                 return _recent[key]
-        tile = read_or_rebuild(self.blueprint.cube, self.blueprint, "dot", i, j)
+        tile = read_or_rebuild(self.cube, self.blueprint, "dot", i, j)
         with _recent_lock:
             _recent[key] = tile
             held = sum(each.nbytes for each in _recent.values())
@@ -80,7 +81,14 @@ def source_for(blueprint: Blueprint, family: Family, mode: str, cache_bytes: int
     plane_bytes = len(blueprint.features) ** 2 * blueprint.features.dot_dtype.itemsize
     if mode == "auto" and plane_bytes > cache_bytes:  # every task would decode every tile anew
         return FeatureSource(family, blueprint.features)
-    return DotSource(blueprint, family, cache_bytes)
+    return DotSource(blueprint.cube, family, cache_bytes, blueprint)
+
+
+def stored_source(cube: Cube, cache_bytes: int) -> Source:
+    """A finished cube's kernels, with no features at hand."""
+    if cube.family is not None and cube.is_complete("dot"):
+        return DotSource(cube, cube.family, cache_bytes)
+    return GramSource(cube)
 
 
 def read_or_rebuild(cube: Cube, blueprint: Blueprint | None, name: str, *index: int) -> np.ndarray:
@@ -89,9 +97,6 @@ def read_or_rebuild(cube: Cube, blueprint: Blueprint | None, name: str, *index: 
     except DamagedTile:
         if blueprint is None:
             raise
-    *plane, i, j = index
-    for each in (index, (*plane, j, i)):  # zarr would decode the damaged chunk before it overwrote it
-        files.remove(cube.tile_url(name, each))
     blueprint.write(name, [index])
     return cube.read_tile(name, index)
 

@@ -33,6 +33,10 @@ class _StrictStore(WrapperStore):
         return value
 
 
+def _mirrored(index: tuple[int, ...]) -> tuple[int, ...]:
+    return (*index[:-2], index[-1], index[-2])
+
+
 class Cube:
     """A cube at a path or URL. It pickles as that alone, since zarr's arrays carry credentials."""
 
@@ -114,6 +118,9 @@ class Cube:
     def is_complete(self, name: str) -> bool:
         return self.has(name) and bool(self._open(name).attrs["complete"])
 
+    def dtype(self, name: str) -> np.dtype:
+        return self._open(name).dtype
+
     def mark_complete(self, name: str) -> None:
         self._open(name).attrs["complete"] = True
 
@@ -134,15 +141,28 @@ class Cube:
             ) from None
         return tile[0] if name == "gram" else tile
 
+    def has_sound_tile(self, name: str, index: tuple[int, ...]) -> bool:
+        """Whether it and its mirror image are there, and pass their checksums."""
+        try:
+            for where in {index, _mirrored(index)}:
+                self.read_tile(name, where)
+        except DamagedTile:
+            return False
+        return True
+
     def tile_url(self, name: str, index: tuple[int, ...]) -> str:
         return f"{self.url}/{name}/c/" + "/".join(map(str, index))
 
     def write_tile(self, name: str, index: tuple[int, ...], values: np.ndarray) -> None:
         """Write a tile and its mirror image, each as one whole chunk."""
-        *plane, i, j = index
         array = self._array(name, strict=False)
-        for where, tile in {(*plane, j, i): values.T, index: values}.items():
-            array.blocks[where] = np.ascontiguousarray(tile, array.dtype)[(None,) * len(plane)]
+        for where, tile in {_mirrored(index): values.T, index: values}.items():
+            chunk = np.ascontiguousarray(tile, array.dtype)[(None,) * (len(index) - 2)]
+            try:
+                array.blocks[where] = chunk
+            except (ValueError, RuntimeError):  # at the array's edge zarr first decodes the old, damaged chunk
+                files.remove(self.tile_url(name, where))
+                array.blocks[where] = chunk
 
     def _array(self, name: str, strict: bool) -> Any:
         """Writes cannot be strict: zarr looks for the old chunk before it writes one at the array's edge."""

@@ -19,6 +19,7 @@ from dmckp.errors import InputError
 from dmckp.kernels import Family, Features
 from dmckp.kernels.family import BinaryFamily, RealFamily
 
+MOST_CATEGORIES = 100_000
 MOST_CODES = 32  # whole numbers with no more distinct values than this are codes, and are not binned
 MOST_DENSE_INDICATORS = 2000  # more one-hot columns than this, beside numbers, are kept sparse
 
@@ -43,6 +44,11 @@ class OneHot:
                 coding.edges = np.unique(np.minimum(cuts, distinct[-2])).tolist()
         codes, spellings = coding._codes(table)
         coding.categories = sorted({spellings[code] for code in np.unique(codes)}, key=lambda s: (s is None, s))
+        if len(coding.categories) > MOST_CATEGORIES:
+            raise InputError(
+                f"Column {table.columns[position]!r} has {len(coding.categories):,} categories, and the limit is "
+                f"{MOST_CATEGORIES:,}. Leave the column out, or merge its rare values."
+            )
         return coding
 
     def indices(self, table: pd.DataFrame) -> np.ndarray:

@@ -18,7 +18,7 @@ from dmckp.selection.decomposition import BinaryTask, binary_tasks
 from dmckp.selection.metrics import METRICS
 from dmckp.selection.path import Recipe
 from dmckp.selection.problem import Problem
-from dmckp.selection.search import TASK_SECONDS, Search, in_runs, path_seconds, task_rows
+from dmckp.selection.search import TASK_SECONDS, Search, in_runs, refit_groups, refit_seconds
 from dmckp.selection.sweep import Fold, Swept, merge, sweep
 from dmckp.settings import fingerprint
 
@@ -91,10 +91,10 @@ class Cell:
         search = self.search(recipes)
         choice = search.choose((yield search.jobs(self.key, problem, METRICS[self.metric])))
         recipe, costs = recipes[choice.recipe], search.costs[choice.cost : choice.cost + 1]
-        groups = in_runs(self.tasks, max(TASK_SECONDS / self._refit_seconds, 4))
+        groups = refit_groups(self.tasks, self._refit_seconds)
         parts = [partial(sweep, self.split.final, group, [recipe], costs) for group in groups]
         score = partial(_score_test_rows, self.split.final, self.metric)
-        (tested,) = yield [Job(f"{self.key}-test", problem, parts, score, self._refit_seconds * len(self.tasks))]
+        (tested,) = yield [self._final_job("test", problem, parts, score, self._refit_seconds * len(self.tasks))]
         return tested | {
             "metric": self.metric,
             "params": recipe.params | {"C": float(costs[0])},
@@ -113,7 +113,12 @@ class Cell:
     @cached_property
     def _refit_seconds(self) -> float:
         train, test = map(len, self.split.final)
-        return path_seconds(task_rows(train, self.tasks, self.classes), test, self.recipes[0]) / 2
+        return refit_seconds(self.tasks, train, test, self.classes, self.recipes[0])
+
+    def _final_job(self, name: str, problem: Problem, parts: list[Any], reduce: Any, cost: float = 0.0) -> Job:
+        """A job on the rows that the final model trains on."""
+        size = problem.plane_bytes(len(self.split.final.train), self.tasks)
+        return Job(f"{self.key}-{name}", problem, parts, reduce, cost, plane_bytes=size)
 
     def _by_radius_and_margin(self, problem: Problem) -> Steps:
         """The one recipe that the rule picks, on the rows that the final model trains on; and the ratios."""
@@ -124,7 +129,7 @@ class Cell:
         while turn is None and len(ratios) < len(depths):
             some = depths[len(ratios) : len(ratios) + _DEPTHS_PER_ROUND]
             parts = [partial(radius_margin.radii_and_margins, self.split.final.train, group, some) for group in groups]
-            (measured,) = yield [Job(f"{self.key}-ratios-{some[0]}", problem, parts, radius_margin.ratios)]
+            (measured,) = yield [self._final_job(f"ratios-{some[0]}", problem, parts, radius_margin.ratios)]
             ratios, converged = ratios + measured["ratios"], converged and measured["converged"]
             turn = radius_margin.turning_point(ratios)
         kept = dict(zip(depths, ratios[: turn + 1] if turn else ratios, strict=False))

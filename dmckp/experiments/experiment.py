@@ -7,11 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from dmckp.data import catalogue
+from dmckp.data.dataset import Dataset
+from dmckp.data.own_table import OwnTable, table_name
+from dmckp.data.readers import ReadOptions
 from dmckp.errors import InputError, unknown
-from dmckp.experiments.methods import METHODS, Grid
+from dmckp.experiments.methods import METHODS
 from dmckp.experiments.protocols import Protocol
 from dmckp.kernels import Family
 from dmckp.selection.decomposition import DECOMPOSITIONS
+from dmckp.selection.grid import Grid
 from dmckp.selection.metrics import METRICS
 from dmckp.settings import check_choice, check_number
 from dmckp.stack.resources import SOLVERS
@@ -45,8 +49,11 @@ class Study:
         check_choice("metric", self.metric or "auc", METRICS)
         check_choice("value of preprocess", self.preprocess, ("fold", "table"))
 
+    def kernel_settings(self, dataset: str) -> dict[str, Any]:
+        return self.kernels | self.dataset.get(dataset, {})
+
     def family(self, dataset: str, automatic: Family) -> Family:
-        settings = self.kernels | self.dataset.get(dataset, {})
+        settings = self.kernel_settings(dataset)
         kind = settings.pop("family", "auto")
         return automatic.replace(**settings) if kind == "auto" else Family.from_description({"kind": kind} | settings)
 
@@ -57,6 +64,7 @@ class Experiment:
     studies: list[Study]
     seed: int = 0
     solver: str = "compiled"
+    tables: dict[str, OwnTable] = field(default_factory=dict)  # datasets from the user's own files
 
     def __post_init__(self) -> None:
         check_number("seed", self.seed, 0, 2**32 - 1, whole=True)
@@ -90,7 +98,22 @@ class Experiment:
     def check_datasets(self) -> None:
         for study in self.studies:
             for name in [*study.datasets, *study.dataset]:
-                catalogue.entry(name)
+                check_choice("dataset", name, [*self.tables, *catalogue.names()])
+
+    def load_dataset(self, name: str, data_dir: Path | None = None, offline: bool = False) -> Dataset:
+        return self.tables[name].load(name) if name in self.tables else catalogue.load(name, data_dir, offline)
+
+
+def from_arguments(what: str, reading: ReadOptions, target: str | None, kernels: str, **table: Any) -> Experiment:
+    """A suite or a TOML file; or, given a target, the usual comparison on that table."""
+    if target is None:
+        experiment = load(what)
+        for flag in [name for name, value in table.items() if value] + ["kernels"] * (kernels != "auto"):
+            raise InputError(f"--{flag} is for a table, with --target. An experiment declares such things itself.")
+        return experiment
+    name, methods = table_name(what), ["linear", "validation", "average", "rmkl", "easymkl"]
+    own = OwnTable(what, target, reading=reading, **table)
+    return Experiment(name, [Study([name], methods, kernels={"family": kernels})], tables={name: own})
 
 
 def suite_names() -> list[str]:
@@ -101,9 +124,11 @@ def load(target: str) -> Experiment:
     """A suite by its name, or a TOML file."""
     path = SUITES / f"{target}.toml" if target in suite_names() else Path(target)
     if not path.is_file():
-        if path.suffix:
+        if path.suffix or len(path.parts) > 1:
             raise InputError(f"There is no file {target}. Check the path.")
         raise unknown("suite", target, suite_names())
+    if path.suffix.lower() != ".toml":
+        raise InputError(f"{target} is no experiment in TOML. If it is a table, name its classes: --target COLUMN.")
     try:
         declared = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
@@ -117,11 +142,24 @@ def load(target: str) -> Experiment:
 def _experiment(path: Path, declared: dict[str, Any]) -> Experiment:
     """Keys at the top are the defaults of each [[study]]; with no such table they are the one study."""
     own = {key: declared.pop(key) for key in ("name", "seed", "solver") if key in declared}
+    tables = _table("table", declared.pop("table", {}))
+    own["tables"] = {name: _own_table(path.parent, name, settings) for name, settings in tables.items()}
     studies = declared.pop("study", [{}])
     if not isinstance(studies, list):
         raise InputError("Write each study as [[study]], with two brackets.")
     own["name"] = Path(str(own.get("name", path.stem))).name
     return Experiment(studies=[_study(declared | _table("study", study)) for study in studies], **own)
+
+
+def _own_table(folder: Path, name: str, declared: Any) -> OwnTable:
+    """Its paths are relative to the experiment's file."""
+    settings = dict(_table(f"table.{name}", declared))
+    if not {"path", "target"} <= settings.keys():
+        raise InputError(f"[table.{name}] needs a path and a target.")
+    settings |= {key: str(settings[key]) for key in ("target", "positive", "groups") if key in settings}
+    settings |= {key: str(folder / str(settings[key])) for key in ("path", "test") if key in settings}
+    reading = _build(ReadOptions, f"table.{name}.reading", settings.get("reading", {}))
+    return _build(OwnTable, f"table.{name}", settings | {"reading": reading})
 
 
 def _study(declared: dict[str, Any]) -> Study:

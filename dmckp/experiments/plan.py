@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from dmckp.data.automatic import choose_family
+from dmckp import console
+from dmckp.data.automatic import choose_family, feature_columns
 from dmckp.data.catalogue import DatasetUnavailable, NoPublicSource
 from dmckp.data.dataset import Dataset
 from dmckp.errors import InputError
@@ -89,7 +90,20 @@ def make_plan(experiment: Experiment, options: RuntimeOptions, load: Callable[[s
 
 
 def _add_cells(plan: Plan, study: Study, dataset: Dataset) -> None:
-    declared = study.family(dataset.name, choose_family(dataset.table)[0])
+    automatic = study.kernel_settings(dataset.name).get("family", "auto") == "auto"
+    training = (
+        dataset.table.drop(dataset.table.index[dataset.test_rows]) if dataset.test_rows is not None else dataset.table
+    )
+    if dataset.name in plan.experiment.tables and (columns := feature_columns(training, drop_ids=automatic)):
+        dataset, training = (
+            dataclasses.replace(dataset, table=dataset.table.iloc[:, columns]),
+            training.iloc[:, columns],
+        )
+    chosen, reason = choose_family(training)
+    declared = study.family(dataset.name, chosen)
+    if automatic:
+        positive = f" The positive class is {dataset.classes[1]!r}." if len(dataset.classes) == 2 else ""
+        console.say(f"{dataset.name}: {declared.kind} kernels, since {reason}.{positive}")
     splits = study.protocol.split(dataset, plan.experiment.seed)
     sets: dict[str, KernelSet] = {}
     for method in study.methods:
@@ -106,6 +120,7 @@ def _add_cells(plan: Plan, study: Study, dataset: Dataset) -> None:
         "fingerprint": table_fingerprint(dataset),
         "shape": dataset.table.shape,
         "classes": dataset.classes,
+        "first_test_row": 0 if dataset.test_rows is None else int(dataset.test_rows[0]),
         "kernels": [each.family for each in sets.values()],
         "cubes": [each.blueprint.cube.url for each in sets.values() if each.blueprint],
     }

@@ -83,7 +83,8 @@ class Results:
         for name, record in self.finished:
             test, classes = record["test"], pd.Index(self._classes(name))
             labels = {"label": classes[test["labels"]], "prediction": classes[test["predictions"]]}
-            parts.append(pd.DataFrame({**name, "row": test["rows"], **labels, "decision": test["scores"]}))
+            rows = pd.Index(test["rows"]) - self.manifest["datasets"][name["dataset"]]["first_test_row"]
+            parts.append(pd.DataFrame({**name, "row": rows, **labels, "decision": test["scores"]}))
         return pd.concat(parts) if parts else _table([], ["row", "label", "prediction", "decision"])
 
     def ratios(self) -> pd.DataFrame:

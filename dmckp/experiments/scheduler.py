@@ -9,7 +9,7 @@ from typing import Any
 
 from dmckp.experiments.cell import Cell, Steps
 from dmckp.experiments.journal import Journal
-from dmckp.runtime.jobs import Job, Outcome, Pool
+from dmckp.runtime.jobs import Job, Outcome, Pool, reason
 
 
 @dataclass(eq=False)
@@ -75,7 +75,7 @@ class Scheduler:
                 values.append(self.journal.entries[key]["value"])
                 active.seconds += self.journal.entries[key]["seconds"]
             elif error := self._unstored[key].error:
-                self.failures[active.cell] = error
+                self.failures[active.cell] = reason(error)
                 return None
             else:
                 values.append(self._unstored[key].value)

@@ -22,6 +22,9 @@ class Family(Settings):
     noun = "kernel family"
     encoding_settings: ClassVar[tuple[str, ...]] = ()  # those that shape the features, not the kernels
 
+    def check(self) -> None:
+        check_choice("value of identity", self.get_params().get("identity", False), (True, False))
+
     def resolved(self, features: Features) -> Self:
         """A copy in which whatever was left to the data is filled in."""
         return self
@@ -62,6 +65,7 @@ class BinaryFamily(Family):
     encoding_settings = ("encoding", "bins")
 
     def check(self) -> None:
+        super().check()
         settings = self.get_params()
         check_choice("encoding", settings["encoding"], ("auto", "onehot", "bits"))
         check_number("bins", settings["bins"], 2, 1000, whole=True)
@@ -94,4 +98,5 @@ class RealFamily(Family):
     normalises: ClassVar[bool] = False  # whether rows are brought to length 1
 
     def check(self) -> None:
+        super().check()
         check_choice("scaling", self.get_params()["scaling"], SCALINGS)

@@ -9,7 +9,7 @@ from dmckp.kernels.family import MOST_DEGREES, RealFamily
 from dmckp.kernels.features import inverse_root
 from dmckp.kernels.gram import POWERS, Gram
 from dmckp.kernels.tile import CompactTile, Tile
-from dmckp.settings import check_number
+from dmckp.settings import check_choice, check_number
 
 
 @dataclass
@@ -36,6 +36,7 @@ class Polynomial(RealFamily):
 
     def check(self) -> None:
         super().check()
+        check_choice("value of keep_length", self.keep_length, (True, False, None))
         check_number("max_degree", self.max_degree, 1, MOST_DEGREES, whole=True)
 
     def plane(self, r: int, s: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:

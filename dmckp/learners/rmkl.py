@@ -57,9 +57,9 @@ def squared_radii(stack: KernelStack, memo: Memo) -> tuple[np.ndarray, bool]:
     """r² for each kernel, and whether all converged."""
     balls = memo.setdefault("balls", {})
     start = None
-    for name, weights in zip(stack.names, np.eye(stack.count), strict=True):
-        if name not in balls:
-            balls[name] = enclosing_ball(stack.combined(weights), start)
-        start = balls[name].coefficients
-    found = [balls[name] for name in stack.names]
+    for r, weights in zip(stack.picked, np.eye(stack.count), strict=True):
+        if r not in balls:
+            balls[r] = enclosing_ball(stack.combined(weights), start)
+        start = balls[r].coefficients
+    found = [balls[r] for r in stack.picked]
     return np.array([ball.radius_squared for ball in found]), all(ball.converged for ball in found)

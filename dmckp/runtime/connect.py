@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
-from dmckp.errors import DmckpError
+from dmckp.errors import DmckpError, InputError
 from dmckp.runtime.dask_pool import DaskPool
 from dmckp.runtime.jobs import Pool
-from dmckp.runtime.options import RuntimeOptions, resources_within
+from dmckp.runtime.options import LEAST_MEMORY, RuntimeOptions, resources_within
 from dmckp.runtime.warm_up import warm_up
 
 _LOCAL_SETTINGS = {
@@ -34,8 +34,15 @@ def open_pool(options: RuntimeOptions, say: Callable[[str], None], solver: str =
     with ExitStack() as started:
         client = _join(options.scheduler, started) if options.scheduler else _start_local(options, started)
         say(f"Dashboard: {client.dashboard_link}")
-        limit = options.limit if options.memory_limit else task_memory(client) or options.limit
-        yield started.enter_context(closing(DaskPool(client, resources_within(limit, solver), options.cache_url)))
+        yield started.enter_context(closing(pool_on(client, options, solver)))
+
+
+def pool_on(client: Any, options: RuntimeOptions, solver: str) -> DaskPool:
+    if not hasattr(client, "scheduler_info"):
+        raise InputError(f"client must be a dask.distributed.Client, not {client!r}.")
+    warm_up(lambda _: None)
+    limit = options.limit if options.memory_limit else max(task_memory(client) or options.limit, LEAST_MEMORY)
+    return DaskPool(client, resources_within(limit, solver), options.cache_url)
 
 
 def task_memory(client: Any) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 
 from dmckp.errors import DmckpError
 from dmckp.runtime import files, parcel
-from dmckp.runtime.jobs import Job, Outcome, Pool, reason, run_here, run_part, run_reduction
+from dmckp.runtime.jobs import Job, Outcome, Pool, run_here, run_part, run_reduction
 from dmckp.runtime.parcel import Parcel
 from dmckp.stack import Executor, Resources
 
@@ -19,7 +19,7 @@ class DaskPool(Pool, Executor):
         super().__init__(dataclasses.replace(resources, executor=self))
         self.client, self.cache_url = client, cache_url
         self._worker_resources = resources
-        self._parcels: dict[Any, tuple[Any, Parcel]] = {}
+        self._parcels: dict[Any, tuple[Any, Parcel, Any]] = {}
         self._running: dict[Any, Job] = {}
         self._finished: queue.Queue[Any] = queue.Queue()
         self._submitted = 0
@@ -31,7 +31,7 @@ class DaskPool(Pool, Executor):
         return not self._waiting and len(self._running) < 3 * self._threads + 2
 
     def submit(self, job: Job) -> None:
-        if job.driven:
+        if job.plane_bytes > self._worker_resources.for_training_plane:
             self._waiting.append(job)
             return
         self._submitted += 1
@@ -40,13 +40,13 @@ class DaskPool(Pool, Executor):
         name = f"{job.key}-{uuid.uuid4().hex[:8]}"
         submit = partial(self.client.submit, priority=-self._submitted, fifo_timeout=0)
         if len(job.parts) == 1:
-            future = submit(_Call(_whole, job.parts[0], job.reduce, shared, resources), key=f"job-{name}")
+            future = submit(_Call(_whole, job.parts[0], job.reduce, resources), shared, key=f"job-{name}")
         else:
             parts = [
-                submit(_Call(_part, part, shared, resources), key=f"part-{name}-{k}")
+                submit(_Call(_part, part, resources), shared, key=f"part-{name}-{k}")
                 for k, part in enumerate(job.parts)
             ]
-            future = submit(_Call(_reduction, job.reduce, shared), *parts, key=f"reduce-{name}")
+            future = submit(_Call(_reduction, job.reduce), shared, *parts, key=f"reduce-{name}")
         self._running[future] = job
         future.add_done_callback(self._finished.put)
 
@@ -64,24 +64,29 @@ class DaskPool(Pool, Executor):
             return Outcome(job, *future.result())
         except Exception as error:
             self._check_scheduler()
-            return Outcome(job, None, 0.0, reason(error))
+            return Outcome(job, None, 0.0, error)
 
     def map(self, function: Callable[..., Any], shared: Any, tasks: Sequence[tuple[Any, ...]]) -> list[Any]:
         posted = self._post(shared)
-        calls = [_Call(_tile_task, function, posted, task) for task in tasks]
-        return self.client.gather([self.client.submit(call, key=f"tiles-{uuid.uuid4().hex}") for call in calls])
+        calls = [_Call(_tile_task, function, task) for task in tasks]
+        return self.client.gather([self.client.submit(call, posted, key=f"tiles-{uuid.uuid4().hex}") for call in calls])
 
     def close(self) -> None:
         if self._running and self.client.status == "running":
             self.client.cancel(list(self._running))
-        for _, posted in self._parcels.values():
-            files.remove(posted.url)
+        for _, posted, _ in self._parcels.values():
+            if posted.url:
+                files.remove(posted.url)
+        self._parcels.clear()
 
-    def _post(self, shared: Any) -> Parcel:
+    def _post(self, shared: Any) -> Any:
+        """A future of the parcel, which the scheduler can make again if its worker dies."""
         identity = tuple(map(id, shared)) if isinstance(shared, tuple) else id(shared)
         if identity not in self._parcels:  # holding the object keeps its id from being reused
-            self._parcels[identity] = shared, parcel.post(shared, self.cache_url)
-        return self._parcels[identity][1]
+            posted = parcel.post(shared, self.cache_url)
+            future = self.client.submit(_Call(_same, posted), key=f"parcel-{uuid.uuid4().hex}")
+            self._parcels[identity] = shared, posted, future
+        return self._parcels[identity][2]
 
     def _count_threads(self) -> int:
         self._check_scheduler()
@@ -102,7 +107,11 @@ class _Call:
         return self.function(*self.arguments, *more)
 
 
-def _part(part: Any, shared: Parcel, resources: Resources) -> tuple[Any, float]:
+def _same(posted: Parcel) -> Parcel:
+    return posted
+
+
+def _part(part: Any, resources: Resources, shared: Parcel) -> tuple[Any, float]:
     return run_part(part, shared.open(), resources)
 
 
@@ -110,9 +119,9 @@ def _reduction(reduce: Any, shared: Parcel, *timed: tuple[Any, float]) -> tuple[
     return run_reduction(reduce, shared.open(), list(timed))
 
 
-def _whole(part: Any, reduce: Any, shared: Parcel, resources: Resources) -> tuple[Any, float]:
-    return _reduction(reduce, shared, _part(part, shared, resources))
+def _whole(part: Any, reduce: Any, resources: Resources, shared: Parcel) -> tuple[Any, float]:
+    return _reduction(reduce, shared, _part(part, resources, shared))
 
 
-def _tile_task(function: Callable[..., Any], shared: Parcel, task: tuple[Any, ...]) -> Any:
+def _tile_task(function: Callable[..., Any], task: tuple[Any, ...], shared: Parcel) -> Any:
     return function(shared.open(), *task)

@@ -25,14 +25,14 @@ class Job:
     reduce: Callable[[Any, list[Any]], Any]
     cost: float = 0.0  # estimated seconds
     stored: bool = True  # whether its value may stand in for it later; a cube can be deleted meanwhile
-    driven: bool = False  # by the client, with the workers making its tile passes
+    plane_bytes: int = 0  # if a part's plane fits no worker, the client drives it and workers make its passes
 
 
 class Outcome(NamedTuple):
     job: Job
     value: Any
     seconds: float  # summed over the parts
-    error: str | None = None
+    error: Exception | None = None
 
 
 @cache
@@ -58,7 +58,7 @@ def run_here(job: Job, resources: Resources) -> Outcome:
         timed = [run_part(part, job.shared, resources) for part in job.parts]
         return Outcome(job, *run_reduction(job.reduce, job.shared, timed))
     except Exception as error:  # one failure must not end the other jobs
-        return Outcome(job, None, 0.0, reason(error))
+        return Outcome(job, None, 0.0, error)
 
 
 def reason(error: BaseException) -> str:
@@ -90,7 +90,7 @@ class Pool:
         for _ in jobs:
             outcome = self.next_outcome()
             if outcome.error:
-                raise DmckpError(outcome.error)
+                raise outcome.error
             values[outcome.job] = outcome.value
         return [values[job] for job in jobs]
 

@@ -33,11 +33,17 @@ def binary_tasks(classes: int, decomposition: str) -> list[BinaryTask]:
     return [BinaryTask(later, earlier) for earlier, later in itertools.combinations(range(classes), 2)]
 
 
+def task_rows(train: int, tasks: Sequence[BinaryTask], classes: int) -> float:
+    """The mean number of rows in a task."""
+    return train if tasks[0].negative is None else 2 * train / classes
+
+
 class Tally:
     """Votes and summed scores for each class. Tallies of different binary tasks add up."""
 
-    def __init__(self, classes: int) -> None:
-        self.classes = classes
+    def __init__(self, classes: int, with_margins: bool = False) -> None:
+        self.classes, self.with_margins = classes, with_margins
+        self.least: dict[int, np.ndarray] = {}  # each class's worst score against another; only probabilities need it
         self.votes: dict[int, np.ndarray] = {}  # only the classes that were met, to keep a tally small
         self.sums: dict[int, np.ndarray] = {}
         self.unbiased: np.ndarray | None = None  # of two classes: scores can differ by far less than the bias
@@ -52,11 +58,16 @@ class Tally:
             _accumulate(self.sums, task.negative, -scores)
             _accumulate(self.votes, task.positive, (scores > 0).astype(np.int16))
             _accumulate(self.votes, task.negative, (scores <= 0).astype(np.int16))
+            if self.with_margins:
+                _accumulate(self.least, task.positive, scores, np.minimum)
+                _accumulate(self.least, task.negative, -scores, np.minimum)
 
     def merge(self, other: "Tally") -> None:
         for own, others in ((self.votes, other.votes), (self.sums, other.sums)):
             for label, values in others.items():
                 _accumulate(own, label, values)
+        for label, values in other.least.items():
+            _accumulate(self.least, label, values, np.minimum)
         if other.unbiased is not None:
             self.unbiased = other.unbiased
 
@@ -72,13 +83,24 @@ class Tally:
             sums = [self.votes[k] + each / (3 * (np.abs(each) + 1)) for k, each in enumerate(sums)]
         return np.stack(sums, axis=-1)
 
+    def margins(self) -> np.ndarray:
+        """For each class, on the last axis, how far the row lies on its side. The predicted class leads."""
+        if self.classes == 2:
+            return np.stack([-self.sums[1], self.sums[1]], axis=-1) / 2
+        if not self.votes:
+            return self.decisions()
+        margins = np.stack([self.least[k] for k in range(self.classes)], axis=-1)
+        # Where the pairs contradict each other, the votes' winner may not have the best worst score.
+        np.put_along_axis(margins, self.predictions()[..., None], margins.max(axis=-1, keepdims=True) + 1e-9, -1)
+        return margins
+
     def predictions(self) -> np.ndarray:
         decisions = self.decisions()
         return (decisions > 0).astype(np.int64) if self.classes == 2 else decisions.argmax(axis=-1)
 
 
-def _accumulate(totals: dict[int, np.ndarray], label: int, values: np.ndarray) -> None:
+def _accumulate(totals: dict[int, np.ndarray], label: int, values: np.ndarray, join: np.ufunc = np.add) -> None:
     if label in totals:
-        totals[label] += values
+        join(totals[label], values, out=totals[label])
     else:
         totals[label] = values.copy()

@@ -64,7 +64,8 @@ def train_path(
         for span in spans:
             learned = recipe.learner.learn(chosen, y, float(costs[span][0]), memo)
             kernel = chosen.combined(learned.weights)
-            solution = svm(kernel, y, costs[span], row_weights, starts)
+            # A solution at a larger C lies outside the box of a smaller one.
+            solution = svm(kernel, y, costs[span], row_weights, starts if span.start != 0 else None)
             starts = solution.coefficients
             weights = np.zeros(stack.count)
             weights[kernels] = learned.weights

@@ -1,12 +1,15 @@
 """A labelled set of rows, and how to get their kernels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from dmckp.data.views import View, stack_of, take_rows
 from dmckp.kernels import Family
+from dmckp.selection.decomposition import BinaryTask, task_rows
 from dmckp.stack import FeatureSource, KernelStack, Resources, Source
 
 
@@ -43,3 +46,12 @@ class Problem:
     labels: np.ndarray  # 0..classes − 1
     classes: int
     row_weights: np.ndarray | None = None  # each row's share of C
+    with_margins: bool = False  # whether tallies keep what probabilities need
+
+    def plane_bytes(self, train: int, tasks: Sequence[BinaryTask]) -> int:
+        """About what one binary task needs to hold its kernels in memory."""
+        return int(task_rows(train, tasks, self.classes) ** 2 * self._entry_bytes)
+
+    @cached_property
+    def _entry_bytes(self) -> int:
+        return self.kernels.stack(np.arange(len(self.labels)), Resources()).entry_bytes

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from dmckp.runtime.jobs import Job, Part
-from dmckp.selection.decomposition import BinaryTask
+from dmckp.selection.decomposition import BinaryTask, task_rows
 from dmckp.selection.metrics import Metric
 from dmckp.selection.path import Recipe
 from dmckp.selection.problem import Problem
@@ -33,15 +33,20 @@ def path_seconds(rows: float, held_out: int, recipe: Recipe) -> float:
     return (4e-4 + 2e-9 * rows * (rows + held_out)) * (6 if recipe.learner.uses_cost else 1)
 
 
-def task_rows(train: int, tasks: Sequence[BinaryTask], classes: int) -> float:
-    return train if tasks[0].negative is None else 2 * train / classes
-
-
 def in_runs(items: Sequence[Item], longest: float) -> list[Sequence[Item]]:
     """Consecutive runs of nearly equal length."""
     count = math.ceil(len(items) / max(math.floor(longest), 1))
     edges = [len(items) * k // count for k in range(count + 1)]
     return [items[edges[k] : edges[k + 1]] for k in range(count)]
+
+
+def refit_seconds(tasks: Sequence[BinaryTask], train: int, test: int, classes: int, recipe: Recipe) -> float:
+    """A rough time for one task at one C."""
+    return path_seconds(task_rows(train, tasks, classes), test, recipe) / 2
+
+
+def refit_groups(tasks: Sequence[BinaryTask], seconds: float) -> list[Sequence[BinaryTask]]:
+    return in_runs(tasks, max(TASK_SECONDS / seconds, 4))
 
 
 class Piece(NamedTuple):
@@ -91,7 +96,7 @@ class Search:
         return pieces
 
     def jobs(self, key: str, problem: Problem, metric: Metric) -> list[Job]:
-        jobs = []
+        jobs, plane_bytes = [], problem.plane_bytes(len(self.folds[0].train), self.tasks)
         for piece in self.pieces:
             folds = [self.folds[k] for k in piece.folds]
             recipes = [self.recipes[k] for k in piece.recipes]
@@ -103,7 +108,7 @@ class Search:
                 parts = [partial(sweep, folds[0], group, recipes, self.costs) for group in piece.groups]
                 reduce = partial(score, folds[0], metric)
             name = fingerprint(key, list(piece.folds), [recipe.params for recipe in recipes])
-            jobs.append(Job(name, problem, parts, reduce, piece.seconds))
+            jobs.append(Job(name, problem, parts, reduce, piece.seconds, plane_bytes=plane_bytes))
         return jobs
 
     def choose(self, values: Sequence[list[dict[str, Any]]]) -> Choice:

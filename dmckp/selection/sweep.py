@@ -48,7 +48,11 @@ def sweep(
     resources: Resources,
 ) -> Swept:
     whole = problem.kernels.stack(fold.train, resources)
-    swept = Swept(Tally(problem.classes), np.ones((len(recipes), len(costs)), bool), kernel_names=whole.names)
+    swept = Swept(
+        Tally(problem.classes, problem.with_margins),
+        np.ones((len(recipes), len(costs)), bool),
+        kernel_names=whole.names,
+    )
     across = None
     for task, rows, stack in task_stacks(whole, problem.labels, fold.train, tasks):
         if across is None or task.negative is not None:

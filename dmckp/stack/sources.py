@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from dmckp.kernels import Family, Features
+from dmckp.kernels.features import inverse_root
 from dmckp.kernels.tile import Tile
 
 
@@ -33,26 +34,36 @@ class Source(ABC):
         return self
 
 
-class FeatureSource(Source):
-    """A family's kernels, derived from the dot products of encoded rows."""
+class DerivedSource(Source):
+    """A family's kernels, derived from dot products."""
+
+    def __init__(self, family: Family, norms: np.ndarray, dot_dtype: np.dtype) -> None:
+        self.family, self.norms, self.dot_dtype = family, norms, dot_dtype
+        self.names, self.size = family.names, len(norms)
+        self._compact = family.is_compact(norms)
+
+    @abstractmethod
+    def dot(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray: ...
+
+    def tile(self, rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
+        return self.family.tile(self.dot(rows, cols), self.norms[rows], self.norms[cols])
+
+    def diagonals(self, rows: np.ndarray) -> np.ndarray:
+        return self.family.diagonals(self.norms[rows])
+
+    def entry_bytes(self) -> int:
+        return self.dot_dtype.itemsize if self._compact else 32
+
+
+class FeatureSource(DerivedSource):
+    """Dot products are computed from the encoded rows whenever they are needed."""
 
     def __init__(self, family: Family, features: Features) -> None:
-        self.family, self.features = family, features
-        self.names, self.size = family.names, len(features)
-        self._compact = family.is_compact(features.norms)
+        super().__init__(family, features.norms, features.dot_dtype)
+        self.features = features
 
     def dot(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         return self.features.dot(rows, cols)
-
-    def tile(self, rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
-        norms = self.features.norms
-        return self.family.tile(self.dot(rows, cols), norms[rows], norms[cols])
-
-    def diagonals(self, rows: np.ndarray) -> np.ndarray:
-        return self.family.diagonals(self.features.norms[rows])
-
-    def entry_bytes(self) -> int:
-        return self.features.dot_dtype.itemsize if self._compact else 32
 
 
 class PlaneSource(Source):
@@ -72,15 +83,21 @@ class PlaneSource(Source):
         return 8 * (len(self.names) + 2)
 
 
+def numbered(count: int) -> list[str]:
+    return [f"kernel {r + 1}" for r in range(count)]
+
+
 class ArraySource(PlaneSource):
     """Square matrices in memory, or mapped from files."""
 
     def __init__(self, matrices: Sequence[np.ndarray], names: list[str] | None = None) -> None:
         self.matrices, self.size = matrices, len(matrices[0])
-        self.names = names or [f"kernel {r + 1}" for r in range(len(matrices))]
+        self.names = names or numbered(len(matrices))
 
     def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        return np.asarray(self.matrices[r][np.ix_(rows, cols)], np.float64)
+        runs = all(len(ids) and (np.diff(ids) == 1).all() for ids in (rows, cols))
+        where = np.s_[rows[0] : rows[-1] + 1, cols[0] : cols[-1] + 1] if runs else np.ix_(rows, cols)
+        return np.ascontiguousarray(self.matrices[r][where], np.float64)
 
     def diagonals(self, rows: np.ndarray) -> np.ndarray:
         return np.array([matrix[rows, rows] for matrix in self.matrices], np.float64)
@@ -98,3 +115,17 @@ class PooledSource(PlaneSource):
 
     def diagonals(self, rows: np.ndarray) -> np.ndarray:
         return self.source.diagonals(rows).mean(axis=0, keepdims=True)
+
+
+class NormalisedSource(PlaneSource):
+    """Another source's kernels, each divided by √(k(x, x) k(z, z)); 0 where that is 0."""
+
+    def __init__(self, source: Source) -> None:
+        self.names, self.source, self.size, self.chunk = source.names, source, source.size, source.chunk
+        self.scales = inverse_root(source.diagonals(np.arange(source.size)))
+
+    def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        return self.source.tile(rows, cols, keep=False).plane(r) * self.scales[r, rows, None] * self.scales[r, cols]
+
+    def diagonals(self, rows: np.ndarray) -> np.ndarray:
+        return (self.scales[:, rows] > 0).astype(np.float64)

@@ -35,7 +35,7 @@ class KernelStack:
         self.names = [name for source in sources for name in source.names]
         self._stored = len(self.names)
         self.names += [IDENTITY] * identity
-        self._picked = np.arange(len(self.names))  # of the stored kernels; one past them is the identity
+        self.picked = np.arange(len(self.names))  # of the stored kernels; one past them is the identity
         self._place(np.arange(sources[0].size), None)
 
     def __len__(self) -> int:
@@ -47,7 +47,7 @@ class KernelStack:
 
     @property
     def has_identity(self) -> bool:
-        return bool(self._picked[-1] == self._stored)
+        return bool(self.picked[-1] == self._stored)
 
     def restrict(self, rows: np.ndarray, cols: np.ndarray | None = None) -> "KernelStack":
         """The stack on some of its rows: square, or against some of its columns."""
@@ -60,13 +60,13 @@ class KernelStack:
     def select(self, kernels: Sequence[int] | np.ndarray) -> "KernelStack":
         """Some of the kernels, in ascending order. What is loaded stays shared."""
         part = copy.copy(self)
-        part.names, part._picked = [self.names[r] for r in kernels], self._picked[kernels]
+        part.names, part.picked = [self.names[r] for r in kernels], self.picked[kernels]
         return part
 
     def concatenate(self, other: "KernelStack") -> "KernelStack":
         """This stack's kernels and then another's, on the same rows, with at most one identity."""
         both = KernelStack(self.sources + other.sources, True, self.resources)
-        own, others = (each._picked[each._picked < each._stored] for each in (self, other))
+        own, others = (each.picked[each.picked < each._stored] for each in (self, other))
         identity = [both._stored] * (self.has_identity or other.has_identity)
         both._place(self.rows, None if self._square else self.cols)
         return both.select([*own, *(others + self._stored), *identity])
@@ -74,7 +74,7 @@ class KernelStack:
     def diagonals(self) -> np.ndarray:
         """(kernels, rows)."""
         parts = [source.diagonals(self.rows) for source in self.sources]
-        return np.vstack([*parts, np.ones(len(self))])[self._picked]
+        return np.vstack([*parts, np.ones(len(self))])[self.picked]
 
     def block(self, weights: np.ndarray) -> np.ndarray:
         """Σ_r weights[r] K_r, as a dense matrix."""
@@ -107,7 +107,7 @@ class KernelStack:
 
     def forms(self, v: np.ndarray) -> np.ndarray:
         """vᵀK_r v for each kernel."""
-        count = min(self._picked[-1 - self.has_identity] + 1, self._stored) if self.count > self.has_identity else 0
+        count = min(self.picked[-1 - self.has_identity] + 1, self._stored) if self.count > self.has_identity else 0
         forms = np.zeros(self._stored + 1)
         if self.is_resident:
             forms[:count] = self._tile().forms(v, v, count)
@@ -116,11 +116,11 @@ class KernelStack:
             stripes = self.restrict(used)._stripes(partial(_forms, v[used], count), upper_half=True)
             forms[:count] = sum(stripe for _, _, stripe in stripes)
         forms[-1] = v @ v
-        return forms[self._picked]
+        return forms[self.picked]
 
     def map_reduce(self, function: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> Any:
         """The sum over all tiles of function(planes, rows, cols): (kernels, i, j) values, and their positions."""
-        visit = partial(_planes, function, self._picked, self.rows, self.cols)
+        visit = partial(_planes, function, self.picked, self.rows, self.cols)
         return sum(stripe for _, _, stripe in self._stripes(visit, entry_bytes=24 * (self.count + 2)))
 
     def combined(self, weights: np.ndarray) -> Kernel:
@@ -132,7 +132,7 @@ class KernelStack:
         scattered = copy.copy(self)
         scattered.sources = tuple(source.cheapest() for source in self.sources)
         stored = any(source.chunk for source in scattered.sources)
-        largest = math.isqrt(self.resources.for_training_plane // (8 if stored else self._entry_bytes))
+        largest = math.isqrt(self.resources.for_training_plane // (8 if stored else self.entry_bytes))
         buffers: dict[str, Any] = {}
         return BlockwiseKernel(
             weights @ self.diagonals(),
@@ -146,9 +146,9 @@ class KernelStack:
     def _place(self, rows: np.ndarray, cols: np.ndarray | None) -> None:
         self.rows, self.cols, self._square = rows, rows if cols is None else cols, cols is None
         self._held: dict[str, Any] = {}  # shared with selections of the kernels
-        self._entry_bytes = sum(source.entry_bytes() for source in self.sources) + 16 * (len(self.sources) > 1)
+        self.entry_bytes = sum(source.entry_bytes() for source in self.sources) + 16 * (len(self.sources) > 1)
         room = self.resources.for_training_plane if self._square else self.resources.for_other_plane
-        self.is_resident = len(self.rows) * len(self.cols) * self._entry_bytes <= room
+        self.is_resident = len(self.rows) * len(self.cols) * self.entry_bytes <= room
 
     def _tile(self) -> Tile:
         if "tile" not in self._held:
@@ -169,7 +169,7 @@ class KernelStack:
     def _spread(self, weights: np.ndarray) -> tuple[np.ndarray, float]:
         """The weight of every stored kernel, and of the identity."""
         spread = np.zeros(self._stored + 1)
-        spread[self._picked] = weights
+        spread[self.picked] = weights
         return spread[:-1], float(spread[-1])
 
     def _same_rows(self) -> tuple[np.ndarray, ...]:

@@ -18,7 +18,7 @@ from dmckp.data.dataset import Dataset
 from dmckp.experiments import experiment, runner
 from dmckp.experiments.experiment import Experiment, Study
 from dmckp.experiments.journal import open_journal
-from dmckp.experiments.methods import Grid
+from dmckp.selection.grid import Grid
 from dmckp.experiments.plan import make_plan
 from dmckp.experiments.protocols import Protocol
 from dmckp.runtime.options import RuntimeOptions

@@ -1,0 +1,42 @@
+"""`dmckp fit`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dmckp.cli import options
+from dmckp.cli.reader_flags import reader_flags
+
+_TABLE_FLAGS = {
+    "target": click.option("--target", required=True, metavar="COLUMN", help="The column of classes."),
+    "positive": options.positive_flag,
+    "groups": options.groups_flag,
+    "drop": options.drop_flag,
+}
+
+
+@click.command()
+@click.argument("path", metavar="TABLE")
+@options.flags_as("table", _TABLE_FLAGS, dict)
+@click.option("--out", required=True, type=Path, metavar="MODEL", help="The model file to write.")
+@options.kernels_flag
+@click.option("--max-degree", type=int, metavar="N", help="The greatest degree.")
+@click.option("--learner", default="easymkl", metavar="NAME", help="easymkl, rmkl or average. [default: easymkl]")
+@click.option("--lam", type=float, help="EasyMKL's λ, from 0 to 1. [default: cross-validated]")
+@click.option("--C", "cost", type=float, help="The SVM's cost of an error. [default: cross-validated]")
+@options.metric_flag
+@click.option("--multiclass", type=click.Choice(["ovo", "ovr"]), default="ovo", help="One-vs-one, or one-vs-rest.")
+@click.option("--class-weight", type=click.Choice(["balanced"]), help="Give each class the same total weight.")
+@click.option("--probability", is_flag=True, help="Calibrate probabilities, which predict then prints too.")
+@options.runtime_flags
+@options.offline_flag
+@reader_flags
+def fit(
+    path: str, table: dict[str, Any], out: Path, runtime: Any, reading: Any, offline: bool, **settings: Any
+) -> None:
+    """Train a model on a table, and write it to a file."""
+    from dmckp.data.own_table import OwnTable
+    from dmckp.models.commands import fit_file
+
+    fit_file(OwnTable(path, reading=reading, **table), out, runtime, **settings)

@@ -1,0 +1,28 @@
+"""`dmckp predict`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dmckp.cli import options
+from dmckp.cli.reader_flags import reader_flags
+
+
+@click.command()
+@click.argument("model", type=Path)
+@click.argument("table", type=Path)
+@click.option("--id", "ids", callback=options.comma_list, metavar="A,B", help="Columns to carry through.")
+@click.option("--scores", is_flag=True, help="Print the decision values too.")
+@options.runtime_flags
+@options.offline_flag
+@reader_flags
+def predict(
+    model: Path, table: Path, ids: list[str] | None, scores: bool, runtime: Any, reading: Any, offline: bool
+) -> None:
+    """Apply a model to a table. Prints CSV, a line for each row in its order, with the column "prediction"."""
+    from dmckp.models.commands import predict_file
+    from dmckp.spreadsheet import to_csv
+
+    sys.stdout.buffer.write(to_csv(predict_file(model, table, reading, ids or [], scores, runtime)).encode())

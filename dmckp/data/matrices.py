@@ -1,0 +1,131 @@
+"""Kernels that users bring as matrices: finding them, and checking that they are kernels."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+
+from dmckp.cube.opening import open_cube
+from dmckp.errors import InputError
+
+_TILE = 1024
+LARGEST_EXACT_CHECK = 3000  # rows; a larger kernel is checked on its 2 × 2 minors and on a seeded sample
+_SLACK = 1e-6  # relative: what rounding to single precision leaves
+
+
+def open_matrices(given: Any, kernels_last: bool = False) -> tuple[list[Any], list[str] | None]:
+    """The matrices, unread if they are in files, and their names if they have any.
+
+    `given` is an array of two or three axes, a cube, a path to either, or a list or dict of those.
+    """
+    if isinstance(given, dict):
+        return open_matrices(list(given.values()))[0], list(map(str, given))
+    if isinstance(given, str | os.PathLike):
+        matrices, names = open_matrices(_open_path(given), kernels_last)
+        return matrices, names or ([Path(given).stem] if len(matrices) == 1 else None)
+    if isinstance(given, list | tuple) and not _is_nested_matrix(given):
+        if not given:
+            raise InputError("The list of kernels is empty. Give at least one matrix.")
+        opened = [open_matrices(each) for each in given]
+        names = [name for _, own in opened for name in own or []]
+        matrices = [matrix for own, _ in opened for matrix in own]
+        return matrices, names if len(set(names)) == len(matrices) else None
+    if hasattr(given, "dims"):
+        return open_matrices(given.data, kernels_last)[0], list(
+            map(str, given.kernel.values)
+        ) if "kernel" in given.coords and given.ndim == 3 else None
+    array = given.toarray() if sparse.issparse(given) else given if hasattr(given, "dask") else np.asarray(given)
+    if array.ndim not in (2, 3) or array.dtype.kind not in "iufb":
+        raise InputError(
+            f"Precomputed kernels must be matrices of numbers, but these have the shape {array.shape} and the "
+            f"type {array.dtype}. Give an array (kernels, rows, rows), or a list of matrices."
+        )
+    if array.ndim == 2:
+        return [array], None
+    return [array[:, :, r] if kernels_last else array[r] for r in range(array.shape[2 if kernels_last else 0])], None
+
+
+def _is_nested_matrix(items: Any) -> bool:
+    return bool(items) and isinstance(items[0], list | tuple) and not any(map(np.ndim, items[0][:1]))
+
+
+def _open_path(path: str | os.PathLike[str]) -> Any:
+    if Path(path).is_dir() or "://" in str(path):
+        return open_cube(path)
+    try:
+        array = np.load(path, mmap_mode="r", allow_pickle=False)
+    except FileNotFoundError:
+        raise InputError(f"There is no file {path}. Check the path.") from None
+    except (ValueError, EOFError):
+        array = None
+    if not isinstance(array, np.ndarray):
+        raise InputError(f"{path} is no whole .npy file of numbers. Save the kernel with numpy.save.")
+    return array
+
+
+def check_kernels(matrices: list[Any], names: list[str]) -> None:
+    """Each must be square, of one size, finite, symmetric and positive semi-definite."""
+    size = len(matrices[0])
+    for matrix, name in zip(matrices, names, strict=True):
+        if matrix.shape != (size, size) or not size:
+            raise InputError(
+                f"The kernel {name!r} has the shape {matrix.shape}, but training kernels must all be "
+                f"{(size, size)}: the training rows against themselves."
+            )
+        diagonal = np.asarray(matrix[np.arange(size), np.arange(size)], np.float64)
+        check_finite(diagonal[:, None], name, np.arange(size), None)
+        if diagonal.min() < 0:
+            raise InputError(
+                f"The kernel {name!r} has a negative diagonal entry ({diagonal.min():g}) in row "
+                f"{diagonal.argmin() + 1}. A kernel's diagonal holds squared lengths: check how it was made."
+            )
+        for first in range(0, size, _TILE):
+            for second in range(0, first + 1, _TILE):
+                _check_tile(matrix, name, diagonal, first, second)
+        _check_definite(matrix, name, diagonal)
+
+
+def check_finite(values: np.ndarray, name: str, rows: np.ndarray, cols: np.ndarray | None) -> None:
+    if not np.isfinite(values).all():
+        i, j = np.argwhere(~np.isfinite(values))[0]
+        column = rows[i] if cols is None else cols[j]
+        raise InputError(
+            f"The kernel {name!r} is {values[i, j]} in row {rows[i] + 1}, column {column + 1}. Replace it."
+        )
+
+
+def _check_tile(matrix: Any, name: str, diagonal: np.ndarray, first: int, second: int) -> None:
+    down, across = slice(first, first + _TILE), slice(second, second + _TILE)
+    rows, cols = np.arange(len(diagonal))[down], np.arange(len(diagonal))[across]
+    tile, mirror = np.asarray(matrix[down, across], np.float64), np.asarray(matrix[across, down], np.float64)
+    check_finite(tile, name, rows, cols)
+    check_finite(mirror, name, cols, rows)
+    slack = 10 * _SLACK * max(diagonal.max(), np.abs(tile).max())
+    for i, j in np.argwhere(np.abs(tile - mirror.T) > slack)[:1]:
+        raise InputError(
+            f"The kernel {name!r} is not symmetric: it is {tile[i, j]:g} in row {rows[i] + 1}, column {cols[j] + 1}, "
+            f"and {mirror[j, i]:g} the other way round. If that is only noise, use (K + K.T) / 2."
+        )
+    for i, j in np.argwhere(np.abs(tile) > np.sqrt(np.outer(diagonal[down], diagonal[across])) + slack)[:1]:
+        raise _indefinite(
+            name, f"its entry in row {rows[i] + 1}, column {cols[j] + 1} exceeds what the diagonal allows"
+        )
+
+
+def _check_definite(matrix: Any, name: str, diagonal: np.ndarray) -> None:
+    rows = np.sort(np.random.default_rng(0).permutation(len(diagonal))[:LARGEST_EXACT_CHECK])
+    sample = np.array([matrix[i][rows] for i in rows], np.float64)
+    try:
+        linalg.cholesky(sample + (_SLACK * diagonal[rows].sum() + 1e-300) * np.eye(len(rows)), overwrite_a=True)
+    except linalg.LinAlgError:
+        least = linalg.eigvalsh(sample, subset_by_index=[0, 0])[0]
+        raise _indefinite(name, f"it has an eigenvalue of {least:.3g} or less") from None
+
+
+def _indefinite(name: str, evidence: str) -> InputError:
+    return InputError(
+        f"The kernel {name!r} is indefinite, not positive semi-definite: {evidence}. If it holds distances, use "
+        "exp(-gamma * D**2); else clip its negative eigenvalues, or add to its diagonal."
+    )

@@ -1,0 +1,223 @@
+"""What both estimators share: fitting at chosen settings, predicting, and saving."""
+
+import copy
+import logging
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from dmckp.errors import ConvergenceWarning, InputError
+from dmckp.kernels import Family
+from dmckp.learners import EasyMKL, Learner
+from dmckp.models import calibration, model_file, targets
+from dmckp.models.machines import Trained, training_job
+from dmckp.models.precomputed import MatrixInput, Precomputed
+from dmckp.models.table_input import Automatic, TableInput
+from dmckp.runtime.connect import pool_on
+from dmckp.runtime.jobs import Job, Pool
+from dmckp.runtime.options import RuntimeOptions, resources_within
+from dmckp.selection.decomposition import DECOMPOSITIONS, BinaryTask, Tally, binary_tasks
+from dmckp.selection.path import Recipe
+from dmckp.selection.problem import Problem
+from dmckp.selection.sweep import Fold, Swept, sweep
+from dmckp.settings import check_choice
+from dmckp.stack import Resources
+from dmckp.stack.resources import SOLVERS
+
+PREDICTION_MEMORY = 512 << 20
+
+
+def _calibrates(model: "BaseMKL") -> bool:
+    if not model.probability:
+        raise AttributeError("predict_proba needs probability=True, given before fit.")
+    return True
+
+
+class BaseMKL(ClassifierMixin, BaseEstimator):
+    kernels: Any
+    learner: Learner | None
+    multiclass: str
+    class_weight: Any
+    probability: bool
+    solver: str
+    memory_limit: str | None
+    client: Any
+
+    def _choose(self, problem: Problem, rows: np.ndarray, groups: Any, pool: Pool) -> tuple[Recipe, float]:
+        """The learner and the C to fit with."""
+        raise NotImplementedError
+
+    def _fit(self, features: Any, y: Any, sample_weight: Any, groups: Any = None) -> Self:
+        check_choice("value of multiclass", self.multiclass, DECOMPOSITIONS)
+        check_choice("solver", self.solver, SOLVERS)
+        with self._pool() as pool:
+            reader, data = self._plan_input(features, pool.resources)
+            size = reader.width if isinstance(reader, MatrixInput) else data.shape[0]
+            classes, labels = targets.classes_and_labels(y, size)
+            row_weights = targets.row_weights(classes, labels, self.class_weight, sample_weight)
+            rows = np.arange(size) if row_weights is None else np.flatnonzero(row_weights)
+            fixed, per_fold = reader.kernels(data, rows, pool.resources)
+            logging.getLogger("dmckp").info("Using %s.", reader.reason)
+            self.classes_ = classes
+            validated = Problem(per_fold, labels, len(classes), row_weights, with_margins=True)
+            recipe, cost = self._choose(validated, rows, groups, pool)
+            job = training_job(Problem(fixed, labels, len(classes), row_weights), rows, self._tasks(), recipe, cost)
+            (trained,) = pool.run_all([job])
+            temperatures = self._calibrate(validated, rows, groups, recipe, cost, pool) if self.probability else None
+        reader.keep_only(trained.support)
+        if not trained.converged:
+            message = "A solver reached its cap, so the model may be inexact. A smaller C or a larger lam is easier."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return self._adopt(reader, trained, classes, temperatures, recipe.learner, cost)
+
+    def _adopt(
+        self, reader: Any, trained: Trained, classes: np.ndarray, temperatures: Any, learner: Learner, cost: float
+    ) -> Self:
+        self._reader, self._trained, self._temperatures = reader, trained, temperatures
+        self.classes_, self.learner_, self.C_ = classes, learner, cost
+        self.kernels_, self.kernels_reason_ = reader.chosen, reader.reason
+        self.weights_, self.kernel_names_ = trained.weights, trained.kernel_names
+        self.support_, self.dual_coef_, self.intercept_ = trained.support, trained.coefficients, trained.biases
+        self.converged_, self.flags_ = trained.converged, trained.flags
+        self.n_features_in_ = reader.width
+        vars(self).pop("feature_names_in_", None)
+        if reader.names:
+            self.feature_names_in_ = np.array(reader.names, object)
+        return self
+
+    @property
+    def weight_table_(self) -> pd.DataFrame:
+        """`weights_`, with the classes of each binary task down and the kernels' names across."""
+        check_is_fitted(self)
+        names = [task.names(self.classes_) for task in self._trained.tasks]
+        index = pd.MultiIndex.from_tuples(names, names=["positive", "negative"])
+        return pd.DataFrame(self.weights_, index, self.kernel_names_, copy=True)
+
+    def decision_function(self, X: Any, diagonals: Any = None) -> np.ndarray:
+        """For two classes, the score of `classes_[1]`; for more, a column for each class."""
+        return np.concatenate([tally.decisions() for tally in self._tallies(X, diagonals)])
+
+    def predict(self, X: Any, diagonals: Any = None) -> np.ndarray:
+        """The labels, as they were given to `fit`. `diagonals` is for `Precomputed(normalise=True)`."""
+        codes = np.concatenate([tally.predictions() for tally in self._tallies(X, diagonals)])
+        return self.classes_[codes]
+
+    @available_if(_calibrates)
+    def predict_proba(self, X: Any, diagonals: Any = None) -> np.ndarray:
+        """Calibrated probabilities, a column for each of `classes_`."""
+        margins = np.concatenate([tally.margins() for tally in self._tallies(X, diagonals)])
+        if self._temperatures is None:
+            raise InputError("This model was fitted without probabilities. Fit it again with probability=True.")
+        return calibration.probabilities(margins, self._temperatures)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, atomically. `dmckp.load_model` reads it."""
+        check_is_fitted(self)
+        described, arrays = self._reader.describe()
+        trained = {name: value for name, value in vars(self._trained).items() if not isinstance(value, np.ndarray)}
+        arrays |= {name: value for name, value in vars(self._trained).items() if name not in trained}
+        document = {
+            "input": {"kind": "matrices" if isinstance(self._reader, MatrixInput) else "table", **described},
+            "trained": trained,
+            "classes": targets.describe_classes(self.classes_),
+            "temperatures": self._temperatures,
+            "learner": self.learner_,
+            "C": self.C_,
+            "multiclass": self.multiclass,
+        }
+        model_file.write(path, document, arrays)
+
+    def set_params(self, **params: Any) -> Self:
+        """The defaults are spelt None and "auto", but their settings can be tuned all the same."""
+        nested = {name.split("__")[0] for name in params if "__" in name}
+        if "learner" in nested and params.get("learner", self.learner) is None:
+            params["learner"] = EasyMKL()
+        kernels = params.get("kernels", self.kernels)
+        if "kernels" in nested and isinstance(kernels, str):
+            params["kernels"] = (Family.kinds | Precomputed.kinds).get(kernels, Automatic)()
+        return super().set_params(**params)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_trained")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        inputs = tags.input_tags
+        inputs.pairwise = inputs.three_d_array = self._precomputed() is not None
+        inputs.sparse = True
+        inputs.allow_nan = inputs.string = not inputs.pairwise
+        return tags
+
+    def __sklearn_clone__(self) -> Self:
+        """A client is a live connection: clones share it, and pickles leave it behind."""
+        params = self.get_params(deep=False)
+        return type(self)(
+            **{name: value if name == "client" else clone(value, safe=False) for name, value in params.items()}
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return copy.copy(super().__getstate__()) | {"client": None}
+
+    def _learner(self) -> Learner:
+        if self.learner is not None and not isinstance(self.learner, Learner):
+            raise InputError(f"learner must be a learner such as EasyMKL(lam=0.1), not {self.learner!r}.")
+        return (self.learner or EasyMKL()).replace()
+
+    def _tasks(self) -> list[BinaryTask]:
+        return binary_tasks(len(self.classes_), self.multiclass)
+
+    def _precomputed(self) -> Precomputed | None:
+        if isinstance(self.kernels, str) and self.kernels == "precomputed":
+            return Precomputed()
+        return self.kernels if isinstance(self.kernels, Precomputed) else None
+
+    def _plan_input(self, features: Any, resources: Resources) -> tuple[Any, Any]:
+        if settings := self._precomputed():
+            return MatrixInput.plan(settings.replace(), features, resources)
+        return TableInput.plan(self.kernels, features)
+
+    @contextmanager
+    def _pool(self) -> Iterator[Pool]:
+        options = RuntimeOptions(workers=0, memory_limit=self.memory_limit)
+        if isinstance(self.client, Pool):  # a command's, which the command closes
+            yield self.client
+        elif self.client is None:
+            yield Pool(resources_within(options.limit, self.solver))
+        else:
+            with closing(pool_on(self.client, options, self.solver)) as pool:
+                yield pool
+
+    def _calibrate(
+        self, problem: Problem, rows: np.ndarray, groups: Any, recipe: Recipe, cost: float, pool: Pool
+    ) -> np.ndarray:
+        folds = targets.folds(None, problem.labels, rows, groups)
+        parts = [partial(sweep, fold, self._tasks(), [recipe], np.array([cost])) for fold in folds]
+        size = problem.plane_bytes(len(rows), self._tasks())
+        return pool.run_all([Job("calibrate", problem, parts, partial(_temperatures, folds), plane_bytes=size)])[0]
+
+    def _tallies(self, features: Any, diagonals: Any) -> Iterator[Tally]:
+        check_is_fitted(self)
+        trained = self._trained
+        limit = RuntimeOptions(memory_limit=self.memory_limit).limit if self.memory_limit else 2 * PREDICTION_MEMORY
+        resources = Resources(min(resources_within(limit).memory, PREDICTION_MEMORY))
+        for products in self._reader.products(features, trained, resources, diagonals, type(self).__name__):
+            tally = Tally(len(self.classes_), with_margins=True)
+            for task, own, bias in zip(trained.tasks, products, trained.biases, strict=True):
+                tally.add(task, own, np.array(bias))
+            yield tally
+
+
+def _temperatures(folds: list[Fold], problem: Problem, sweeps: list[Swept]) -> np.ndarray:
+    rows = np.concatenate([fold.held_out for fold in folds])
+    margins = np.concatenate([swept.tally.margins()[0, 0] for swept in sweeps])
+    weights = None if problem.row_weights is None else problem.row_weights[rows]
+    return calibration.fit_temperatures(margins, problem.labels[rows], weights)

@@ -1,0 +1,62 @@
+"""The trained SVMs of a model, one for each binary task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dmckp.runtime.jobs import Job
+from dmckp.selection.decomposition import BinaryTask
+from dmckp.selection.path import Recipe, train_path
+from dmckp.selection.problem import Problem
+from dmckp.selection.search import refit_groups, refit_seconds
+from dmckp.selection.sweep import task_stacks
+from dmckp.stack import KernelStack, Resources
+
+
+@dataclass
+class Trained:
+    tasks: list[BinaryTask]
+    kernel_names: list[str]
+    weights: np.ndarray  # (tasks, kernels)
+    support: np.ndarray  # the training rows that any task needs
+    coefficients: np.ndarray  # (tasks, support), signed
+    biases: np.ndarray
+    converged: bool
+    flags: list[str]
+
+    def products(self, across: KernelStack) -> np.ndarray:
+        """(tasks, rows): the scores before the bias, from a stack of the support vectors against new rows."""
+        return np.vstack([across.product(w, v[None]) for w, v in zip(self.weights, self.coefficients, strict=True)])
+
+
+def training_job(problem: Problem, rows: np.ndarray, tasks: list[BinaryTask], recipe: Recipe, cost: float) -> Job:
+    groups = refit_groups(tasks, refit_seconds(tasks, len(rows), 0, problem.classes, recipe))
+    parts = [partial(_train, rows, group, recipe, cost) for group in groups]
+    return Job("train", problem, parts, partial(_joined, tasks), plane_bytes=problem.plane_bytes(len(rows), tasks))
+
+
+def _train(
+    rows: np.ndarray, tasks: Sequence[BinaryTask], recipe: Recipe, cost: float, problem: Problem, resources: Resources
+) -> list[Any]:
+    whole = problem.kernels.stack(rows, resources)
+    trained = []
+    for task, members, stack in task_stacks(whole, problem.labels, rows, tasks):
+        row_weights = None if problem.row_weights is None else problem.row_weights[members]
+        (machine,) = train_path(stack, task.signs(problem.labels[members]), [recipe], np.array([cost]), row_weights)
+        used = machine.coefficients[0] != 0
+        trained.append((whole.names, machine.learned, members[used], machine.coefficients[0, used], machine.biases[0]))
+    return trained
+
+
+def _joined(tasks: list[BinaryTask], _: Problem, parts: list[list[Any]]) -> Trained:
+    names, learned, rows, values, biases = zip(*(each for part in parts for each in part), strict=True)
+    support = np.unique(np.concatenate(rows))
+    coefficients = np.zeros((len(tasks), len(support)))
+    for line, own, value in zip(coefficients, rows, values, strict=True):
+        line[np.searchsorted(support, own)] = value
+    weights = np.array([each.weights for each in learned])
+    converged, flags = all(each.converged for each in learned), sorted({each.flag for each in learned if each.flag})
+    return Trained(tasks, names[0], weights, support, coefficients, np.array(biases), converged, flags)

@@ -1,0 +1,61 @@
+"""scikit-learn's scorers, applied to every candidate of a tally without refitting any."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from dmckp.errors import unknown
+from dmckp.models import calibration
+from dmckp.selection.decomposition import Tally
+from dmckp.selection.metrics import METRICS, Metric
+
+
+def metric_for(scoring: Any, classes: np.ndarray) -> Metric:
+    """Our own metrics score all candidates at once; anything else goes through scikit-learn."""
+    if callable(scoring):
+        return _Scorer(scoring, classes)
+    name = {None: "accuracy", "roc_auc": "auc"}.get(scoring, scoring) if np.ndim(scoring) == 0 else None
+    if name in METRICS:
+        return METRICS[name]
+    if name not in get_scorer_names():
+        raise unknown("scoring", scoring, [*METRICS, *get_scorer_names()])
+    return _Scorer(get_scorer(name), classes)
+
+
+@dataclass
+class _Scorer:
+    scorer: Any
+    classes: np.ndarray
+
+    def __call__(self, tally: Tally, labels: np.ndarray) -> np.ndarray:
+        outputs = tally.predictions(), tally.decisions(), tally.margins()
+        scores = np.empty(outputs[0].shape[:-1])
+        rows = np.arange(len(labels))[:, None]
+        for at in np.ndindex(scores.shape):
+            candidate = _Candidate(self.classes, labels, *(output[at] for output in outputs))
+            scores[at] = self.scorer(candidate, rows, self.classes[labels])
+        return scores
+
+
+@dataclass(repr=False, eq=False)
+class _Candidate(ClassifierMixin, BaseEstimator):
+    """Stands in for a fitted model. Its X is a column of positions among the held-out rows."""
+
+    classes_: np.ndarray
+    labels: np.ndarray
+    predictions: np.ndarray
+    decisions: np.ndarray
+    margins: np.ndarray
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[self.predictions[X[:, 0]]]
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        return self.decisions[X[:, 0]]
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        """Calibrated on these same rows: at most two numbers, for every candidate alike."""
+        return calibration.probabilities(self.margins[X[:, 0]], calibration.fit_temperatures(self.margins, self.labels))

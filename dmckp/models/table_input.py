@@ -1,0 +1,179 @@
+"""How a model reads tables: its views of the columns, and its support vectors as features."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from dmckp.data.automatic import choose_family, feature_columns
+from dmckp.data.own_table import column_kinds, require_columns
+from dmckp.data.tables import as_table
+from dmckp.data.views import View, stack_of, take_rows
+from dmckp.errors import InputError, unknown
+from dmckp.kernels import Family, Features
+from dmckp.models.machines import Trained
+from dmckp.selection.problem import FixedKernels, RefittedKernels
+from dmckp.settings import Settings, check_choice
+from dmckp.stack import Resources
+
+_BATCH = 8192  # rows that are predicted at once
+
+
+@dataclass
+class Automatic(Settings):
+    """What "auto" becomes when a grid search sets `kernels__max_degree`: the family is still chosen by the data."""
+
+    max_degree: int | None = None
+    identity: bool | None = None
+
+
+@dataclass
+class TableInput:
+    views: list[View]
+    reason: str  # why these kernels
+    width: int
+    names: list[str] | None  # of the training table's columns
+    needed: dict[str, str]  # the named columns that the views read, and their kinds
+    is_sparse: bool
+    support: list[Features] = field(default_factory=list)  # one for each view
+
+    @classmethod
+    def plan(cls, kernels: Any, features: Any) -> tuple[Self, Any]:
+        """The input that the `kernels` argument asks for, and the features as a table."""
+        table = as_table(features)
+        is_sparse = sparse.issparse(table)
+        named = not is_sparse and all(isinstance(name, str) for name in table.columns)
+        if named and table.columns.has_duplicates:
+            raise InputError(f"Two columns are called {table.columns[table.columns.duplicated()][0]!r}. Rename one.")
+        views, reason = _named_views(kernels, table) if isinstance(kernels, Mapping) else _one_view(kernels, table)
+        used = sorted({k for view in views for k in view.columns or range(table.shape[1])}) if named else []
+        needed = column_kinds(table.iloc[:, used]) if named else {}
+        return cls(views, reason, table.shape[1], list(table.columns) if named else None, needed, is_sparse), table
+
+    @property
+    def chosen(self) -> Any:
+        return self.views[0].family if self.views[0].name is None else {view.name: view.family for view in self.views}
+
+    @property
+    def declared(self) -> Any:
+        """A `kernels` argument that asks for these views."""
+        if self.views[0].name is None:
+            return self.views[0].family
+        return {view.name: (view.family, view.columns) for view in self.views}
+
+    def kernels(self, table: Any, rows: np.ndarray, resources: Resources) -> tuple[FixedKernels, Any]:
+        """Fit the views to the rows. Return their kernels, and those to cross-validate on."""
+        declared = self.views
+        self.views = [view.fit(take_rows(table, rows)) for view in declared]
+        self.support = [view.encode(table) for view in self.views]
+        stack = stack_of(self.views, self.support, resources)
+        fixed = FixedKernels(list(stack.sources), stack.has_identity)
+        if not any(view.encoder and view.encoder.learns_from_rows for view in self.views):
+            return fixed, fixed
+        return fixed, RefittedKernels(table, declared)
+
+    def keep_only(self, support: np.ndarray) -> None:
+        self.support = [features.take(support) for features in self.support]
+
+    def products(
+        self, features: Any, trained: Trained, resources: Resources, diagonals: Any, model: str
+    ) -> Iterator[np.ndarray]:
+        if diagonals is not None:
+            raise InputError("diagonals is for precomputed kernels. Leave it out.")
+        table, count = self._aligned(features, model), len(trained.support)
+        for first in range(0, table.shape[0], _BATCH):
+            batch = take_rows(table, np.arange(first, min(first + _BATCH, table.shape[0])))
+            try:
+                both = [own.followed_by(view.encode(batch)) for view, own in zip(self.views, self.support, strict=True)]
+            except InputError:
+                for view in self.views:  # again on the whole table, so that the message has the row's true number
+                    view.encode(table)
+                raise
+            stack = stack_of(self.views, both, resources)
+            yield trained.products(stack.restrict(np.arange(count), np.arange(count, len(stack))))
+
+    def _aligned(self, features: Any, model: str) -> Any:
+        """The table with its columns where training had them: by name if both have names."""
+        if self.names and isinstance(features, pd.DataFrame) and all(isinstance(n, str) for n in features.columns):
+            require_columns(features, self.needed, "the table to predict")
+            return as_table(features[list(self.needed)].reindex(columns=self.names), self.is_sparse)
+        table = as_table(features, self.is_sparse)
+        if table.shape[1] != self.width:
+            raise InputError(
+                f"X has {table.shape[1]} features, but {model} is expecting {self.width} features as input."
+            )
+        return table
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        arrays = {f"view{k}.{name}": a for k, each in enumerate(self.support) for name, a in each.to_arrays().items()}
+        described = {name: value for name, value in vars(self).items() if name != "support"}
+        return described | {"views": [view.describe() for view in self.views]}, arrays
+
+    @classmethod
+    def from_description(cls, described: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
+        views = [View.from_description(view) for view in described["views"]]
+        support = [
+            Features.from_arrays({name.split(".")[1]: a for name, a in arrays.items() if name.startswith(f"view{k}.")})
+            for k in range(len(views))
+        ]
+        return cls(**described | {"views": views, "support": support})
+
+
+def _one_view(kernels: Any, table: Any) -> tuple[list[View], str]:
+    kernels = _family_or_automatic(kernels)
+    view, reason = _view(kernels, table, feature_columns(table, drop_ids=isinstance(kernels, Automatic)), None)
+    return [view], reason
+
+
+def _family_or_automatic(kernels: Any) -> Family | Automatic:
+    if isinstance(kernels, Family | Automatic):
+        return kernels
+    if not isinstance(kernels, str):
+        raise InputError(
+            f'kernels must be "auto", "precomputed", a family such as Conjunctive(), or a dict of views, not a '
+            f"{type(kernels).__name__}. Precomputed matrices go to fit."
+        )
+    check_choice("kernel family", kernels, ["auto", "precomputed", *Family.kinds])
+    return Family.kinds.get(kernels, Automatic)()
+
+
+def _named_views(groups: Mapping[Any, Any], table: Any) -> tuple[list[View], str]:
+    if not groups:
+        raise InputError('kernels has no view. Name some, such as {"clinical": ["age", "sex"]}.')
+    views, reasons = [], []
+    for name, group in groups.items():
+        paired = isinstance(group, tuple) and len(group) == 2 and isinstance(group[0], Family)
+        family, columns = group if paired else (Automatic(), group)
+        view, reason = _view(family, table, _positions(columns, table, name), str(name))
+        views.append(view)
+        reasons.append(f"{name}: {reason}")
+    return views, "; ".join(reasons)
+
+
+def _view(kernels: Family | Automatic, table: Any, columns: list[int] | None, name: str | None) -> tuple[View, str]:
+    if isinstance(kernels, Family):
+        return View(kernels.replace(), columns, name), f"{kernels.kind} kernels, as asked"
+    family, reason = choose_family(table if columns is None or sparse.issparse(table) else table.iloc[:, columns])
+    family = family.replace(**{name: value for name, value in kernels.get_params().items() if value is not None})
+    return View(family, columns, name), f"{family.kind} kernels, since {reason}"
+
+
+def _positions(columns: Any, table: Any, view: Any) -> list[int]:
+    """Columns by name, by position, or as a slice of positions."""
+    every = range(table.shape[1])
+    labels = {} if sparse.issparse(table) else {name: k for k, name in enumerate(table.columns)}
+    if isinstance(columns, slice):
+        positions = list(every[columns])
+    else:
+        positions = []
+        for column in [columns] if np.ndim(columns) == 0 else columns:
+            by_position = isinstance(column, int | np.integer) and not isinstance(column, bool)
+            if not (int(column) in every if by_position else column in labels):
+                raise InputError(f"In the view {view!r}: {unknown('column', column, labels or every[:31])}")
+            positions.append(int(column) if by_position else labels[column])
+    if not positions:
+        raise InputError(f"The view {view!r} has no column. Give it some, or remove it.")
+    return positions

@@ -1,0 +1,55 @@
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from dmckp.cli import main
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/own-data.md", "docs/from-mklpy.md"])
+def test_the_python_examples_run(page):
+    names = {}
+    for block in blocks(page, "python"):
+        exec(block, names)
+    assert names["model"].converged_
+
+
+def test_the_commands_of_the_guide_run():
+    random = np.random.default_rng(0)
+    age, smoker = random.normal(60, 10, 120).round(1), random.choice(["yes", "no"], 120)
+    outcome = np.where((age > 60) | (smoker == "yes"), "ill", "well")
+    columns = {"visit": range(120), "patient": np.arange(120) // 3, "age": age, "smoker": smoker, "outcome": outcome}
+    pd.DataFrame(columns).to_csv("patients.csv", index=False)
+    for line in blocks("docs/own-data.md", "sh")[0].splitlines():
+        result = CliRunner().invoke(main, [*shlex.split(line.split(">")[0])[1:], "--workers", "0", "--offline"])
+        assert result.exit_code == 0, result.output
+    assert result.stdout.startswith("visit,prediction,probability_ill,probability_well\n0,")
+
+
+def test_the_example_experiment_runs():
+    Path("mine.toml").write_text(blocks("docs/experiments.md", "toml")[0])
+    result = CliRunner().invoke(main, ["run", "mine.toml", "--workers", "0", "--offline"])
+    assert result.exit_code == 0, result.output
+    assert len(pd.read_csv("results/mine/results.csv")) == 2 * 3 * 3
+
+
+def test_links_between_pages_lead_somewhere():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/*.md"), *ROOT.glob("cluster/*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\(([^):#]+)[)#]", page.read_text("utf-8"))]
+    assert len(links) > 10
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
