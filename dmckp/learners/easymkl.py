@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmckp.learners.learner import OVERLAP, TINY_MARGIN, Learned, Learner, Memo, in_proportion, uniform
+from dmckp.learners.learner import NO_SIGNAL, OVERLAP, TINY_MARGIN, Learned, Learner, Memo, uniform
 from dmckp.settings import check_number
 from dmckp.solver import komd
+from dmckp.solver.problems import ZERO_MARGIN
 from dmckp.stack import KernelStack
 
-_TINY = 1e-7  # of the mean kernel's ρ²: below it, single precision would give other weights
+_TINY = 1e-7  # of the mean diagonal: at a smaller ρ², single precision would give other weights
 
 
 @dataclass
@@ -31,9 +32,13 @@ class EasyMKL(Learner):
         check_number("lam", self.lam, 0, 1)
 
     def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
-        margin = komd(stack.combined(np.ones(stack.count)), y, self.lam, memo.get("komd"))
+        total = stack.combined(np.ones(stack.count))
+        margin = komd(total, y, self.lam, memo.get("komd"))
         memo["komd"] = margin.coefficients
         if margin.squared == 0:
             return Learned(uniform(stack.count), margin.converged, OVERLAP)
-        flag = TINY_MARGIN if margin.squared < _TINY * stack.count else None
-        return in_proportion(stack.forms(margin.coefficients), margin.converged, flag)
+        distances = np.maximum(stack.forms(margin.coefficients), 0)
+        distance, height = distances.sum(), total.diagonal.sum() / len(y)
+        if not distance > ZERO_MARGIN * height / 10:  # rounding noise is no reason to prefer a kernel
+            return Learned(uniform(stack.count), margin.converged, NO_SIGNAL)
+        return Learned(distances / distance, margin.converged, TINY_MARGIN if distance < _TINY * height else None)

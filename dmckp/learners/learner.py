@@ -39,12 +39,3 @@ class Learner(Settings):
 
 def uniform(count: int) -> np.ndarray:
     return np.full(count, 1 / count)
-
-
-def in_proportion(scores: np.ndarray, converged: bool = True, flag: str | None = None) -> Learned:
-    """Weights in proportion to the positive scores; uniform and flagged if there is none."""
-    positive = np.maximum(scores, 0)
-    total = positive.sum()
-    if total > 0:
-        return Learned(positive / total, converged, flag)
-    return Learned(uniform(len(scores)), converged, NO_SIGNAL)
