@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from dmckp import Conjunctive, InputError, open_cube
 from dmckp.cube import build
 from dmckp.cube.build import Blueprint
-from dmckp.cube.sources import DotSource, GramSource
+from dmckp.cube.sources import GramSource, source_for
 from dmckp.cube.store import Cube, DamagedTile
 from dmckp.kernels import Features
 from dmckp.runtime.jobs import Pool
@@ -121,7 +121,7 @@ def test_a_damaged_tile_raises_when_opened_and_is_rebuilt_by_a_fit(tmp_path, mod
     blueprint, planes = built(tmp_path, mode, "polynomial")
     path = Path(blueprint.cube.url, tile)
     sound = path.read_bytes()
-    source = GramSource(blueprint.cube, blueprint) if mode == "full" else DotSource(blueprint, blueprint.family, 0)
+    source = source_for(blueprint, blueprint.family, mode, cache_bytes=0)
     for name, damage in DAMAGE.items():
         damage(path)
         with pytest.raises(DamagedTile, match="missing or damaged"):

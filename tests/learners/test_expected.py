@@ -59,7 +59,7 @@ def test_easymkl_weights_cold_and_warm(name):
     assert_easymkl_weights(name)
 
 
-@pytest.mark.parametrize(("name", "memory"), [("tic-tac-toe", 1 << 20), ("iris", 100_000), ("wine", 100_000)])
+@pytest.mark.parametrize(("name", "memory"), [("tic-tac-toe", 1_800_000), ("iris", 100_000), ("wine", 100_000)])
 def test_easymkl_weights_blockwise(name, memory):
     assert not prepared(name, memory=memory)[0].is_resident
     assert_easymkl_weights(name, memory=memory)

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from dmckp.cube import build
-from dmckp.cube.sources import DotSource, GramSource
+from dmckp.cube.sources import source_for
 from dmckp.runtime.jobs import Pool
 from dmckp.solver import svm
 from dmckp.stack import ArraySource, Executor, FeatureSource, KernelStack, PooledSource, Resources
@@ -16,7 +16,7 @@ from tests.samples import KINDS, sample, stack_of
 
 N = 40
 SHUFFLED = np.random.default_rng(0).permutation(N)
-ROUTES = [(kind, route) for kind in KINDS for route in ("features", "dot")] + [("rbf", "arrays"), ("uneven", "planes")]
+ROUTES = [(kind, way) for kind in KINDS for way in ("features", "compact")] + [("rbf", "arrays"), ("uneven", "full")]
 assert_close = partial(assert_allclose, rtol=1e-11, atol=1e-12, equal_nan=False)
 
 
@@ -29,8 +29,8 @@ def source_and_planes(request, tmp_path_factory):
     blueprint = build.Blueprint.in_cache(str(tmp_path_factory.mktemp("cache")), family, features)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(build, "TILE", 24)
-        Pool(Resources()).run_all([blueprint.job("compact" if route == "dot" else "full", kind)])
-    return DotSource(blueprint, family, 1 << 20) if route == "dot" else GramSource(blueprint.cube), planes
+        Pool(Resources()).run_all([blueprint.job(route, kind)])
+    return source_for(blueprint, family, route, 1 << 20), planes
 
 
 @pytest.fixture(params=[1 << 30, 1000], ids=["resident", "blockwise"])
