@@ -1,6 +1,7 @@
 """The failures that users are told about. Every message names the cause and the cure."""
 
 import difflib
+import errno
 from collections.abc import Iterable
 
 
@@ -24,3 +25,16 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
     listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
     return InputError(f"There is no {kind} {name!r}.{hint} Choose from: {listed}.")
+
+
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def explain(error: OSError) -> str:
+    cure = (
+        "Free some space, and run the same command again"
+        if is_disk_full(error)
+        else "Check the path and its permissions"
+    )
+    return f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}. {cure}."

@@ -1,6 +1,5 @@
 """The command line. Commands import what they need when they run, so that help is quick."""
 
-import errno
 import os
 import sys
 import warnings
@@ -13,8 +12,9 @@ from dmckp.cli.datasets import datasets
 from dmckp.cli.fit import fit
 from dmckp.cli.predict import predict
 from dmckp.cli.run import run
+from dmckp.cli.status import status
 from dmckp.console import say
-from dmckp.errors import DmckpError, InputError
+from dmckp.errors import DmckpError, InputError, explain, is_disk_full
 from dmckp.version import __version__
 
 
@@ -33,10 +33,8 @@ class _Commands(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)
         except OSError as error:
-            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-            cure = "Free some space, and run the same command again." if full else "Check the path and its permissions."
-            say(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}. {cure}")
-            sys.exit(1 if full else 2)
+            say(f"Error: {explain(error)}")
+            sys.exit(1 if is_disk_full(error) else 2)
         except KeyboardInterrupt:
             say("Interrupted. Finished work is stored.\nRun the same command to go on.")
             sys.exit(130)
@@ -44,7 +42,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, fit, predict, datasets, cube],
+    commands=[run, status, fit, predict, datasets, cube],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="dmckp")

@@ -74,7 +74,7 @@ def import_cube(
 def _shown(summary: dict[str, Any]) -> dict[str, Any]:
     from rich.filesize import decimal
 
-    shown = summary | {"shape": " × ".join(map(str, summary["shape"]))}
+    shown: dict[str, Any] = summary | {"shape": " × ".join(map(str, summary["shape"]))}
     return {
         "size" if key == "bytes" else key: decimal(value) if key == "bytes" else value for key, value in shown.items()
     }

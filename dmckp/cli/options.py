@@ -17,7 +17,8 @@ _RUNTIME = {
     ),
     "memory_limit": click.option("--memory-limit", metavar="SIZE", help="Memory for each worker, such as 2GiB."),
     "scheduler": click.option("--scheduler", metavar="ADDRESS", help="Use this running Dask cluster."),
-    "cache": click.option("--cache", metavar="DIR", help="Where cubes are kept; or set DMCKP_CACHE."),
+    "cluster": click.option("--cluster", metavar="PROFILE", help="Start this cluster: a TOML file, or its kind."),
+    "cache": click.option("--cache", metavar="DIR_OR_URL", help="Where cubes are kept; or set DMCKP_CACHE."),
     "cube": click.option(
         "--cube",
         type=click.Choice(["auto", "full", "compact"]),

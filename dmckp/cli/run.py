@@ -51,7 +51,7 @@ def run(
 
     The same command resumes an interrupted run.
     """
-    from dmckp.experiments import experiment, runner
+    from dmckp.experiments import experiment, needs, runner
     from dmckp.experiments.plan import make_plan
     from dmckp.report.terminal import print_summary
 
@@ -59,7 +59,8 @@ def run(
     declared.check_datasets()
     plan = make_plan(declared, runtime, partial(declared.load_dataset, data_dir=data_dir, offline=offline))
     if dry_run:
-        click.echo("\n".join([plan.outline(), *(f"Skipped: {reason}" for reason in plan.skipped.values())]))
+        for line in needs.outline(plan):
+            click.echo(line)
         return
     results = runner.run(plan, out or Path("results") / declared.name)
     print_summary(results)

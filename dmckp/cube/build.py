@@ -15,6 +15,7 @@ from dmckp.stack import Resources
 from dmckp.version import __version__
 
 LARGEST_AUTO_GRAM = 256 << 20
+LARGEST_AUTO_DOT = 4 << 30  # beyond this, fits recompute it faster than they could read it
 _TILES_PER_TASK = 8
 
 
@@ -31,18 +32,27 @@ class Blueprint:
         key = fingerprint(features.fingerprint, family.definition())
         return cls(Cube(f"{cache_url}/{key}.zarr"), family, features)
 
+    def array_bytes(self, name: str) -> int:
+        """Before compression."""
+        entry = self.features.dot_dtype.itemsize if name == "dot" else 8 * len(self.family.names)
+        return entry * len(self.features) ** 2
+
     def arrays(self, mode: str) -> list[str]:
         """What `--cube auto|full|compact` stores."""
-        small = 8 * len(self.family.names) * len(self.features) ** 2 <= LARGEST_AUTO_GRAM
-        return ["dot", "gram"] if mode == "full" or (mode == "auto" and small) else ["dot"]
+        if mode == "auto":
+            limits = {"dot": LARGEST_AUTO_DOT, "gram": LARGEST_AUTO_GRAM}
+            return [name for name, limit in limits.items() if self.array_bytes(name) <= limit]
+        return ["dot", "gram"] if mode == "full" else ["dot"]
 
-    def uncompressed_bytes(self, mode: str) -> int:
-        planes = 8 * len(self.family.names) if "gram" in self.arrays(mode) else 0
-        return (self.features.dot_dtype.itemsize + planes) * len(self.features) ** 2
+    def bytes_to_write(self, mode: str) -> int:
+        lacking = [name for name in self.arrays(mode) if not self.cube.is_complete(name)]
+        return sum(max(self.array_bytes(name) - self.cube.stored_bytes(name), 0) for name in lacking)
 
     def job(self, mode: str, source: str) -> Job | None:
         """The work that is left, each symmetric pair of tiles once; None if the cube is complete."""
         cube = self.cube
+        if not self.arrays(mode):
+            return None
         attributes = {
             "rows": len(self.features),
             "tile": TILE,

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from dmckp.cube.build import Blueprint
-from dmckp.cube.store import Cube, DamagedTile
+from dmckp.cube.build import LARGEST_AUTO_DOT, Blueprint
+from dmckp.cube.store import TILE, Cube, DamagedTile
 from dmckp.kernels import Family
 from dmckp.kernels.copying import copy_entries
 from dmckp.stack import FeatureSource, Source
@@ -27,8 +27,9 @@ class DotSource(DerivedSource):
             super().__init__(family, blueprint.features.norms, blueprint.features.dot_dtype)
         else:
             super().__init__(family, cube.read_vector("norm"), cube.dtype("dot"))
-        self.cube, self.blueprint, self.cache_bytes, self.chunk = cube, blueprint, cache_bytes, cube.tile_side
+        self.cube, self.blueprint, self.cache_bytes, self.chunk = cube, blueprint, cache_bytes, TILE
         self._cheapest = FeatureSource(family, blueprint.features) if blueprint else None
+        self.feature_bytes = blueprint.features.nbytes if blueprint else 0
 
     def dot(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         return _gather(self._read, self.cube.tile_side, rows, cols, self.dot_dtype)
@@ -56,7 +57,8 @@ class GramSource(PlaneSource):
 
     def __init__(self, cube: Cube, blueprint: Blueprint | None = None) -> None:
         self.cube, self.blueprint = cube, blueprint
-        self.names, self.size, self.chunk = cube.names, cube.size, cube.tile_side
+        self.names = blueprint.family.names if blueprint else cube.names  # a planned cube need not exist yet
+        self.size, self.chunk = len(blueprint.features) if blueprint else cube.size, TILE
         self._diagonals: np.ndarray | None = None
 
     def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
@@ -75,11 +77,11 @@ class GramSource(PlaneSource):
 
 
 def source_for(blueprint: Blueprint, family: Family, mode: str, cache_bytes: int) -> Source:
-    """The route that `--cube` asks for. The cube must exist."""
+    """The route that `--cube` asks for."""
     if mode == "full" and family == blueprint.family:
         return GramSource(blueprint.cube, blueprint)
-    plane_bytes = len(blueprint.features) ** 2 * blueprint.features.dot_dtype.itemsize
-    if mode == "auto" and plane_bytes > cache_bytes:  # every task would decode every tile anew
+    # Beyond the tile cache, every task would decode every tile anew.
+    if mode == "auto" and blueprint.array_bytes("dot") > min(cache_bytes, LARGEST_AUTO_DOT):
         return FeatureSource(family, blueprint.features)
     return DotSource(blueprint.cube, family, cache_bytes, blueprint)
 

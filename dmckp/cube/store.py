@@ -3,6 +3,7 @@
 import json
 import warnings
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -122,7 +123,17 @@ class Cube:
         return self._open(name).dtype
 
     def mark_complete(self, name: str) -> None:
+        """Also sweeps away what killed writers left. A live one that loses its file writes it again."""
         self._open(name).attrs["complete"] = True
+        for partial in [] if "://" in self.url else Path(self.url, name, "c").rglob("*.partial"):
+            partial.unlink(missing_ok=True)
+
+    def stored_bytes(self, name: str) -> int:
+        fs, path = files.filesystem(f"{self.url}/{name}")
+        try:
+            return fs.du(path) if fs.exists(path) else 0
+        except FileNotFoundError:  # another run is writing, and has just renamed a file
+            return 0
 
     def span(self, index: int) -> np.ndarray:
         """The rows of one tile."""
@@ -160,6 +171,8 @@ class Cube:
             chunk = np.ascontiguousarray(tile, array.dtype)[(None,) * (len(index) - 2)]
             try:
                 array.blocks[where] = chunk
+            except FileNotFoundError:
+                array.blocks[where] = chunk
             except (ValueError, RuntimeError):  # at the array's edge zarr first decodes the old, damaged chunk
                 files.remove(self.tile_url(name, where))
                 array.blocks[where] = chunk
@@ -172,7 +185,12 @@ class Cube:
 
     def _open(self, name: str, strict: bool = False) -> Any:
         store = FsspecStore.from_url(self.url) if "://" in self.url else LocalStore(self.url)
-        array = zarr.open_array(_StrictStore(store) if strict else store, path=name, mode="r+", zarr_format=3)
+        try:
+            array = zarr.open_array(_StrictStore(store) if strict else store, path=name, mode="r+", zarr_format=3)
+        except (ValueError, KeyError, TypeError):
+            raise DmckpError(
+                f"The array {name} of {self.url} is damaged. Delete that cube, and make it again."
+            ) from None
         # zarr forgets this setting on every opening, and would leave out tiles of zeros.
         config = {"write_empty_chunks": True}
         return zarr.Array(zarr.AsyncArray(array.metadata, array.store_path, config))

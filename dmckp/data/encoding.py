@@ -89,7 +89,8 @@ class Encoder:
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
-        return cls(**description | {"onehots": [OneHot(**each) for each in description["onehots"]]})
+        values: dict[str, Any] = description | {"onehots": [OneHot(**each) for each in description["onehots"]]}
+        return cls(**values)
 
     @property
     def learns_from_rows(self) -> bool:

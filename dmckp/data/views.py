@@ -38,7 +38,11 @@ class View:
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
         family = Family.from_description(description["family"])
-        return cls(**description | {"family": family, "encoder": Encoder.from_description(description["encoder"])})
+        values: dict[str, Any] = description | {
+            "family": family,
+            "encoder": Encoder.from_description(description["encoder"]),
+        }
+        return cls(**values)
 
     def _own(self, table: Any) -> Any:
         if self.columns is None:

@@ -21,6 +21,7 @@ from dmckp.selection.problem import Problem
 from dmckp.selection.search import TASK_SECONDS, Search, in_runs, refit_groups, refit_seconds
 from dmckp.selection.sweep import Fold, Swept, merge, sweep
 from dmckp.settings import fingerprint
+from dmckp.stack import Resources
 
 ALGORITHMS = 1  # raise this when a change alters results, so that stored ones are not reused
 _DEPTHS_PER_ROUND = 4  # the heuristic measures so many depths before it looks whether to stop
@@ -63,6 +64,11 @@ class Cell:
     def recipes(self) -> list[Recipe]:
         return METHODS[self.method].recipes(len(self.kernels.family.names), self.study.grid)
 
+    @property
+    def searched(self) -> list[Recipe]:
+        """As many recipes as are validated, for estimates: the heuristic leaves one."""
+        return self.recipes[:1] if METHODS[self.method].heuristic else self.recipes
+
     @cached_property
     def key(self) -> str:
         """A hash of all that the result depends on, so that a changed setting never meets a stale one."""
@@ -74,17 +80,19 @@ class Cell:
     @cached_property
     def cost(self) -> float:
         """Estimated seconds."""
-        recipes = self.recipes[:1] if METHODS[self.method].heuristic else self.recipes
-        return sum(piece.seconds for piece in self.search(recipes).pieces) + self._refit_seconds * len(self.tasks)
+        return sum(piece.seconds for piece in self.search(self.searched).pieces) + self._refit_seconds * len(self.tasks)
 
     def search(self, recipes: list[Recipe]) -> Search:
         return Search(self.split.validation, self.tasks, self.classes, recipes, np.array(self.study.grid.C))
 
-    def steps(self) -> Steps:
+    def problem(self, resources: Resources) -> Problem:
+        return self.kernels.problem(METHODS[self.method].derived(self.study.grid), resources.for_tile_cache)
+
+    def steps(self, resources: Resources) -> Steps:
         method = METHODS[self.method]
         if self.kernels.build_job:
             yield [self.kernels.build_job]
-        problem = self.kernels.problem(method.derived(self.study.grid))
+        problem = self.problem(resources)
         recipes, heuristic = self.recipes, {"converged": True}
         if method.heuristic:
             recipes, heuristic = yield from self._by_radius_and_margin(problem)

@@ -141,7 +141,7 @@ def load(target: str) -> Experiment:
 
 def _experiment(path: Path, declared: dict[str, Any]) -> Experiment:
     """Keys at the top are the defaults of each [[study]]; with no such table they are the one study."""
-    own = {key: declared.pop(key) for key in ("name", "seed", "solver") if key in declared}
+    own: dict[str, Any] = {key: declared.pop(key) for key in ("name", "seed", "solver") if key in declared}
     tables = _table("table", declared.pop("table", {}))
     own["tables"] = {name: _own_table(path.parent, name, settings) for name, settings in tables.items()}
     studies = declared.pop("study", [{}])

@@ -13,6 +13,8 @@ from dmckp.settings import to_json
 
 FORMAT_VERSION = 1
 JOURNAL = "journal.jsonl"
+LOCK = "journal.lock"
+_HEADER = b'{"format": "dmckp-journal"'
 OWN_FILES = ("manifest.json", "results.csv", "candidates.csv", "weights.csv", "predictions.csv", "ratios.csv")
 
 
@@ -56,12 +58,12 @@ def open_journal(folder: Path) -> Iterator[Journal]:
     path = folder / JOURNAL
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a folder.")
-    for name in () if path.exists() else OWN_FILES:
+    for name in () if _is_journal(path) else (JOURNAL, *OWN_FILES):
         if (folder / name).exists():
             raise InputError(f"{folder / name} is not from dmckp, and would be replaced. Choose another --out.")
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = filelock.FileLock(folder / "journal.lock").acquire(timeout=0)
+        lock = filelock.FileLock(folder / LOCK).acquire(timeout=1)  # `dmckp status` takes it for a moment
     except filelock.Timeout:
         raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another --out.") from None
     with lock, path.open("a", encoding="utf-8") as file:
@@ -72,6 +74,24 @@ def open_journal(folder: Path) -> Iterator[Journal]:
             file.write("\n")
         file.flush()
         yield Journal(entries, file)
+
+
+def _is_journal(path: Path) -> bool:
+    """Ours, if only the start of it: a crash or a full disk may have cut the header short."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _HEADER.startswith(file.readline(len(_HEADER)).rstrip())
+
+
+def is_being_written(folder: Path) -> bool:
+    try:
+        with filelock.FileLock(folder / LOCK).acquire(timeout=0):
+            return False
+    except filelock.Timeout:
+        return True
+    except OSError:  # someone else's folder: there is no telling
+        return False
 
 
 def _ends_with_newline(path: Path) -> bool:

@@ -11,7 +11,7 @@ from dmckp.data.dataset import Dataset
 from dmckp.data.views import View
 from dmckp.kernels import Family
 from dmckp.runtime.jobs import Job
-from dmckp.runtime.options import RuntimeOptions, tile_cache_within
+from dmckp.runtime.options import RuntimeOptions
 from dmckp.selection.problem import FixedKernels, Problem, RefittedKernels
 from dmckp.settings import fingerprint, to_json
 
@@ -39,18 +39,20 @@ class KernelSet:
     def build_job(self) -> Job | None:
         return self.blueprint.job(self.options.cube, self.dataset.name) if self.blueprint else None
 
-    def problem(self, derived: Family | None) -> Problem:
+    def problem(self, derived: Family | None, cache_bytes: int) -> Problem:
         """On the family itself, or on another one that is derived from the same dot products."""
-        name = to_json(derived)
+        name = to_json([derived, cache_bytes])
         if name not in self._problems:
-            self._problems[name] = Problem(self._kernels(derived), self.dataset.labels, len(self.dataset.classes))
+            self._problems[name] = Problem(
+                self._kernels(derived, cache_bytes), self.dataset.labels, len(self.dataset.classes)
+            )
         return self._problems[name]
 
-    def _kernels(self, derived: Family | None) -> FixedKernels | RefittedKernels:
+    def _kernels(self, derived: Family | None, cache_bytes: int) -> FixedKernels | RefittedKernels:
         if self.blueprint is None:
             return RefittedKernels(self.dataset.table, [self.declared], derived)
         family = derived or self.family
-        source = source_for(self.blueprint, family, self.options.cube, tile_cache_within(self.options.limit))
+        source = source_for(self.blueprint, family, self.options.cube, cache_bytes)
         return FixedKernels([source], family.has_identity)
 
 

@@ -55,18 +55,6 @@ class Plan:
             "cells": [cell.name | {"key": cell.key} for cell in self.cells],
         }
 
-    def outline(self) -> str:
-        """What a run would do, without doing any of it."""
-        tasks = sum(len(piece.groups) for cell in self.cells for piece in cell.search(cell.recipes).pieces)
-        sets = {
-            cell.kernels.blueprint.cube.url: cell.kernels.blueprint for cell in self.cells if cell.kernels.blueprint
-        }
-        disk = sum(blueprint.uncompressed_bytes(self.options.cube) for blueprint in sets.values())
-        return (
-            f"{len(self.cells):,} cells on {len(self.datasets)} datasets, in about {tasks + len(self.cells):,} tasks.\n"
-            f"{len(sets)} cubes take at most {disk / 2**20:,.0f} MiB of disk in {self.options.cache_url}."
-        )
-
 
 def make_plan(experiment: Experiment, options: RuntimeOptions, load: Callable[[str], Dataset]) -> Plan:
     plan = Plan(experiment, options)

@@ -5,27 +5,28 @@ from pathlib import Path
 from typing import Any
 
 from dmckp import console
+from dmckp.experiments import needs
 from dmckp.experiments.cell import Cell
 from dmckp.experiments.journal import Journal, open_journal
 from dmckp.experiments.plan import Plan
 from dmckp.experiments.results import Results, write_manifest
 from dmckp.experiments.scheduler import Scheduler
 from dmckp.runtime.connect import open_pool
+from dmckp.runtime.options import resources_within
 
 
 def run(plan: Plan, folder: Path) -> Results:
     """Do what the folder's journal lacks. Whatever ends the run, the tables hold what is finished."""
     start = time.perf_counter()
     with open_journal(folder) as journal:
-        manifest = plan.manifest() | {"failures": [], "work": {"jobs": 0, "tiles": 0}}
+        manifest: dict[str, Any] = plan.manifest() | {"failures": [], "work": {"jobs": 0, "tiles": 0}}
         write_manifest(folder, manifest)
         # The largest datasets go first, so that the run ends on short tasks.
         left = [cell for cell in plan.cells if cell.key not in journal.entries]
         left.sort(key=lambda cell: -len(cell.kernels.dataset.labels))
         try:
             if left:
-                manifest |= _work(plan, left, journal)
-                write_manifest(folder, manifest)
+                _work(plan, left, journal, folder, manifest)
         finally:
             results = Results.read(folder)
             results.write_tables(folder)
@@ -37,12 +38,19 @@ def run(plan: Plan, folder: Path) -> Results:
     return results
 
 
-def _work(plan: Plan, cells: list[Cell], journal: Journal) -> dict[str, Any]:
+def _work(plan: Plan, cells: list[Cell], journal: Journal, folder: Path, manifest: dict[str, Any]) -> None:
+    def fail(cell: Cell, reason: str) -> None:
+        manifest["failures"].append(cell.name | {"reason": reason})
+        write_manifest(folder, manifest)  # at once, for `dmckp status`
+
+    if not plan.options.scheduler and not plan.options.cluster:
+        needs.require(cells, resources_within(plan.options.limit, plan.experiment.solver), plan.options)
     with (
         open_pool(plan.options, console.say, plan.experiment.solver) as pool,
         console.progress(plan.experiment.name, sum(cell.cost for cell in cells), len(cells)) as advance,
     ):
-        scheduler = Scheduler(pool, journal, advance)
+        needs.require(cells, pool.resources, plan.options)  # only now is a cluster's memory known
+        scheduler = Scheduler(pool, journal, advance, fail)
         scheduler.run(cells)
-    failures = [cell.name | {"reason": reason} for cell, reason in scheduler.failures.items()]
-    return {"failures": failures, "work": scheduler.counts}
+    manifest["work"] = scheduler.counts
+    write_manifest(folder, manifest)

@@ -25,10 +25,12 @@ class _Active:
 class Scheduler:
     """A resumed cell starts from its beginning, and passes at once through every job that is stored."""
 
-    def __init__(self, pool: Pool, journal: Journal, advance: Callable[[float, int], None]) -> None:
+    def __init__(
+        self, pool: Pool, journal: Journal, advance: Callable[[float, int], None], fail: Callable[[Cell, str], None]
+    ) -> None:
         self.pool, self.journal = pool, journal
         self.advance = advance  # is told the estimated seconds, and the cells, that were just finished
-        self.failures: dict[Cell, str] = {}
+        self.fail = fail  # is told each cell that fails, and why; the others go on
         self.counts: Counter[str] = Counter(jobs=0, tiles=0)
         self._queue: list[tuple[int, int, Job]] = []
         self._order = itertools.count()
@@ -37,7 +39,7 @@ class Scheduler:
 
     def run(self, cells: list[Cell]) -> None:
         """Cells start in their order, and only as there is room, so that workers share one dataset."""
-        fresh = (_Active(cell, rank, cell.steps()) for rank, cell in enumerate(cells))
+        fresh = (_Active(cell, rank, cell.steps(self.pool.resources)) for rank, cell in enumerate(cells))
         running = 0
         while True:
             while self.pool.has_room:
@@ -75,7 +77,7 @@ class Scheduler:
                 values.append(self.journal.entries[key]["value"])
                 active.seconds += self.journal.entries[key]["seconds"]
             elif error := self._unstored[key].error:
-                self.failures[active.cell] = reason(error)
+                self.fail(active.cell, reason(error))
                 return None
             else:
                 values.append(self._unstored[key].value)

@@ -44,6 +44,10 @@ class Features:
     def __len__(self) -> int:
         return len(self.norms)
 
+    @property
+    def nbytes(self) -> int:
+        return 12 * self.matrix.nnz if sparse.issparse(self.matrix) else self.matrix.nbytes
+
     def __getstate__(self) -> dict[str, Any]:
         return {"matrix": self.matrix, "norms": self.norms, "binary": self.binary}
 

@@ -43,7 +43,7 @@ class CompactTile(Tile):
         self.shape = shape
         self.count = count
 
-    def plane(self, r: int) -> np.ndarray:  # type: ignore[override]
+    def plane(self, r: int) -> np.ndarray:
         return self.block(np.eye(1, self.count, r)[0])
 
     def gram(self, weights: np.ndarray) -> Gram:

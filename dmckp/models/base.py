@@ -34,6 +34,7 @@ from dmckp.stack import Resources
 from dmckp.stack.resources import SOLVERS
 
 PREDICTION_MEMORY = 512 << 20
+_LOG = logging.getLogger("dmckp")
 
 
 def _calibrates(model: "BaseMKL") -> bool:
@@ -66,11 +67,13 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
             row_weights = targets.row_weights(classes, labels, self.class_weight, sample_weight)
             rows = np.arange(size) if row_weights is None else np.flatnonzero(row_weights)
             fixed, per_fold = reader.kernels(data, rows, pool.resources)
-            logging.getLogger("dmckp").info("Using %s.", reader.reason)
+            _LOG.info("Using %s.", reader.reason)
             self.classes_ = classes
+            final = Problem(fixed, labels, len(classes), row_weights)
+            final.footprint(len(rows), self._tasks(), pool.resources).require("This fit")
             validated = Problem(per_fold, labels, len(classes), row_weights, with_margins=True)
             recipe, cost = self._choose(validated, rows, groups, pool)
-            job = training_job(Problem(fixed, labels, len(classes), row_weights), rows, self._tasks(), recipe, cost)
+            job = training_job(final, rows, self._tasks(), recipe, cost)
             (trained,) = pool.run_all([job])
             temperatures = self._calibrate(validated, rows, groups, recipe, cost, pool) if self.probability else None
         reader.keep_only(trained.support)
@@ -89,16 +92,17 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
         self.support_, self.dual_coef_, self.intercept_ = trained.support, trained.coefficients, trained.biases
         self.converged_, self.flags_ = trained.converged, trained.flags
         self.n_features_in_ = reader.width
-        vars(self).pop("feature_names_in_", None)
         if reader.names:
             self.feature_names_in_ = np.array(reader.names, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     @property
     def weight_table_(self) -> pd.DataFrame:
         """`weights_`, with the classes of each binary task down and the kernels' names across."""
         check_is_fitted(self)
-        names = [task.names(self.classes_) for task in self._trained.tasks]
+        names = [task.names(list(self.classes_)) for task in self._trained.tasks]
         index = pd.MultiIndex.from_tuples(names, names=["positive", "negative"])
         return pd.DataFrame(self.weights_, index, self.kernel_names_, copy=True)
 
@@ -193,7 +197,7 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
         elif self.client is None:
             yield Pool(resources_within(options.limit, self.solver))
         else:
-            with closing(pool_on(self.client, options, self.solver)) as pool:
+            with closing(pool_on(self.client, options, self.solver, _LOG.warning)) as pool:
                 yield pool
 
     def _calibrate(

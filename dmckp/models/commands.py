@@ -46,7 +46,7 @@ def fit_file(
     if cost is not None and (lam is not None or "lam" not in chosen.get_params()):
         model, extra = MKLClassifier(learner=chosen, C=cost, **settings), {}
     else:
-        grids = {name: [value] for name, value in (("Cs", cost), ("lams", lam)) if value is not None}
+        grids: dict[str, Any] = {name: [value] for name, value in (("Cs", cost), ("lams", lam)) if value is not None}
         scoring = _f1_of(table.positive) if metric == "f1" and table.positive else metric
         model, extra = MKLClassifierCV(learner=chosen, scoring=scoring, **grids, **settings), {"groups": dataset.groups}
     if max_degree is not None:

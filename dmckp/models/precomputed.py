@@ -79,10 +79,10 @@ class MatrixInput:
 
     @classmethod
     def plan(cls, settings: Precomputed, given: Any, resources: Resources) -> tuple[Self, Source]:
-        shape = getattr(given, "shape", ())
+        shape: tuple[int, ...] = getattr(given, "shape", ())
         looks_last = len(shape) == 3 and shape[0] == shape[1] != shape[2]
         kernels_last = settings.layout == "last" or (settings.layout == "auto" and looks_last)
-        source = checked_source(given, kernels_last, settings.names, resources.memory // 4)
+        source = checked_source(given, kernels_last, settings.names, resources.for_tile_cache)
         return cls(settings, kernels_last, source.size), source
 
     @property

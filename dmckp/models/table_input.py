@@ -119,7 +119,8 @@ class TableInput:
             Features.from_arrays({name.split(".")[1]: a for name, a in arrays.items() if name.startswith(f"view{k}.")})
             for k in range(len(views))
         ]
-        return cls(**described | {"views": views, "support": support})
+        values: dict[str, Any] = described | {"views": views, "support": support}
+        return cls(**values)
 
 
 def _one_view(kernels: Any, table: Any) -> tuple[list[View], str]:

@@ -1,77 +1,72 @@
 """From the runtime options to a pool."""
 
 import logging
+import signal
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from multiprocessing import resource_tracker
 from typing import Any
 
-from dmckp.errors import DmckpError, InputError
+from dmckp.errors import InputError
+from dmckp.runtime import clusters
+from dmckp.runtime.admission import admission_to
+from dmckp.runtime.clusters.profile import read_profile
 from dmckp.runtime.dask_pool import DaskPool
 from dmckp.runtime.jobs import Pool
 from dmckp.runtime.options import LEAST_MEMORY, RuntimeOptions, resources_within
 from dmckp.runtime.warm_up import warm_up
-
-_LOCAL_SETTINGS = {
-    # The profiler and the idle checks would wake up, and take the interpreter's lock, all the time.
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.tick.interval": "500ms",
-    "distributed.nanny.pre-spawn-environ": {
-        # Dask's own setting hands freed memory back at once, and every small solve then pays for fresh pages.
-        "MALLOC_TRIM_THRESHOLD_": 96 << 20,
-        "MALLOC_MMAP_THRESHOLD_": 32 << 20,
-        "OMP_NUM_THREADS": 1,
-        "OPENBLAS_NUM_THREADS": 1,
-    },
-}
+from dmckp.runtime.watch import Watch
 
 
 @contextmanager
 def open_pool(options: RuntimeOptions, say: Callable[[str], None], solver: str = "compiled") -> Iterator[Pool]:
+    """A command's pool, with whatever cluster it starts."""
     warm_up(say)
-    if options.workers == 0 and not options.scheduler:
+    if options.workers == 0 and not options.scheduler and not options.cluster:
         yield Pool(resources_within(options.limit, solver))
         return
     with ExitStack() as started:
-        client = _join(options.scheduler, started) if options.scheduler else _start_local(options, started)
-        say(f"Dashboard: {client.dashboard_link}")
-        yield started.enter_context(closing(pool_on(client, options, solver)))
+        admission = started.enter_context(admission_to(options.cache_url))
+        # Dask logs tracebacks for what the pool recovers from, or reports in a sentence.
+        started.callback(logging.disable, logging.root.manager.disable)
+        logging.disable(logging.ERROR)
+        is_local = not options.scheduler and read_profile(options).kind == "local"
+        with _shielded_from_ctrl_c() if is_local else nullcontext():
+            connection = clusters.connect(options, started)
+        say(f"Dashboard: {connection.client.dashboard_link}")
+        watch = Watch(connection.client, say, connection.patience)
+        limit = _limit(options, watch, connection.memory_limit)
+        pool = DaskPool(watch, resources_within(limit, solver), options.cache_url, admission)
+        yield started.enter_context(closing(pool))
 
 
-def pool_on(client: Any, options: RuntimeOptions, solver: str) -> DaskPool:
+def pool_on(client: Any, options: RuntimeOptions, solver: str, say: Callable[[str], None]) -> DaskPool:
+    """An estimator's pool, on its user's client. The workers need share no store while the data is small."""
     if not hasattr(client, "scheduler_info"):
         raise InputError(f"client must be a dask.distributed.Client, not {client!r}.")
     warm_up(lambda _: None)
-    limit = options.limit if options.memory_limit else max(task_memory(client) or options.limit, LEAST_MEMORY)
-    return DaskPool(client, resources_within(limit, solver), options.cache_url)
+    watch = Watch(client, say)
+    return DaskPool(watch, resources_within(_limit(options, watch, None), solver), options.cache_url)
 
 
-def task_memory(client: Any) -> int:
-    """The least memory that a task has on any of the client's workers; 0 if none has a limit."""
-    workers = client.scheduler_info(n_workers=-1)["workers"].values()
-    return min((each["memory_limit"] // each["nthreads"] for each in workers if each["memory_limit"]), default=0)
-
-
-def _start_local(options: RuntimeOptions, started: ExitStack) -> Any:
-    import dask
-    from distributed import Client, LocalCluster
-
-    started.enter_context(dask.config.set(_LOCAL_SETTINGS))
-    cluster = LocalCluster(
-        n_workers=options.worker_count,
-        threads_per_worker=1,
-        memory_limit=options.limit,
-        host="127.0.0.1",  # without these Dask listens on every interface, and probes an outside address
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-        silence_logs=logging.CRITICAL,
-    )
-    return started.enter_context(Client(started.enter_context(cluster), set_as_default=False))
-
-
-def _join(address: str, started: ExitStack) -> Any:
-    from distributed import Client
-
+@contextmanager
+def _shielded_from_ctrl_c() -> Iterator[None]:
+    """Workers that start in here never get the signal, so that the client alone answers it, and stops them."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it would lift the block
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
-        return started.enter_context(Client(address, timeout=10, set_as_default=False))
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise DmckpError(f"Cannot reach a Dask scheduler at {address} ({error}). Check the address.") from None
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _limit(options: RuntimeOptions, watch: Watch, declared: int | None) -> int:
+    """The memory for one task: as asked, or else the least that a thread has on any worker."""
+    if options.memory_limit or declared:
+        return declared or options.limit
+    workers = watch.wait_for_workers().values()
+    limits = [each["memory_limit"] // each["nthreads"] for each in workers if each["memory_limit"]]
+    return max(min(limits, default=options.limit), LEAST_MEMORY)

@@ -3,112 +3,167 @@
 import dataclasses
 import queue
 import uuid
+from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from dmckp.errors import DmckpError
 from dmckp.runtime import files, parcel
+from dmckp.runtime.admission import Admission, UnfitWorker
 from dmckp.runtime.jobs import Job, Outcome, Pool, run_here, run_part, run_reduction
 from dmckp.runtime.parcel import Parcel
+from dmckp.runtime.watch import Watch
 from dmckp.stack import Executor, Resources
+from dmckp.version import __version__
 
 
 class DaskPool(Pool, Executor):
-    def __init__(self, client: Any, resources: Resources, cache_url: str) -> None:
+    def __init__(self, watch: Watch, resources: Resources, cache_url: str, admission: Admission | None = None) -> None:
         super().__init__(dataclasses.replace(resources, executor=self))
-        self.client, self.cache_url = client, cache_url
+        self.watch, self.client, self.cache_url = watch, watch.client, cache_url
         self._worker_resources = resources
-        self._parcels: dict[Any, tuple[Any, Parcel, Any]] = {}
+        self._admission = admission or Admission(__version__)
+        self._parcels: dict[Any, tuple[Any, Parcel]] = {}
         self._running: dict[Any, Job] = {}
         self._finished: queue.Queue[Any] = queue.Queue()
+        self._suspects: deque[Job] = deque()  # their worker died under them, perhaps through another's fault
+        self._tried_alone: set[Job] = set()
         self._submitted = 0
-        self._threads = self._count_threads()
+        self._workers = watch.workers()
+        self._check_present_workers()
 
     @property
     def has_room(self) -> bool:
         """Enough to keep all workers busy; more would only pile up unreduced results."""
-        return not self._waiting and len(self._running) < 3 * self._threads + 2
+        threads = sum(each["nthreads"] for each in self._workers.values())
+        return not self._waiting and not self._suspects and len(self._running) < 3 * threads + 8
 
     def submit(self, job: Job) -> None:
         if job.plane_bytes > self._worker_resources.for_training_plane:
             self._waiting.append(job)
             return
         self._submitted += 1
+        if not self._submitted % 20:  # workers may have joined, and then there is room for more
+            self._workers = self.watch.workers()
         shared, resources = self._post(job.shared), self._worker_resources
-        # A key of its own for each submission: Dask would answer a known key with an old result or error.
-        name = f"{job.key}-{uuid.uuid4().hex[:8]}"
-        submit = partial(self.client.submit, priority=-self._submitted, fifo_timeout=0)
         if len(job.parts) == 1:
-            future = submit(_Call(_whole, job.parts[0], job.reduce, resources), shared, key=f"job-{name}")
+            future = self._call("job", partial(_whole, job.parts[0], job.reduce, resources, shared))
         else:
-            parts = [
-                submit(_Call(_part, part, resources), shared, key=f"part-{name}-{k}")
-                for k, part in enumerate(job.parts)
-            ]
-            future = submit(_Call(_reduction, job.reduce), shared, *parts, key=f"reduce-{name}")
+            parts = [self._call("part", partial(_part, part, resources, shared)) for part in job.parts]
+            future = self._call("reduce", partial(_reduction, job.reduce, shared), *parts)
         self._running[future] = job
         future.add_done_callback(self._finished.put)
 
     def next_outcome(self) -> Outcome:
-        if self._waiting and self._finished.empty():
-            return run_here(self._waiting.popleft(), self.resources)
+        from distributed import KilledWorker
+
         while True:
+            if self._waiting and self._finished.empty():
+                outcome = run_here(self._waiting.popleft(), self.resources)
+                self.watch.workers()  # a lost scheduler ends the run, not just this job
+                return outcome
+            if self._suspects and not self._running:
+                self._tried_alone.add(self._suspects[0])
+                self.submit(self._suspects.popleft())
+            future = self._next_finished(self._finished)
+            job = self._running.pop(future)
             try:
-                future = self._finished.get(timeout=2)
-                break
-            except queue.Empty:
-                self._threads = self._count_threads()
-        job = self._running.pop(future)
-        try:
-            return Outcome(job, *future.result())
-        except Exception as error:
-            self._check_scheduler()
-            return Outcome(job, None, 0.0, error)
+                return Outcome(job, *future.result())
+            except UnfitWorker as error:
+                self._bar(error)
+                self.submit(job)
+            except KilledWorker:
+                if job in self._tried_alone:
+                    return Outcome(job, None, 0.0, DmckpError("A task keeps killing its worker. Raise --memory-limit."))
+                self._suspects.append(job)
+            except Exception as error:
+                self.watch.workers()
+                return Outcome(job, None, 0.0, error)
 
     def map(self, function: Callable[..., Any], shared: Any, tasks: Sequence[tuple[Any, ...]]) -> list[Any]:
         posted = self._post(shared)
-        calls = [_Call(_tile_task, function, task) for task in tasks]
-        return self.client.gather([self.client.submit(call, posted, key=f"tiles-{uuid.uuid4().hex}") for call in calls])
+        while True:
+            futures = [self._call("tiles", partial(_tile_task, function, task, posted)) for task in tasks]
+            finished: queue.Queue[Any] = queue.Queue()
+            for future in futures:
+                future.add_done_callback(finished.put)
+            for _ in futures:
+                self._next_finished(finished)
+            try:
+                return self.client.gather(futures)
+            except UnfitWorker as error:
+                self._bar(error)
+            except Exception:
+                self.watch.workers()
+                raise
 
     def close(self) -> None:
         if self._running and self.client.status == "running":
-            self.client.cancel(list(self._running))
-        for _, posted, _ in self._parcels.values():
+            with suppress(OSError):
+                self.client.cancel(list(self._running))
+        for _, posted in self._parcels.values():
             if posted.url:
                 files.remove(posted.url)
         self._parcels.clear()
 
-    def _post(self, shared: Any) -> Any:
-        """A future of the parcel, which the scheduler can make again if its worker dies."""
+    def _call(self, name: str, function: Callable[..., Any], *futures: Any) -> Any:
+        fit = list(self.watch.wait_for_workers()) if self.watch.barred else None
+        return self.client.submit(
+            _Call(function, self._admission),
+            *futures,
+            key=f"{name}-{uuid.uuid4().hex}",  # Dask would answer a known key with an old result or error
+            priority=-self._submitted,
+            fifo_timeout=0,
+            workers=fit,
+        )
+
+    def _post(self, shared: Any) -> Parcel:
         identity = tuple(map(id, shared)) if isinstance(shared, tuple) else id(shared)
         if identity not in self._parcels:  # holding the object keeps its id from being reused
-            posted = parcel.post(shared, self.cache_url)
-            future = self.client.submit(_Call(_same, posted), key=f"parcel-{uuid.uuid4().hex}")
-            self._parcels[identity] = shared, posted, future
-        return self._parcels[identity][2]
+            self._parcels[identity] = shared, parcel.post(shared, self.cache_url)
+        return self._parcels[identity][1]
 
-    def _count_threads(self) -> int:
-        self._check_scheduler()
-        return max(sum(self.client.nthreads().values()), 1)
+    def _next_finished(self, finished: queue.Queue[Any]) -> Any:
+        while True:
+            try:
+                future = finished.get(timeout=1)
+            except queue.Empty:
+                self._workers = self.watch.look()
+            else:
+                self.watch.saw_result()
+                return future
 
-    def _check_scheduler(self) -> None:
-        if self.client.status != "running":
-            raise DmckpError("The scheduler was lost. Finished work is stored: run the same command again.")
+    def _check_present_workers(self) -> None:
+        """An unfit worker at the start is a mistake to be told of at once; a late one is only left out."""
+        for address, error in self.client.run(_admit, self._admission, on_error="return").items():
+            if isinstance(error, UnfitWorker):
+                raise error
+            if isinstance(error, Exception) and not isinstance(error, OSError):  # OSError: it has just left
+                raise UnfitWorker(address, f"cannot run dmckp {__version__} ({error}). Install it there.")
+
+    def _bar(self, error: UnfitWorker) -> None:
+        if error.args[0] not in self.watch.barred:
+            self.watch.say(f"{error} It gets no work meanwhile.")
+            self.watch.barred.add(error.args[0])
 
 
 class _Call:
     """A function with its arguments, hidden from Dask, which would search them for futures and hash them."""
 
-    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
-        self.function, self.arguments = function, arguments
+    def __init__(self, function: Callable[..., Any], admission: Admission) -> None:
+        self.function, self.admission = function, admission
 
     def __call__(self, *more: Any) -> Any:
-        return self.function(*self.arguments, *more)
+        from distributed import get_worker
+
+        self.admission.check(get_worker().address)
+        return self.function(*more)
 
 
-def _same(posted: Parcel) -> Parcel:
-    return posted
+def _admit(admission: Admission, dask_worker: Any) -> None:
+    admission.check(dask_worker.address)
 
 
 def _part(part: Any, resources: Resources, shared: Parcel) -> tuple[Any, float]:

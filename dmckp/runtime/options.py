@@ -9,6 +9,7 @@ from dmckp.errors import InputError
 from dmckp.stack import Executor, Resources
 
 OVERHEAD = 400 << 20  # the interpreter, its libraries and the compiled code
+FIT_SHARE = 0.6
 LEAST_MEMORY = 512 << 20
 
 
@@ -17,6 +18,7 @@ class RuntimeOptions:
     workers: int | None = None  # one for each core by default; 0 is the calling process
     memory_limit: str | None = None  # for each worker
     scheduler: str | None = None
+    cluster: str | None = None  # a profile
     cache: str | None = None
     cube: str = "auto"
 
@@ -54,8 +56,4 @@ class RuntimeOptions:
 
 def resources_within(limit: int, solver: str = "compiled", executor: Executor | None = None) -> Resources:
     """A fit's share of a process's memory. With the tile cache it stays under the 80% at which Dask pauses."""
-    return Resources(int(0.6 * (limit - OVERHEAD)), executor or Executor(), solver)
-
-
-def tile_cache_within(limit: int) -> int:
-    return int(0.15 * (limit - OVERHEAD))
+    return Resources(int(FIT_SHARE * (limit - OVERHEAD)), executor or Executor(), solver)

@@ -1,8 +1,14 @@
-"""Inputs reach workers as a task's result or through the store, because scattered data dies with its worker."""
+"""Inputs reach workers inside each task or, if they are large, through the store.
 
+Scattered data would die with its worker, and Dask would crowd the tasks onto whichever worker holds it.
+"""
+
+import datetime
 import hashlib
 import pickle
+import re
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -10,7 +16,7 @@ from typing import Any
 from dmckp.errors import DmckpError
 from dmckp.runtime import files
 
-LARGEST_INLINE = 8 << 20
+LARGEST_INLINE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -46,3 +52,13 @@ def _load(parcel: Parcel) -> Any:
     if hashlib.sha256(packed).hexdigest() != parcel.digest:
         raise DmckpError(f"{parcel.url} changed during the run. Run the same command again.")
     return pickle.loads(packed)
+
+
+def sweep(cache_url: str) -> None:
+    """Remove the parcels and tokens that killed runs left a month ago or more."""
+    fs, path = files.filesystem(f"{cache_url}/parcels")
+    long_ago = datetime.datetime.now(datetime.UTC) - datetime.timedelta(days=30)
+    for name in fs.ls(path, detail=False):
+        with suppress(OSError):  # another run may remove its own meanwhile
+            if re.search(r"/[0-9a-f]{32}\.(parcel|token)$", name) and fs.modified(name) < long_ago:
+                fs.rm_file(name)

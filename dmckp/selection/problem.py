@@ -9,6 +9,7 @@ import numpy as np
 
 from dmckp.data.views import View, stack_of, take_rows
 from dmckp.kernels import Family
+from dmckp.runtime.footprint import Footprint
 from dmckp.selection.decomposition import BinaryTask, task_rows
 from dmckp.stack import FeatureSource, KernelStack, Resources, Source
 
@@ -50,8 +51,14 @@ class Problem:
 
     def plane_bytes(self, train: int, tasks: Sequence[BinaryTask]) -> int:
         """About what one binary task needs to hold its kernels in memory."""
-        return int(task_rows(train, tasks, self.classes) ** 2 * self._entry_bytes)
+        return int(task_rows(train, tasks, self.classes) ** 2 * self._sizes[0])
+
+    def footprint(self, train: int, tasks: Sequence[BinaryTask], resources: Resources) -> Footprint:
+        rows = int(task_rows(train, tasks, self.classes))
+        return Footprint(rows, self.plane_bytes(train, tasks), self._sizes[1], resources)
 
     @cached_property
-    def _entry_bytes(self) -> int:
-        return self.kernels.stack(np.arange(len(self.labels)), Resources()).entry_bytes
+    def _sizes(self) -> tuple[int, int]:
+        """The bytes for each entry of a plane, and of all features."""
+        stack = self.kernels.stack(np.arange(len(self.labels)), Resources())
+        return stack.entry_bytes, sum(source.feature_bytes for source in stack.sources)

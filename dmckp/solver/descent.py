@@ -1,6 +1,6 @@
 """The compiled loops: along the scales, over working sets, and between SMO and Newton steps."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -124,7 +124,7 @@ def _descend(
             memory,
         )
         for k in range(len(members)):
-            i = np.int64(members[k])
+            i: Any = np.int64(members[k])
             if part[k] != v[i]:
                 add_row(rows, whole, i, part[k] - v[i], g)
                 v[i] = part[k]

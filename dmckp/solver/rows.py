@@ -1,6 +1,6 @@
 """Kernel rows for the solver: built on first use, and kept where building them is dear."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,7 +61,7 @@ def _whole_row(rows: Rows, i: int) -> np.ndarray:
 @compiled
 def build_block_row(rows: Rows, block: Block, k: int) -> None:
     members, out = block.members, block.matrix[k]
-    i = np.int64(members[k])
+    i: Any = np.int64(members[k])
     if len(members) == len(rows.diagonal):
         fill_row(rows.gram, i, 0, out)
     elif rows.gram.kind == LOOKUP:

@@ -4,6 +4,8 @@ LLVM vectorises no argmax, but it does an integer maximum. So each pass reads it
 integers, which sort as the scores do, and carries the index in the lowest bits.
 """
 
+from typing import Any
+
 import numpy as np
 
 from dmckp.compiling import compiled
@@ -61,7 +63,7 @@ def smo(
 @compiled
 def _move_and_pick(g: np.ndarray, step: float, row_i: np.ndarray, row_j: np.ndarray, barred: np.ndarray) -> int:
     """Update the gradient for a step from j to i; return the coefficient that most wants to rise."""
-    best = -_MAGNITUDE
+    best: Any = -_MAGNITUDE
     for k in range(len(g)):
         g[k] += step * (row_i[k] - row_j[k])
         bits = np.float64(-g[k] - barred[k]).view(np.int64)
@@ -73,7 +75,7 @@ def _move_and_pick(g: np.ndarray, step: float, row_i: np.ndarray, row_j: np.ndar
 @compiled
 def _pick_partner(
     g: np.ndarray, i: int, row_i: np.ndarray, diagonal: np.ndarray, barred: np.ndarray, flat: float
-) -> tuple[int, float]:
+) -> tuple[Any, float]:
     """The coefficient whose fall, as i rises, lowers the objective most; and the KKT violation.
 
     Single precision only ranks the candidates here: every step is computed in double.

@@ -30,5 +30,10 @@ class Resources:
         return self.memory // 5
 
     @property
+    def for_tile_cache(self) -> int:
+        """Beside `memory`: decoded tiles of cubes, which outlive a fit."""
+        return self.memory // 4
+
+    @property
     def for_solver(self) -> int:
         return self.memory // 4

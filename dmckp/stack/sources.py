@@ -17,6 +17,7 @@ class Source(ABC):
     names: list[str]
     size: int
     chunk: int | None = None  # the side of a stored tile, if reading part of one costs as much as all of it
+    feature_bytes = 0  # held whole by every process that uses the source
 
     @abstractmethod
     def tile(self, rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
@@ -60,7 +61,7 @@ class FeatureSource(DerivedSource):
 
     def __init__(self, family: Family, features: Features) -> None:
         super().__init__(family, features.norms, features.dot_dtype)
-        self.features = features
+        self.features, self.feature_bytes = features, features.nbytes
 
     def dot(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         return self.features.dot(rows, cols)
@@ -108,6 +109,7 @@ class PooledSource(PlaneSource):
 
     def __init__(self, name: str, source: Source) -> None:
         self.names, self.source, self.size, self.chunk = [name], source, source.size, source.chunk
+        self.feature_bytes = source.feature_bytes
 
     def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         count = len(self.source.names)

@@ -2,13 +2,12 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from dmckp.compiling import plain
 from dmckp.kernels.gram import DENSE, Gram
 from dmckp.kernels.tile import Tile
 from dmckp.solver import Kernel
@@ -17,7 +16,7 @@ from dmckp.solver.reference import ReferenceKernel
 from dmckp.solver.resident import ResidentKernel, allocate
 from dmckp.stack.resources import Resources
 from dmckp.stack.sources import Source
-from dmckp.stack.tiling import Visit, cut, joint_tile, visit_stripe
+from dmckp.stack.tiling import Group, Visit, cut, joint_tile, visit_stripe
 
 IDENTITY = "identity"
 
@@ -83,8 +82,10 @@ class KernelStack:
             matrix = self._tile().block(stored)
         else:
             matrix = np.empty((len(self.rows), len(self.cols)))
-            for rows, cols, stripe in self._stripes(partial(_block, stored), np.vstack, in_batches=True):
+            for rows, cols, stripe in self._stripes(partial(_block, stored), np.vstack, upper_half=self._square):
                 matrix[np.ix_(rows, cols)] = stripe
+                if self._square:
+                    matrix[np.ix_(cols, rows)] = stripe.T
         if ridge:
             matrix[self._same_rows()] += ridge
         return matrix
@@ -120,8 +121,8 @@ class KernelStack:
 
     def map_reduce(self, function: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> Any:
         """The sum over all tiles of function(planes, rows, cols): (kernels, i, j) values, and their positions."""
-        visit = partial(_planes, function, self.picked, self.rows, self.cols)
-        return sum(stripe for _, _, stripe in self._stripes(visit, entry_bytes=24 * (self.count + 2)))
+        visit = partial(_planes, function, self.picked)
+        return sum(stripe for _, _, stripe in self._stripes(visit, extra_bytes=24 * self.count))
 
     def combined(self, weights: np.ndarray) -> Kernel:
         """Σ_r weights[r] K_r, for the solver."""
@@ -184,51 +185,40 @@ class KernelStack:
         visit: Visit,
         combine: Callable[[list[Any]], Any] | None = None,
         upper_half: bool = False,
-        in_batches: bool = False,
-        entry_bytes: int = 48,
-    ) -> Any:
+        extra_bytes: int = 0,
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, Any]]:
         """One task for each group of columns; yields the rows' and the columns' positions, and its result."""
-        sources = self.sources
         if not len(self.rows) or not len(self.cols):
             return
-        side = int(np.clip(math.isqrt(self.resources.for_other_plane // entry_bytes), 16, 2048))
-        chunk = max(source.chunk or 0 for source in sources) or None
-        row_groups, col_groups = cut(self.rows, side, chunk), cut(self.cols, side, chunk)
-        tasks = [
-            (visit, combine, (self.rows, self.cols), row_groups[: k + 1] if upper_half else row_groups, cols)
-            for k, cols in enumerate(col_groups)
-        ]
-        # Large results come a few at a time, so that they are not all held twice.
-        batch = max(len(tasks) // 4, 1) if in_batches else len(tasks)
+        entries = self.resources.for_other_plane // (min(self.entry_bytes, 32) + 8 + extra_bytes)
+        side = int(np.clip(math.isqrt(entries), 16, 4096))
+        chunk = max(source.chunk or 0 for source in self.sources) or None
+        down, across = ([Group(at, ids[at]) for at in cut(ids, side, chunk)] for ids in (self.rows, self.cols))
+        tasks = [(visit, combine, down[: k + 1] if upper_half else down, cols) for k, cols in enumerate(across)]
+        # Whole blocks come a few stripes at a time, so that they are not all held twice.
+        batch = -(-len(tasks) // 4) if combine else len(tasks)
         for first in range(0, len(tasks), batch):
             some = tasks[first : first + batch]
-            for task, result in zip(some, self.resources.executor.map(visit_stripe, sources, some), strict=True):
-                yield np.concatenate(task[3]), task[4], result
+            results = self.resources.executor.map(visit_stripe, self.sources, some)
+            for (_, _, groups, cols), result in zip(some, results, strict=True):
+                yield np.concatenate([rows.at for rows in groups]), cols.at, result
 
 
-def _block(weights: np.ndarray, tile: Tile, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+def _block(weights: np.ndarray, tile: Tile, rows: Group, cols: Group) -> np.ndarray:
     return tile.block(weights)
 
 
-def _product(weights: np.ndarray, vectors: np.ndarray, tile: Tile, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-    return tile.product(weights, plain(vectors[:, rows]))
+def _product(weights: np.ndarray, vectors: np.ndarray, tile: Tile, rows: Group, cols: Group) -> np.ndarray:
+    return tile.product(weights, vectors[:, rows.at])
 
 
-def _forms(v: np.ndarray, count: int, tile: Tile, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-    u = v[rows]
-    return tile.forms(u, u, count) if rows[0] == cols[0] else 2 * tile.forms(u, v[cols], count)
+def _forms(v: np.ndarray, count: int, tile: Tile, rows: Group, cols: Group) -> np.ndarray:
+    u = v[rows.at]
+    return tile.forms(u, u, count) if rows.at[0] == cols.at[0] else 2 * tile.forms(u, v[cols.at], count)
 
 
-def _planes(
-    function: Callable[..., Any],
-    picked: np.ndarray,
-    row_ids: np.ndarray,
-    col_ids: np.ndarray,
-    tile: Tile,
-    rows: np.ndarray,
-    cols: np.ndarray,
-) -> Any:
+def _planes(function: Callable[..., Any], picked: np.ndarray, tile: Tile, rows: Group, cols: Group) -> Any:
     planes = np.empty((len(picked), *tile.shape))
     for plane, r in zip(planes, picked, strict=True):
-        plane[:] = tile.plane(r) if r < tile.count else row_ids[rows, None] == col_ids[cols]
-    return function(planes, rows, cols)
+        plane[:] = tile.plane(r) if r < tile.count else rows.ids[:, None] == cols.ids
+    return function(planes, rows.at, cols.at)

@@ -1,7 +1,7 @@
 """Cutting a pass into tiles, and the work on one stripe of them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,15 @@ from dmckp.kernels.gram import DENSE, Gram
 from dmckp.kernels.tile import Tile
 from dmckp.stack.sources import Source
 
-Visit = Callable[[Tile, np.ndarray, np.ndarray], Any]  # a tile, and its rows' and columns' positions
+
+class Group(NamedTuple):
+    """The rows, or the columns, of a tile."""
+
+    at: np.ndarray  # their positions in the stack
+    ids: np.ndarray  # their numbers in the sources
+
+
+Visit = Callable[[Tile, Group, Group], Any]
 
 
 def joint_tile(sources: Sequence[Source], rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
@@ -52,10 +60,9 @@ def visit_stripe(
     sources: Sequence[Source],
     visit: Visit,
     combine: Callable[[list[Any]], Any] | None,
-    ids: tuple[np.ndarray, np.ndarray],
-    row_groups: list[np.ndarray],
-    cols: np.ndarray,
+    row_groups: list[Group],
+    cols: Group,
 ) -> Any:
     """Visit the tiles of one group of columns. The results are summed as they come, unless `combine`d."""
-    results = (visit(joint_tile(sources, ids[0][rows], ids[1][cols], keep=False), rows, cols) for rows in row_groups)
+    results = (visit(joint_tile(sources, rows.ids, cols.ids, keep=False), rows, cols) for rows in row_groups)
     return combine(list(results)) if combine else sum(results)

@@ -1,0 +1,60 @@
+"""What a plan needs in tasks, memory and disk, worked out before anything is allocated."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from dmckp.errors import InputError
+from dmckp.experiments.cell import Cell
+from dmckp.experiments.plan import Plan
+from dmckp.runtime.clusters.profile import read_profile
+from dmckp.runtime.footprint import Footprint, in_units
+from dmckp.runtime.options import RuntimeOptions, resources_within
+from dmckp.stack import Resources
+
+
+def outline(plan: Plan) -> Iterator[str]:
+    """The lines of a dry run. It ends with the refusal that the real run would meet."""
+    cells, options = plan.cells, plan.options
+    limit = read_profile(options).memory if options.cluster else options.limit
+    resources = resources_within(limit, plan.experiment.solver)
+    tasks = sum(1 + sum(len(piece.groups) for piece in cell.search(cell.searched).pieces) for cell in cells)
+    yield f"Work: {len(cells):,} cells on {len(plan.datasets)} datasets, in about {tasks:,} tasks."
+    footprints = list(_footprints(cells, resources))
+    if footprints:
+        peak = max(footprint.peak for _, footprint in footprints)
+        yield f"Peak memory: about {in_units(peak)} for each worker, of {in_units(limit)}."
+    if beyond := dict.fromkeys(name for name, footprint in footprints if footprint.out_of_core):
+        yield f"Out of core, tile by tile: {', '.join(beyond)}."
+    yield f"Disk: at most {in_units(_new_bytes(cells, options))} more in {options.cache_url}."
+    yield from (f"Skipped: {reason}" for reason in plan.skipped.values())
+    require(cells, resources, options)
+
+
+def require(cells: list[Cell], resources: Resources, options: RuntimeOptions) -> None:
+    for name, footprint in _footprints(cells, resources):
+        footprint.require(name)
+    if "://" in options.cache_url:
+        return
+    cache = Path(options.cache_url)
+    needed = _new_bytes(cells, options)
+    free = shutil.disk_usage(next(folder for folder in (cache, *cache.parents) if folder.exists())).free
+    if needed > free:
+        smaller = "" if options.cube == "auto" else "use --cube auto, "
+        raise InputError(
+            f"The cubes need up to {in_units(needed)} of disk in {cache}, which has {in_units(free)} free. "
+            f"Free some space, {smaller}or give --cache a larger disk."
+        )
+
+
+def _footprints(cells: list[Cell], resources: Resources) -> Iterator[tuple[str, Footprint]]:
+    for cell in {(cell.kernels, cell.decomposition): cell for cell in cells}.values():
+        yield (
+            cell.name["dataset"],
+            cell.problem(resources).footprint(len(cell.split.final.train), cell.tasks, resources),
+        )
+
+
+def _new_bytes(cells: list[Cell], options: RuntimeOptions) -> int:
+    blueprints = {cell.kernels.blueprint.cube.url: cell.kernels.blueprint for cell in cells if cell.kernels.blueprint}
+    return sum(blueprint.bytes_to_write(options.cube) for blueprint in blueprints.values())

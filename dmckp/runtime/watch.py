@@ -1,0 +1,72 @@
+"""Watching a cluster while waiting on it, so that nothing is waited for in silence."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+from dmckp.errors import DmckpError, InputError
+
+PATIENCE = 600.0  # seconds without a usable worker before giving up; DMCKP_PATIENCE or a profile overrides it
+_FIRST_REPORT = 5.0
+_SILENT_WORKER = 60.0  # since its last heartbeat
+_SILENT_TASKS = 600.0
+_RESUME = "Finished work is stored: run the same command again."
+
+
+class Watch:
+    def __init__(self, client: Any, say: Callable[[str], None], patience: float | None = None) -> None:
+        self.client, self.say = client, say
+        try:
+            self.patience = float(os.environ.get("DMCKP_PATIENCE") or patience or PATIENCE)
+        except ValueError:
+            raise InputError("DMCKP_PATIENCE must be a number of seconds, such as 600.") from None
+        self.barred: set[str] = set()  # the addresses of unfit workers
+        self._last_result = self._last_usable = time.monotonic()
+        self._next_report = _FIRST_REPORT
+
+    def workers(self) -> dict[str, Any]:
+        """Those that may take tasks. Raises if the scheduler does not answer."""
+        try:
+            if self.client.status == "running":
+                found = self.client.sync(self.client.scheduler.identity, n_workers=-1, callback_timeout=60)["workers"]
+                return {address: worker for address, worker in found.items() if address not in self.barred}
+        except (OSError, RuntimeError, AttributeError):  # the client drops its connection at any moment
+            pass
+        raise DmckpError(f"The scheduler was lost. {_RESUME}")
+
+    def wait_for_workers(self) -> dict[str, Any]:
+        while not (workers := self.look()):
+            time.sleep(0.2)
+        return workers
+
+    def saw_result(self) -> None:
+        self._last_result = self._last_usable = time.monotonic()
+
+    def look(self) -> dict[str, Any]:
+        """The workers. A cluster that cannot work is reported, ever less often, and in the end given up."""
+        workers, now = self.workers(), time.monotonic()
+        trouble = self._trouble(workers)
+        if trouble is None:
+            self._last_usable, self._next_report = now, _FIRST_REPORT
+            if now - self._last_result > _SILENT_TASKS:
+                self.say(f"No task has ended for {_SILENT_TASKS / 60:.0f} minutes, though the workers are alive.")
+                self._last_result = now
+            return workers
+        waited = now - self._last_usable
+        if waited > self.patience:
+            raise DmckpError(f"Gave up after {waited:.0f} s: {trouble} {_RESUME}")
+        if waited > self._next_report:
+            self.say(f"Waiting for {waited:.0f} s, of at most {self.patience:.0f}: {trouble}")
+            self._next_report = min(4 * waited, waited + 600)
+        return workers
+
+    def _trouble(self, workers: dict[str, Any]) -> str | None:
+        if not workers:
+            return f"the cluster has no {'fit ' * bool(self.barred)}workers. Start some, or look at the queue."
+        live = [each for each in workers.values() if time.time() - each["last_seen"] < _SILENT_WORKER]
+        if not live:
+            return "the cluster is stalled, as no worker answers. Look at the workers' logs."
+        if all(each["status"] == "paused" for each in live):
+            return "the cluster is stalled, as every worker has paused for lack of memory. Give them more."
+        return None
