@@ -82,6 +82,7 @@ def verdict(
 ) -> tuple[int, float, float]:
     """The check that ends every solve, in float64 on all rows: the status so far, the violation, the bias."""
     violation, bias = violation_and_bias(v, g, lower, upper)
+    bias += 0.0 * height  # a NaN on the diagonal ends the solve, as one in the gradient does
     mass = mass_of(v)
     if mass > program.most_mass:
         return UNBOUNDED, violation, bias

@@ -85,9 +85,9 @@ def add_row(rows: Rows, block: Block, i: int, scale: float, gradient: np.ndarray
         add_scaled(scale, block.matrix[i], gradient)
         return
     if rows.gram.kind == LOOKUP:  # a byte and a lookup cost less than eight bytes from memory
-        codes, table = rows.gram.codes[i], scale * rows.gram.table
+        codes, table = rows.gram.codes[i], rows.gram.table
         for j in range(len(gradient)):
-            gradient[j] += table[codes[j]]
+            gradient[j] += scale * table[codes[j]]  # rounds as a stored plane does: both routes agree
     else:
         add_scaled(scale, _whole_row(rows, i), gradient)
     gradient[i] += scale * rows.ridge

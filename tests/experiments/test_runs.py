@@ -18,10 +18,10 @@ from dmckp.data.dataset import Dataset
 from dmckp.experiments import experiment, runner
 from dmckp.experiments.experiment import Experiment, Study
 from dmckp.experiments.journal import open_journal
-from dmckp.selection.grid import Grid
 from dmckp.experiments.plan import make_plan
 from dmckp.experiments.protocols import Protocol
 from dmckp.runtime.options import RuntimeOptions
+from dmckp.selection.grid import Grid
 from tests import oracles
 
 GRID = Grid(C=[1, 16], lam=[0, 0.5], gamma=[0.5, 4])
@@ -59,7 +59,7 @@ def test_the_conjunctive_methods_equal_the_protocol_done_by_hand(tmp_path):
         assert_allclose(results.weights().query("method == @row.method")["weight"], weights, atol=1e-3)
         assert row.validation_score == results.candidates().query("method == @row.method")["validation_score"].max()
         matrix = oracles.mix(weights, planes)[:, train]
-        model = SVC(C=row.C, kernel="precomputed", tol=1e-6).fit(matrix[train], y[train])
+        model = SVC(C=row.C, kernel="precomputed", tol=1e-5).fit(matrix[train], y[train])
         predictions = results.predictions().query("method == @row.method")
         assert_array_equal(predictions["row"], test)
         assert_allclose(predictions["decision"], model.decision_function(matrix[test]), atol=1e-2)

@@ -122,7 +122,7 @@ def test_bad_flags_are_refused(flags, message, started):
 
 def test_a_missing_extra_is_named(monkeypatch, started):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"pip install 'dmckp\[jobqueue\]'"):
+    with pytest.raises(InputError, match=r"pip install '\.\[jobqueue\]'"):
         clusters.connect(RuntimeOptions(cluster="pbs"), started)
 
 

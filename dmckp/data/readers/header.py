@@ -40,7 +40,7 @@ def _count_titles(rows: Rows, used: np.ndarray) -> int:
         if filled >= usual or is_number(texts([first]))[0]:
             break
         is_apart = rows.lines[following] > rows.lines[row] + 1
-        if filled <= usual / 2 or is_apart:
+        if filled <= max(usual, rows.filled_counts[following]) / 2 or is_apart:
             count = position + 1
     return count
 

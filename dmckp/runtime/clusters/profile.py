@@ -64,7 +64,8 @@ def read_profile(options: RuntimeOptions) -> Profile:
         if not accepts(value):
             raise InputError(f"{source}: {key} must be {wanted}, not {value!r}.")
 
-    values = {key: tuple(each) if isinstance(each, list) else each for key, each in (_DEFAULTS[kind] | written).items()}
+    values: dict[str, Any] = _DEFAULTS[kind] | written
+    values |= {key: tuple(each) for key, each in values.items() if isinstance(each, list)}
     sizes = dataclasses.replace(
         options,
         workers=values.get("workers") if options.workers is None else options.workers,

@@ -37,9 +37,9 @@ def without_jobs(profile: Profile, started: ExitStack) -> Any:
     from dask_jobqueue import PBSCluster, SLURMCluster
     from distributed.deploy.spec import ProcessInterface
 
-    cluster_class = {"slurm": SLURMCluster, "pbs": PBSCluster}[profile.kind]
+    cluster_class: Any = {"slurm": SLURMCluster, "pbs": PBSCluster}[profile.kind]
 
-    class Job(cluster_class.job_cls):  # type: ignore[name-defined]
+    class Job(cluster_class.job_cls):
         async def close(self) -> None:
             """dask-jobqueue never marks a job as closed, and the cluster's own closing asserts that."""
             await super().close()

@@ -22,7 +22,8 @@ def require_modules(profile: Profile, extra: str, *modules: str) -> None:
     for module in (*modules, *(["cryptography"] if profile.tls else [])):
         if importlib.util.find_spec(module) is None:
             raise InputError(
-                f"The {profile.kind} cluster needs {module}, which is not installed. Run: pip install 'dmckp[{extra}]'"
+                f"The {profile.kind} cluster needs {module}, which is not installed. "
+                f"In dmckp's folder, run: pip install '.[{extra}]'"
             )
 
 
