@@ -9,13 +9,14 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "dmckp needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m dmckp.runtime.warm_up
 	touch $@
 
 demo: install
 	$(BIN)/dmckp run quick --offline
 
 test: install
-	$(BIN)/python -c "from dmckp.runtime.warm_up import warm_up; warm_up(print)"
+	$(BIN)/python -m dmckp.runtime.warm_up
 	$(BIN)/pytest -n auto --maxprocesses 4
 
 lint: install

@@ -11,9 +11,10 @@ from dmckp.version import __version__
 
 if TYPE_CHECKING:
     from dmckp.cube.opening import open_cube
-    from dmckp.kernels import RBF, Conjunctive, Polynomial
-    from dmckp.learners import RMKL, Average, EasyMKL
+    from dmckp.kernels import RBF, Conjunctive, Polynomial, theory
+    from dmckp.learners import RMKL, Average, EasyMKL, Fixed
     from dmckp.models import MKLClassifier, MKLClassifierCV, Precomputed, load_model
+    from dmckp.report.weights import plot_weights
 
 __all__ = [
     "RBF",
@@ -23,6 +24,7 @@ __all__ = [
     "ConvergenceWarning",
     "DmckpError",
     "EasyMKL",
+    "Fixed",
     "InputError",
     "MKLClassifier",
     "MKLClassifierCV",
@@ -31,9 +33,11 @@ __all__ = [
     "__version__",
     "load_model",
     "open_cube",
+    "plot_weights",
+    "theory",
 ]
 
-_HOMES = ("kernels", "learners", "cube.opening", "models")
+_HOMES = ("kernels", "learners", "cube.opening", "models", "report.weights")
 
 
 def __getattr__(name: str) -> Any:

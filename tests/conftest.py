@@ -11,4 +11,5 @@ def private_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DMCKP_CACHE", str(tmp_path_factory.mktemp("cubes")))
         patch.setenv("DMCKP_DOWNLOADS", str(tmp_path_factory.mktemp("downloads")))
+        patch.setenv("DMCKP_REPORT", "0")  # it takes seconds, so only its own tests ask for one
         yield

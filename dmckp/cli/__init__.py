@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that help is quick."""
 
+import io
 import os
 import sys
 import warnings
@@ -11,6 +12,7 @@ from dmckp.cli.cube import cube
 from dmckp.cli.datasets import datasets
 from dmckp.cli.fit import fit
 from dmckp.cli.predict import predict
+from dmckp.cli.report import report
 from dmckp.cli.run import run
 from dmckp.cli.status import status
 from dmckp.console import say
@@ -22,6 +24,8 @@ class _Commands(click.Group):
     """Turns every failure that is not a bug into one message and an exit code."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII terminal must not end a run at its first ±
+            sys.stdout.reconfigure(errors="replace")
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")
@@ -42,7 +46,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, status, fit, predict, datasets, cube],
+    commands=[run, status, report, fit, predict, datasets, cube],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="dmckp")

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -59,6 +60,7 @@ kernels_flag = click.option(
 )
 groups_flag = click.option("--groups", metavar="COLUMN", help="Rows that share this column's value are never split up.")
 metric_flag = click.option("--metric", metavar="NAME", help="auc, accuracy, balanced_accuracy or f1.")
+data_dir_flag = click.option("--data-dir", type=Path, metavar="DIR", help="Datasets on disk; or set DMCKP_DATA.")
 offline_flag = click.option("--offline", is_flag=True, help="Download nothing.")
 positive_flag = click.option("--positive", metavar="LABEL", help="The positive one of two classes.")
 

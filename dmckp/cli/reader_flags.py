@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from dmckp.cli.options import flags_as
+from dmckp.cli.options import Command, data_dir_flag, drop_flag, flags_as, offline_flag
 
 
 def _names(_context: click.Context, _flag: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
@@ -44,3 +44,21 @@ def _reading(**flags: Any) -> Any:
 
 
 reader_flags = flags_as("reading", _READING, _reading)
+
+_LOOKUP = {
+    "target": click.option("--target", metavar="COLUMN", help="A table's column of classes."),
+    "drop": drop_flag,
+    "data_dir": data_dir_flag,
+    "offline": offline_flag,
+}
+
+
+def lookup_flags(command: Command) -> Command:
+    """For commands that take a dataset's name or a table."""
+
+    def lookup(**flags: Any) -> Any:
+        from dmckp.data.naming import Lookup
+
+        return Lookup(reading=_reading(**{name: flags.pop(name) for name in _READING}), **flags)
+
+    return flags_as("lookup", _LOOKUP | _READING, lookup)(command)

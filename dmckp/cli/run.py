@@ -10,6 +10,7 @@ import click
 from dmckp.cli import options
 from dmckp.cli.options import comma_list
 from dmckp.cli.reader_flags import reader_flags
+from dmckp.console import say
 
 _TABLE_FLAGS = {
     "target": click.option("--target", metavar="COLUMN", help="The table's column of classes."),
@@ -31,8 +32,9 @@ _TABLE_FLAGS = {
 @options.metric_flag
 @click.option("--solver", type=click.Choice(["compiled", "cvxopt"]), help="cvxopt is the slow reference.")
 @click.option("--dry-run", is_flag=True, help="Say what would be done, and stop.")
+@click.option("--report/--no-report", default=True, envvar="DMCKP_REPORT", help="Whether to end with report.html.")
 @options.runtime_flags
-@click.option("--data-dir", type=Path, metavar="DIR", help="Datasets on disk; or set DMCKP_DATA.")
+@options.data_dir_flag
 @options.offline_flag
 @options.flags_as("table", _TABLE_FLAGS, dict)
 @reader_flags
@@ -40,6 +42,7 @@ def run(
     what: str,
     out: Path | None,
     dry_run: bool,
+    report: bool,
     runtime: Any,
     data_dir: Path | None,
     offline: bool,
@@ -47,12 +50,13 @@ def run(
     reading: Any,
     **choices: Any,
 ) -> None:
-    """Compare methods: in a suite (quick, conjunctive, multiclass), an experiment, or on your own table.
+    """Compare methods: in a suite (quick, conjunctive, multiclass, figures), an experiment, or on your own table.
 
     The same command resumes an interrupted run.
     """
     from dmckp.experiments import experiment, needs, runner
     from dmckp.experiments.plan import make_plan
+    from dmckp.report import update_report
     from dmckp.report.terminal import print_summary
 
     declared = experiment.from_arguments(what, reading, **table).narrowed(**choices)
@@ -62,6 +66,9 @@ def run(
         for line in needs.outline(plan):
             click.echo(line)
         return
-    results = runner.run(plan, out or Path("results") / declared.name)
+    out = out or Path("results") / declared.name
+    results = runner.run(plan, out)
     print_summary(results)
+    if report:
+        say(f"The report is {update_report(results, out)}.")
     sys.exit(1 if plan.skipped or results.manifest["failures"] else 0)

@@ -1,13 +1,14 @@
 """Building the cube of a family on some features, tile by tile."""
 
-import datetime
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from dmckp.cube import usage
 from dmckp.cube.store import TILE, Cube
-from dmckp.kernels import Family, Features
+from dmckp.kernels import Family
+from dmckp.kernels.features import Dots
 from dmckp.runtime import files
 from dmckp.runtime.jobs import Job
 from dmckp.settings import fingerprint
@@ -25,10 +26,10 @@ class Blueprint:
 
     cube: Cube
     family: Family
-    features: Features
+    features: Dots
 
     @classmethod
-    def in_cache(cls, cache_url: str, family: Family, features: Features) -> "Blueprint":
+    def in_cache(cls, cache_url: str, family: Family, features: Dots) -> "Blueprint":
         key = fingerprint(features.fingerprint, family.definition())
         return cls(Cube(f"{cache_url}/{key}.zarr"), family, features)
 
@@ -58,9 +59,10 @@ class Blueprint:
             "tile": TILE,
             "family": self.family.definition(),
             "fingerprint": self.features.fingerprint,
-            "provenance": provenance(source),
+            "provenance": provenance(source) | {"settings": self.family.describe()},
         }
         cube.create(attributes, self.family.names, self.features.norms)
+        usage.hold(cube, self)
         lacking = [name for name in self.arrays(mode) if not cube.is_complete(name)]
         if not lacking:
             return None
@@ -86,8 +88,7 @@ class Blueprint:
 
 
 def provenance(source: str) -> dict[str, str]:
-    now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
-    return {"source": source, "created": now, "dmckp": __version__}
+    return {"source": source, "created": usage.now(), "dmckp": __version__}
 
 
 def _write_tiles(names: list[str], pairs: list[tuple[int, int]], blueprint: Blueprint, _: Resources) -> int:

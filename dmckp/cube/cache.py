@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from dmckp.cube import usage
 from dmckp.cube.store import Cube
 from dmckp.errors import InputError, unknown
 from dmckp.runtime import files
@@ -21,10 +22,10 @@ def find(cache_url: str, name: str) -> Cube:
     cubes = cubes_in(cache_url)
     if not cubes:
         raise InputError(f"There is no cube in {cache_url}. Check --cache, or run an experiment first.")
-    matches = [cube for cube in cubes if _source(cube) == name]
+    matches = [cube for cube in cubes if source_of(cube) == name]
     matches = matches or [cube for cube in cubes if key_of(cube).startswith(name.removesuffix(".zarr"))]
     if not matches:
-        raise unknown("cube", name, [*sorted(set(map(_source, cubes))), *map(key_of, cubes)])
+        raise unknown("cube", name, [*sorted(set(map(source_of, cubes))), *map(key_of, cubes)])
     if len(matches) > 1:
         raise InputError(f"{name!r} fits several cubes. Name one by its key: {', '.join(map(key_of, matches))}.")
     return matches[0]
@@ -40,17 +41,19 @@ def summary(cube: Cube) -> dict[str, Any]:
     finished = begun and all(map(cube.is_complete, begun))
     return {
         "key": key_of(cube),
-        "source": _source(cube),
+        "source": source_of(cube),
         "family": (cube.attributes["family"] or {"kind": "imported"})["kind"],
         "shape": [len(cube.names), cube.size, cube.size],
         "bytes": fs.du(path),
         "state": "unfinished" if not finished else "full" if "gram" in begun else "compact",
         "created": cube.attributes["provenance"]["created"],
+        "last_use": usage.last_use(cube),
+        "used_by": usage.users(cube),
         "path": cube.url,
     }
 
 
-def _source(cube: Cube) -> str:
+def source_of(cube: Cube) -> str:
     return cube.attributes["provenance"]["source"]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dmckp.cube import usage
 from dmckp.cube.store import Cube
 from dmckp.errors import InputError
 
@@ -21,9 +22,8 @@ def open_cube(path: str | os.PathLike[str]) -> Any:
     cube = finished_cube(path)
     sides = tuple(len(cube.span(i)) for i in range(cube.tiles_per_side))
     norms = None if cube.is_complete("gram") else cube.read_vector("norm")
-    values = dask.array.map_blocks(
-        _Reader(cube, norms), chunks=((1,) * len(cube.names), sides, sides), meta=np.empty((0, 0, 0))
-    )
+    reader = _Reader(cube, norms)
+    values = dask.array.map_blocks(reader, chunks=((1,) * len(cube.names), sides, sides), meta=np.empty((0, 0, 0)))
     labels = {"degree": np.arange(1, len(cube.names) + 1), "kernel": ("degree", cube.names)}
     array = xarray.DataArray(values, labels, ("degree", "i", "j"), "gram", cube.attributes)
     array.encoding.update(source=cube.url, graph=values.name)
@@ -34,14 +34,16 @@ def cube_behind(array: Any) -> Cube | None:
     """The cube that `open_cube` made this array from, unless it was sliced or changed since."""
     encoding = getattr(array, "encoding", {})
     unchanged = "graph" in encoding and encoding["graph"] == getattr(array.data, "name", None)
-    return Cube(encoding["source"]) if unchanged else None
+    return finished_cube(encoding["source"]) if unchanged else None
 
 
 def finished_cube(path: str | os.PathLike[str]) -> Cube:
+    """It counts as in use for as long as the returned object lives."""
     url = os.fspath(path)
     cube = Cube(url.rstrip("/") if "://" in url else os.path.abspath(url))
-    if cube.names and not (cube.is_complete("gram") or cube.is_complete("dot")):
+    if cube.names and not cube.is_finished:
         raise InputError(f"The cube {url} is unfinished. Run the command that began it again.")
+    usage.hold(cube, cube)
     return cube
 
 

@@ -34,7 +34,7 @@ class _StrictStore(WrapperStore):
         return value
 
 
-def _mirrored(index: tuple[int, ...]) -> tuple[int, ...]:
+def mirrored(index: tuple[int, ...]) -> tuple[int, ...]:
     return (*index[:-2], index[-1], index[-2])
 
 
@@ -52,13 +52,16 @@ class Cube:
         """Write the labels, and then the group's own file, whose presence says that they are whole."""
         if files.exists(f"{self.url}/zarr.json"):
             return
+        self.write_labels(names, norms)
+        described = {"format": "dmckp-cube", "format_version": FORMAT_VERSION, "kernels": names, **attributes}
+        group = {"zarr_format": 3, "node_type": "group", "attributes": described}
+        files.write_bytes(f"{self.url}/zarr.json", to_json(group, indent=1).encode())
+
+    def write_labels(self, names: list[str], norms: np.ndarray | None) -> None:
         self._write_vector("degree", "degree", np.arange(1, len(names) + 1))
         self._write_vector("kernel", "degree", np.array(names, np.dtypes.StringDType()))
         if norms is not None:
             self._write_vector("norm", "i", norms)
-        described = {"format": "dmckp-cube", "format_version": FORMAT_VERSION, "kernels": names, **attributes}
-        group = {"zarr_format": 3, "node_type": "group", "attributes": described}
-        files.write_bytes(f"{self.url}/zarr.json", to_json(group, indent=1).encode())
 
     def add_array(self, name: str, dtype: Any) -> None:
         """Declare `dot` or `gram`, unless it is there."""
@@ -119,6 +122,11 @@ class Cube:
     def is_complete(self, name: str) -> bool:
         return self.has(name) and bool(self._open(name).attrs["complete"])
 
+    @property
+    def is_finished(self) -> bool:
+        """Whether all kernels can be read or derived."""
+        return self.is_complete("dot") or self.is_complete("gram")
+
     def dtype(self, name: str) -> np.dtype:
         return self._open(name).dtype
 
@@ -148,18 +156,21 @@ class Cube:
         except (FileNotFoundError, ValueError, RuntimeError):
             raise DamagedTile(
                 f"The tile {name}{list(index)} of {self.url} is missing or damaged. "
-                "Delete that cube, and build or import it again."
+                "Mend it with `dmckp cube verify --repair`, or import its kernels again."
             ) from None
         return tile[0] if name == "gram" else tile
 
-    def has_sound_tile(self, name: str, index: tuple[int, ...]) -> bool:
-        """Whether it and its mirror image are there, and pass their checksums."""
+    def can_read(self, name: str, index: tuple[int, ...]) -> bool:
+        """Whether the tile is there, and passes its checksum."""
         try:
-            for where in {index, _mirrored(index)}:
-                self.read_tile(name, where)
+            self.read_tile(name, index)
         except DamagedTile:
             return False
         return True
+
+    def has_sound_tile(self, name: str, index: tuple[int, ...]) -> bool:
+        """Its mirror image too."""
+        return all(self.can_read(name, where) for where in {index, mirrored(index)})
 
     def tile_url(self, name: str, index: tuple[int, ...]) -> str:
         return f"{self.url}/{name}/c/" + "/".join(map(str, index))
@@ -167,7 +178,7 @@ class Cube:
     def write_tile(self, name: str, index: tuple[int, ...], values: np.ndarray) -> None:
         """Write a tile and its mirror image, each as one whole chunk."""
         array = self._array(name, strict=False)
-        for where, tile in {_mirrored(index): values.T, index: values}.items():
+        for where, tile in {mirrored(index): values.T, index: values}.items():
             chunk = np.ascontiguousarray(tile, array.dtype)[(None,) * (len(index) - 2)]
             try:
                 array.blocks[where] = chunk

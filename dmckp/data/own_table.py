@@ -40,7 +40,7 @@ class OwnTable:
             test_rows = len(table) + np.arange(len(test_table))
             table, labels = _stacked(table, test_table), np.concatenate([labels, test_labels])
         table.attrs = {}
-        return Dataset(name, as_table(table), labels, tuple(classes), self.path, test_rows, groups)
+        return Dataset(name, as_table(table), labels, tuple(classes), self.path, test_rows, groups, is_own=True)
 
     @property
     def _set_aside(self) -> list[str]:

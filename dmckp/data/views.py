@@ -9,7 +9,7 @@ from scipy import sparse
 
 from dmckp.data.encoding import Encoder
 from dmckp.kernels import Family, Features
-from dmckp.stack import FeatureSource, KernelStack, PooledSource, Resources, Source
+from dmckp.stack import KernelStack, PooledSource, Resources, Source, source_of
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class View:
         return self.encoder.encode(self._own(table))
 
     def source(self, features: Features) -> Source:
-        source = FeatureSource(self.family, features)
+        source = source_of(self.family, features)
         return source if self.name is None else PooledSource(self.name, source)
 
     def describe(self) -> dict[str, Any]:

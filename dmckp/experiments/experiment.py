@@ -11,51 +11,13 @@ from dmckp.data.dataset import Dataset
 from dmckp.data.own_table import OwnTable, table_name
 from dmckp.data.readers import ReadOptions
 from dmckp.errors import InputError, unknown
-from dmckp.experiments.methods import METHODS
 from dmckp.experiments.protocols import Protocol
-from dmckp.kernels import Family
-from dmckp.selection.decomposition import DECOMPOSITIONS
+from dmckp.experiments.study import Study
 from dmckp.selection.grid import Grid
-from dmckp.selection.metrics import METRICS
 from dmckp.settings import check_choice, check_number
 from dmckp.stack.resources import SOLVERS
 
 SUITES = Path(__file__).parent / "suites"
-
-
-@dataclass(frozen=True)
-class Study:
-    """Some methods on some datasets, under one protocol: one table of results."""
-
-    datasets: list[str]
-    methods: list[str]
-    metric: str | None = None  # by default AUC for two classes, and accuracy for more
-    decompositions: list[str] = field(default_factory=lambda: ["ovo"])
-    preprocess: str = "fold"  # "table" fits the label-free scaling once, on all rows
-    protocol: Protocol = field(default_factory=Protocol)
-    grid: Grid = field(default_factory=Grid)
-    kernels: dict[str, Any] = field(default_factory=dict)  # a family and its settings; by default, by the data
-    dataset: dict[str, dict[str, Any]] = field(default_factory=dict)  # kernel settings for one dataset
-    published: str | None = None  # the paper whose figures stand beside ours
-
-    def __post_init__(self) -> None:
-        for kind, known in (("dataset", None), ("method", METHODS), ("decomposition", DECOMPOSITIONS)):
-            names = getattr(self, f"{kind}s")
-            if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
-                raise InputError(f'{kind}s must be a list of names, such as ["a", "b"], not {names!r}.')
-            object.__setattr__(self, f"{kind}s", list(dict.fromkeys(names)))
-            for name in names if known else []:
-                check_choice(kind, name, known)
-        check_choice("metric", self.metric or "auc", METRICS)
-        check_choice("value of preprocess", self.preprocess, ("fold", "table"))
-
-    def kernel_settings(self, dataset: str) -> dict[str, Any]:
-        return self.kernels | self.dataset.get(dataset, {})
-
-    def family(self, dataset: str, automatic: Family) -> Family:
-        settings = self.kernel_settings(dataset)
-        kind = settings.pop("family", "auto")
-        return automatic.replace(**settings) if kind == "auto" else Family.from_description({"kind": kind} | settings)
 
 
 @dataclass(frozen=True)
@@ -65,10 +27,14 @@ class Experiment:
     seed: int = 0
     solver: str = "compiled"
     tables: dict[str, OwnTable] = field(default_factory=dict)  # datasets from the user's own files
+    hierarchy: list[int] | None = None  # a row of bits, whose conjunctions the report draws
 
     def __post_init__(self) -> None:
         check_number("seed", self.seed, 0, 2**32 - 1, whole=True)
         check_choice("solver", self.solver, SOLVERS)
+        bits = [1] if self.hierarchy is None else self.hierarchy
+        if not isinstance(bits, list) or not 1 <= len(bits) <= 6 or any(bit not in (0, 1) for bit in bits):
+            raise InputError(f"hierarchy must be a row of up to 6 bits, such as [1, 0, 1, 1], not {bits!r}.")
 
     def narrowed(
         self,
@@ -141,7 +107,7 @@ def load(target: str) -> Experiment:
 
 def _experiment(path: Path, declared: dict[str, Any]) -> Experiment:
     """Keys at the top are the defaults of each [[study]]; with no such table they are the one study."""
-    own: dict[str, Any] = {key: declared.pop(key) for key in ("name", "seed", "solver") if key in declared}
+    own: dict[str, Any] = {key: declared.pop(key) for key in ("name", "seed", "solver", "hierarchy") if key in declared}
     tables = _table("table", declared.pop("table", {}))
     own["tables"] = {name: _own_table(path.parent, name, settings) for name, settings in tables.items()}
     studies = declared.pop("study", [{}])
@@ -165,8 +131,9 @@ def _own_table(folder: Path, name: str, declared: Any) -> OwnTable:
 def _study(declared: dict[str, Any]) -> Study:
     parts = {key: _build(kind, key, declared.get(key, {})) for key, kind in (("protocol", Protocol), ("grid", Grid))}
     _table("kernels", declared.get("kernels", {}))
-    for name, settings in _table("dataset", declared.get("dataset", {})).items():
-        _table(f"dataset.{name}", settings)
+    for key in ("dataset", "method"):
+        for name, settings in _table(key, declared.get(key, {})).items():
+            _table(f"{key}.{name}", settings)
     return _build(Study, "the experiment", {"datasets": None, "methods": None} | declared | parts)
 
 

@@ -16,6 +16,7 @@ JOURNAL = "journal.jsonl"
 LOCK = "journal.lock"
 _HEADER = b'{"format": "dmckp-journal"'
 OWN_FILES = ("manifest.json", "results.csv", "candidates.csv", "weights.csv", "predictions.csv", "ratios.csv")
+REPORT_FILES = ("report.html", "report")
 
 
 class Journal:
@@ -58,7 +59,7 @@ def open_journal(folder: Path) -> Iterator[Journal]:
     path = folder / JOURNAL
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a folder.")
-    for name in () if _is_journal(path) else (JOURNAL, *OWN_FILES):
+    for name in () if _is_journal(path) else (JOURNAL, *OWN_FILES, *REPORT_FILES):
         if (folder / name).exists():
             raise InputError(f"{folder / name} is not from dmckp, and would be replaced. Choose another --out.")
     folder.mkdir(parents=True, exist_ok=True)

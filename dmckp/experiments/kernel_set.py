@@ -10,10 +10,12 @@ from dmckp.cube.sources import source_for
 from dmckp.data.dataset import Dataset
 from dmckp.data.views import View
 from dmckp.kernels import Family
+from dmckp.kernels.family import DirectFamily
 from dmckp.runtime.jobs import Job
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.selection.problem import FixedKernels, Problem, RefittedKernels
 from dmckp.settings import fingerprint, to_json
+from dmckp.stack import source_of
 
 
 class KernelSet:
@@ -26,11 +28,11 @@ class KernelSet:
         self.family = view.family
         self.blueprint = None
         assert view.encoder is not None
-        if preprocess == "table" or not view.encoder.learns_from_rows:
-            self.blueprint = Blueprint.in_cache(options.cache_url, view.family, view.encode(dataset.table))
-            content = self.blueprint.features.fingerprint
-        else:
-            content = table_fingerprint(dataset)
+        is_shared = preprocess == "table" or not view.encoder.learns_from_rows
+        self.features = view.encode(dataset.table) if is_shared else None
+        if self.features is not None and not isinstance(family, DirectFamily):
+            self.blueprint = Blueprint.in_cache(options.cache_url, view.family, self.features)
+        content = table_fingerprint(dataset) if self.features is None else self.features.fingerprint
         # The stored planes round differently from `dot`, so their results are not interchanged.
         self.key = fingerprint(content, dataset.labels, family, options.cube == "full")
         self._problems: dict[str, Problem] = {}
@@ -49,11 +51,12 @@ class KernelSet:
         return self._problems[name]
 
     def _kernels(self, derived: Family | None, cache_bytes: int) -> FixedKernels | RefittedKernels:
-        if self.blueprint is None:
+        if self.features is None:
             return RefittedKernels(self.dataset.table, [self.declared], derived)
         family = derived or self.family
-        source = source_for(self.blueprint, family, self.options.cube, cache_bytes)
-        return FixedKernels([source], family.has_identity)
+        if self.blueprint is None or isinstance(family, DirectFamily):
+            return FixedKernels([source_of(family, self.features)], family.has_identity)
+        return FixedKernels([source_for(self.blueprint, family, self.options.cube, cache_bytes)], family.has_identity)
 
 
 def table_fingerprint(dataset: Dataset) -> str:

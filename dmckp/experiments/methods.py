@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dmckp.kernels import RBF, Family, Polynomial
-from dmckp.learners import RMKL, Average, EasyMKL, Learner
+from dmckp.kernels import RBF, Dealt, Family, Polynomial
+from dmckp.learners import Average, EasyMKL, Learner
 from dmckp.selection.grid import Grid
 from dmckp.selection.path import Recipe
 
@@ -13,9 +13,11 @@ PAPER_DEPTH = 30
 
 class Method(NamedTuple):
     recipes: Callable[[int, Grid], list[Recipe]]  # from the family's number of kernels
+    deep: bool = False  # whether the grid's depths apply to it
     polynomial: bool = False  # on degrees 1..30, whatever the experiment's family
-    gaussian: bool = False  # on RBF kernels of the polynomials' normalised rows
     heuristic: bool = False  # the radius-margin rule picks the recipe
+    # Other kernels on the family's encoded rows, from the family, the grid and the split's number.
+    derived: Callable[[Family, Grid, int], Family | None] = lambda family, grid, split: None
 
     def family(self, declared: Family) -> Family:
         if not self.polynomial:
@@ -23,16 +25,13 @@ class Method(NamedTuple):
         base = declared if isinstance(declared, Polynomial) else Polynomial()
         return base.replace(max_degree=PAPER_DEPTH, identity=False)
 
-    def derived(self, grid: Grid) -> Family | None:
-        return RBF(list(grid.gamma)) if self.gaussian else None
+
+def learning_by(learner: Learner) -> Method:
+    return Method(lambda count, grid: grid.recipes(learner), deep=True)
 
 
-def _with(learner: Learner) -> Callable[[int, Grid], list[Recipe]]:
-    return lambda count, grid: grid.recipes(learner)
-
-
-def _single_degrees(count: int, grid: Grid) -> list[Recipe]:
-    return [Recipe({"degree": r + 1}, Average(), single=r) for r in range(count)]
+def _single_degrees(degrees: range | tuple[int, ...]) -> list[Recipe]:
+    return [Recipe({"degree": degree}, Average(), single=degree - 1) for degree in degrees]
 
 
 def _hard_margin_depths(count: int, grid: Grid) -> list[Recipe]:
@@ -43,15 +42,19 @@ def _gammas(count: int, grid: Grid) -> list[Recipe]:
     return [Recipe({"gamma": gamma}, Average(), single=r) for r, gamma in enumerate(grid.gamma)]
 
 
+def _dealt(family: Family, grid: Grid, split: int) -> Family:
+    return Dealt(max(grid.depth or [len(family.names)]), seed=split, identity=family.has_identity)
+
+
 METHODS = {
-    "linear": Method(lambda count, grid: _single_degrees(1, grid)),
-    "validation": Method(_single_degrees),
-    "average": Method(_with(Average())),
-    "rmkl": Method(_with(RMKL())),
-    "easymkl": Method(_with(EasyMKL())),
-    "mkl-d30": Method(_with(EasyMKL()), polynomial=True),
-    "mkl-lam0": Method(_hard_margin_depths, polynomial=True),
+    "linear": Method(lambda count, grid: _single_degrees((1,))),
+    "validation": Method(lambda count, grid: _single_degrees(range(1, count + 1))),
+    "single": Method(lambda count, grid: _single_degrees(grid.depth or (count,)), deep=True),
+    **{kind: learning_by(learner()) for kind, learner in Learner.kinds.items() if kind != "fixed"},
+    "dealt": learning_by(EasyMKL())._replace(derived=_dealt),
+    "mkl-d30": learning_by(EasyMKL())._replace(polynomial=True),
+    "mkl-lam0": Method(_hard_margin_depths, deep=True, polynomial=True),
     "mkl-heuristic": Method(_hard_margin_depths, polynomial=True, heuristic=True),
     "sum-d30": Method(lambda count, grid: [Recipe({}, Average())], polynomial=True),
-    "rbf": Method(_gammas, polynomial=True, gaussian=True),
+    "rbf": Method(_gammas, polynomial=True, derived=lambda family, grid, split: RBF(list(grid.gamma))),
 }

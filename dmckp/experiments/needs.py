@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dmckp.errors import InputError
 from dmckp.experiments.cell import Cell
+from dmckp.experiments.kernel_cell import KernelCell
 from dmckp.experiments.plan import Plan
 from dmckp.runtime.clusters.profile import read_profile
 from dmckp.runtime.footprint import Footprint, in_units
@@ -18,7 +19,7 @@ def outline(plan: Plan) -> Iterator[str]:
     cells, options = plan.cells, plan.options
     limit = read_profile(options).memory if options.cluster else options.limit
     resources = resources_within(limit, plan.experiment.solver)
-    tasks = sum(1 + sum(len(piece.groups) for piece in cell.search(cell.searched).pieces) for cell in cells)
+    tasks = sum(cell.task_count for cell in cells)
     yield f"Work: {len(cells):,} cells on {len(plan.datasets)} datasets, in about {tasks:,} tasks."
     footprints = list(_footprints(cells, resources))
     if footprints:
@@ -34,27 +35,31 @@ def outline(plan: Plan) -> Iterator[str]:
 def require(cells: list[Cell], resources: Resources, options: RuntimeOptions) -> None:
     for name, footprint in _footprints(cells, resources):
         footprint.require(name)
-    if "://" in options.cache_url:
+    require_disk(_new_bytes(cells, options), options.cache_url, options.cube)
+
+
+def require_disk(needed: int, cache_url: str, mode: str) -> None:
+    if "://" in cache_url:
         return
-    cache = Path(options.cache_url)
-    needed = _new_bytes(cells, options)
+    cache = Path(cache_url)
     free = shutil.disk_usage(next(folder for folder in (cache, *cache.parents) if folder.exists())).free
     if needed > free:
-        smaller = "" if options.cube == "auto" else "use --cube auto, "
+        smaller = "" if mode == "auto" else "use --cube auto, "
         raise InputError(
             f"The cubes need up to {in_units(needed)} of disk in {cache}, which has {in_units(free)} free. "
             f"Free some space, {smaller}or give --cache a larger disk."
         )
 
 
+def _one_of_each_kind(cells: list[Cell]) -> list[KernelCell]:
+    return list({(cell.kernels, cell.decomposition): cell for cell in cells if isinstance(cell, KernelCell)}.values())
+
+
 def _footprints(cells: list[Cell], resources: Resources) -> Iterator[tuple[str, Footprint]]:
-    for cell in {(cell.kernels, cell.decomposition): cell for cell in cells}.values():
-        yield (
-            cell.name["dataset"],
-            cell.problem(resources).footprint(len(cell.split.final.train), cell.tasks, resources),
-        )
+    for cell in _one_of_each_kind(cells):
+        yield cell.dataset.name, cell.problem(resources).footprint(len(cell.split.final.train), cell.tasks, resources)
 
 
 def _new_bytes(cells: list[Cell], options: RuntimeOptions) -> int:
-    blueprints = {cell.kernels.blueprint.cube.url: cell.kernels.blueprint for cell in cells if cell.kernels.blueprint}
+    blueprints = {each.cube.url: each for cell in _one_of_each_kind(cells) if (each := cell.kernels.blueprint)}
     return sum(blueprint.bytes_to_write(options.cube) for blueprint in blueprints.values())

@@ -3,9 +3,12 @@
 import dataclasses
 import importlib.metadata
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
+
+import numpy as np
 
 from dmckp import console
 from dmckp.data.automatic import choose_family, feature_columns
@@ -13,25 +16,16 @@ from dmckp.data.catalogue import DatasetUnavailable, NoPublicSource
 from dmckp.data.dataset import Dataset
 from dmckp.errors import InputError
 from dmckp.experiments.cell import Cell
-from dmckp.experiments.experiment import Experiment, Study
+from dmckp.experiments.experiment import Experiment
+from dmckp.experiments.kernel_cell import KernelCell
 from dmckp.experiments.kernel_set import KernelSet, table_fingerprint
-from dmckp.experiments.methods import METHODS
+from dmckp.experiments.study import Study
+from dmckp.kernels import Family, Polynomial
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings import to_json
 from dmckp.version import __version__
 
-_LIBRARIES = (
-    "numpy",
-    "scipy",
-    "numba",
-    "pandas",
-    "scikit-learn",
-    "dask",
-    "distributed",
-    "zarr",
-    "xarray",
-    "cvxopt",
-)
+_LIBRARIES = ("numpy", "scipy", "numba", "pandas", "scikit-learn", "dask", "distributed", "zarr", "xarray", "cvxopt")
 
 
 @dataclass
@@ -57,58 +51,68 @@ class Plan:
 
 
 def make_plan(experiment: Experiment, options: RuntimeOptions, load: Callable[[str], Dataset]) -> Plan:
-    plan = Plan(experiment, options)
+    plan, load = Plan(experiment, options), cache(load)
     for study in experiment.studies:
         for name in study.datasets:
             try:
-                _add_cells(plan, study, load(name))
+                dataset = load(name)
             except NoPublicSource:
                 plan.sourceless.append(name)
             except DatasetUnavailable as error:
                 plan.skipped[name] = str(error)
-    named: set[str] = set()
-    for cell in plan.cells:
-        if to_json(cell.name) in named:
+            else:
+                _add_dataset(plan, study, dataset)
+    named: dict[str, Cell] = {}
+    for cell in plan.cells:  # studies may share a cell, but not just its name
+        if named.setdefault(to_json(cell.name), cell).key != cell.key:
             raise InputError(
-                f"Two studies run {cell.method} on {cell.name['dataset']}, so their results could not be told "
-                "apart. Put them in separate experiments."
+                f"Two studies run {cell.label} on {cell.dataset.name} in different ways, so their results could "
+                "not be told apart. Put them in separate experiments."
             )
-        named.add(to_json(cell.name))
+    plan.cells = list(named.values())
     return plan
 
 
-def _add_cells(plan: Plan, study: Study, dataset: Dataset) -> None:
+def _add_dataset(plan: Plan, study: Study, dataset: Dataset) -> None:
     automatic = study.kernel_settings(dataset.name).get("family", "auto") == "auto"
-    training = (
-        dataset.table.drop(dataset.table.index[dataset.test_rows]) if dataset.test_rows is not None else dataset.table
-    )
-    if dataset.name in plan.experiment.tables and (columns := feature_columns(training, drop_ids=automatic)):
-        dataset, training = (
-            dataclasses.replace(dataset, table=dataset.table.iloc[:, columns]),
-            training.iloc[:, columns],
-        )
-    chosen, reason = choose_family(training)
-    declared = study.family(dataset.name, chosen)
+    is_training = ~np.isin(np.arange(len(dataset.labels)), [] if dataset.test_rows is None else dataset.test_rows)
+    if dataset.is_own and (columns := feature_columns(dataset.table[is_training], drop_ids=automatic)):
+        dataset = dataclasses.replace(dataset, table=dataset.table.iloc[:, columns])
+    declared: Family = Polynomial()
     if automatic:
+        declared, reason = choose_family(dataset.table[is_training])
         positive = f" The positive class is {dataset.classes[1]!r}." if len(dataset.classes) == 2 else ""
         console.say(f"{dataset.name}: {declared.kind} kernels, since {reason}.{positive}")
-    splits = study.protocol.split(dataset, plan.experiment.seed)
-    sets: dict[str, KernelSet] = {}
-    for method in study.methods:
-        family = METHODS[method].family(declared)
+    declared = study.family(dataset.name, declared)
+    for part in dataset.pairs() if study.each_pair else [dataset]:
+        sets: dict[str, KernelSet] = {}
+        plan.cells += _cells(plan, study, part, declared, sets)
+        plan.datasets[part.name] = {
+            "origin": part.origin,
+            "part_of": dataset.name,
+            "fingerprint": table_fingerprint(part),
+            "shape": part.table.shape,
+            "classes": part.classes,
+            "first_test_row": 0 if part.test_rows is None else int(part.test_rows[0]),
+            "kernels": [each.family for each in sets.values()],
+            "cubes": [each.blueprint.cube.url for each in sets.values() if each.blueprint],
+        }
+
+
+def _cells(plan: Plan, study: Study, dataset: Dataset, declared: Family, sets: dict[str, KernelSet]) -> Iterator[Cell]:
+    splits = list(enumerate(study.protocol.split(dataset, plan.experiment.seed)))
+    is_binary = len(dataset.classes) == 2
+    metric = study.metric or ("auc" if is_binary else "accuracy")
+    for name in study.methods:
+        method = study.method_called(name)
+        family = method.family(declared)
         if repr(family) not in sets:
             sets[repr(family)] = KernelSet(dataset, family, study.preprocess, plan.options)
-        for decomposition in study.decompositions if len(dataset.classes) > 2 else ["binary"]:
-            for index, split in enumerate(splits):
-                plan.cells.append(
-                    Cell(study, sets[repr(family)], method, decomposition, index, split, plan.experiment.solver)
-                )
-    plan.datasets[dataset.name] = {
-        "origin": dataset.origin,
-        "fingerprint": table_fingerprint(dataset),
-        "shape": dataset.table.shape,
-        "classes": dataset.classes,
-        "first_test_row": 0 if dataset.test_rows is None else int(dataset.test_rows[0]),
-        "kernels": [each.family for each in sets.values()],
-        "cubes": [each.blueprint.cube.url for each in sets.values() if each.blueprint],
-    }
+        kernels = sets[repr(family)]
+        for depth in study.depths(method, len(kernels.family.names)):
+            label = name if depth is None else f"{name}@{depth}"
+            grid = study.grid if depth is None else dataclasses.replace(study.grid, depth=(depth,))
+            for decomposition in ["binary"] if is_binary else study.decompositions:
+                for index, split in splits:
+                    place = dataset, label, decomposition, index, split, metric
+                    yield KernelCell(*place, method, kernels, grid, plan.experiment.solver, study.measures)

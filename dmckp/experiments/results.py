@@ -12,7 +12,7 @@ from dmckp.errors import InputError
 from dmckp.experiments.journal import FORMAT_VERSION, JOURNAL, check_version, read_entries
 from dmckp.runtime import files
 from dmckp.selection.decomposition import BinaryTask
-from dmckp.settings import to_json
+from dmckp.settings import fingerprint, to_json
 from dmckp.spreadsheet import to_csv
 
 NAME = ["dataset", "method", "decomposition", "split"]
@@ -46,11 +46,11 @@ class Results:
 
     def scores(self) -> pd.DataFrame:
         columns = ["metric", "score", "converged", "seconds", "validation_score"]
+        measures = ["training_score", "ratio"] if any("ratio" in record for _, record in self.finished) else []
         rows = [
-            name | {key: record[key] for key in columns} | record["params"] | {"flags": "; ".join(record["flags"])}
-            for name, record in self.finished
+            name | record | record["params"] | {"flags": "; ".join(record["flags"])} for name, record in self.finished
         ]
-        return _table(rows, [*columns, *PARAMS, "flags"])
+        return _table(rows, [*columns, *PARAMS, "flags", *measures])
 
     def candidates(self) -> pd.DataFrame:
         def rows() -> Iterator[Row]:
@@ -90,6 +90,12 @@ class Results:
     def ratios(self) -> pd.DataFrame:
         pairs = ((name, pair) for name, record in self.finished for pair in record["ratios"] or [])
         return _table([name | {"depth": depth, "ratio": ratio} for name, (depth, ratio) in pairs], ["depth", "ratio"])
+
+    @property
+    def stamp(self) -> str:
+        """Changes whenever anything made from these results would."""
+        lasting = {name: value for name, value in self.manifest.items() if name not in ("work", "runtime")}
+        return fingerprint(lasting, [record["seconds"] for _, record in self.finished])
 
     def write_tables(self, folder: Path) -> None:
         tables = {"results": self.scores, "candidates": self.candidates, "weights": self.weights}

@@ -23,7 +23,7 @@ def run(plan: Plan, folder: Path) -> Results:
         write_manifest(folder, manifest)
         # The largest datasets go first, so that the run ends on short tasks.
         left = [cell for cell in plan.cells if cell.key not in journal.entries]
-        left.sort(key=lambda cell: -len(cell.kernels.dataset.labels))
+        left.sort(key=lambda cell: -len(cell.dataset.labels))
         try:
             if left:
                 _work(plan, left, journal, folder, manifest)

@@ -100,3 +100,12 @@ class RealFamily(Family):
     def check(self) -> None:
         super().check()
         check_choice("scaling", self.get_params()["scaling"], SCALINGS)
+
+
+@dataclass
+class DirectFamily(Family):
+    """Kernels that are no function of one matrix of dot products. They need `between`, and have no cube."""
+
+    def between(self, r: int, left: Features, right: Features) -> np.ndarray:
+        """Kernel r between two sets of rows, before it is normalised."""
+        raise NotImplementedError

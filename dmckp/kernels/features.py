@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numba import types
@@ -13,6 +13,21 @@ from dmckp.compiling import compiled, plain
 from dmckp.settings import fingerprint
 
 MOST_PACKED_COLUMNS = 4096  # wider binary data is multiplied as a sparse matrix
+
+
+class Dots(Protocol):
+    """Rows of which only the dot products are needed. `Features` says what each member means."""
+
+    @property
+    def norms(self) -> np.ndarray: ...
+    @property
+    def nbytes(self) -> int: ...
+    @property
+    def fingerprint(self) -> str: ...
+    @property
+    def dot_dtype(self) -> np.dtype: ...
+    def dot(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray: ...
+    def __len__(self) -> int: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +118,16 @@ class Features:
         rows, columns = self.matrix.nonzero()
         np.bitwise_or.at(words, (columns // 32, rows), np.uint32(1) << (columns % 32).astype(np.uint32))
         return words
+
+
+def shared_keys(left: tuple[np.ndarray, ...], right: tuple[np.ndarray, ...], shape: tuple[int, int]) -> np.ndarray:
+    """The dot products of counts of explicit features. Each side lists the row and the key of each occurrence."""
+    keys, columns = np.unique(np.concatenate([left[1], right[1]]), return_inverse=True)
+    a, b = (
+        sparse.csr_array((np.ones(len(rows)), (rows, own)), (size, len(keys)))
+        for (rows, _), own, size in zip((left, right), np.split(columns, [len(left[1])]), shape, strict=True)
+    )
+    return (a @ b.T).toarray()
 
 
 def inverse_root(values: np.ndarray) -> np.ndarray:

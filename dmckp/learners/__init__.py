@@ -2,7 +2,8 @@
 
 from dmckp.learners.average import Average
 from dmckp.learners.easymkl import EasyMKL
+from dmckp.learners.fixed import Fixed
 from dmckp.learners.learner import Learned, Learner
 from dmckp.learners.rmkl import RMKL
 
-__all__ = ["RMKL", "Average", "EasyMKL", "Learned", "Learner"]
+__all__ = ["RMKL", "Average", "EasyMKL", "Fixed", "Learned", "Learner"]

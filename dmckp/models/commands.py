@@ -1,6 +1,5 @@
 """Training on a file and predicting a file, as `dmckp fit` and `dmckp predict` do."""
 
-import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +20,6 @@ from dmckp.models.tuning import MKLClassifierCV
 from dmckp.runtime.connect import open_pool
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings import check_choice
-
-FEWEST_ROWS_FOR_WORKERS = 3000  # below this, starting workers takes longer than the fit
 
 
 def fit_file(
@@ -51,9 +48,7 @@ def fit_file(
         model, extra = MKLClassifierCV(learner=chosen, scoring=scoring, **grids, **settings), {"groups": dataset.groups}
     if max_degree is not None:
         model.set_params(kernels__max_degree=max_degree)
-    if runtime.workers is None and len(labels) < FEWEST_ROWS_FOR_WORKERS:
-        runtime = dataclasses.replace(runtime, workers=0)
-    with open_pool(runtime, say) as pool:
+    with open_pool(runtime.sized_for(len(labels)), say) as pool:
         model.set_params(client=pool).fit(dataset.table, labels, **extra)
     model.save(out)
     _report(model, len(labels), metric or "accuracy", out)

@@ -7,13 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from dmckp.experiments.results import Results
+from dmckp.experiments.results import NAME, Results
+from dmckp.selection.decomposition import DECOMPOSITIONS
 
 
 @dataclass
 class ScoreTable:
     """Datasets down and methods across."""
 
+    name: str  # begins the names of its files
+    study: dict[str, Any]
+    rows: pd.DataFrame  # the results that it sums up
     metric: str
     mean: pd.DataFrame
     spread: pd.DataFrame  # the standard deviation over the splits; NaN where there is one
@@ -26,6 +30,16 @@ class ScoreTable:
     def ranks(self) -> pd.Series:
         return average_ranks(self.mean)
 
+    @property
+    def is_figure(self) -> bool:
+        """Whether it has too many rows or columns to be read as a table."""
+        return bool(self.study.get("each_depth") or self.study.get("each_pair"))
+
+    def own(self, details: pd.DataFrame) -> pd.DataFrame:
+        """The rows of another of the results' tables, such as the weights, that belong to these cells."""
+        cells = self.rows[[*NAME, "column", "base"]]
+        return details.astype(cells.dtypes[NAME].to_dict()).merge(cells, on=NAME)
+
 
 def average_ranks(scores: pd.DataFrame) -> pd.Series:
     """Over the datasets that every method has. Methods that tie share their ranks."""
@@ -33,24 +47,40 @@ def average_ranks(scores: pd.DataFrame) -> pd.Series:
 
 
 def score_tables(results: Results) -> list[ScoreTable]:
-    scores = results.scores()
+    """One for each study and metric."""
+    scores, studies = with_columns(results.scores()), results.manifest["experiment"]["studies"]
+    whole = {name: each.get("part_of", name) for name, each in results.manifest["datasets"].items()}
     tables = []
-    for study in results.manifest["experiment"]["studies"]:
-        own = scores[scores["dataset"].isin(study["datasets"]) & scores["method"].isin(study["methods"])]
+    for number, study in enumerate(studies, 1):
+        parts = scores["dataset"].map(whole)
+        is_own = parts.isin(study["datasets"]) & scores["base"].isin(study["methods"])
+        is_own &= (parts != scores["dataset"]) == bool(study.get("each_pair"))
+        has_depths = scores["at"].notna().groupby([scores["dataset"], scores["base"]]).transform("any")
+        is_own &= scores["at"].notna() == (has_depths & bool(study.get("each_depth")))
         sourceless = [name for name in study["datasets"] if name in results.manifest["no_public_source"]]
-        tables += [_table(study, rows, sourceless) for _, rows in own.groupby("metric", sort=False)]
+        groups = scores[is_own].groupby("metric", sort=False)
+        for metric, rows in groups:
+            stems = [study.get("name") or f"study{number}" * (len(studies) > 1), metric * (len(groups) > 1)]
+            tables.append(_table("".join(f"{stem}-" for stem in stems if stem), study, rows, sourceless))
     return tables
 
 
-def _table(study: dict[str, Any], rows: pd.DataFrame, sourceless: list[str]) -> ScoreTable:
-    column = rows["method"].where(rows["decomposition"] == "binary", rows["method"] + " " + rows["decomposition"])
-    grouped = rows.assign(column=column).groupby(["dataset", "column"])["score"]
-    order = {"index": rows["dataset"].unique(), "columns": column.unique()}
+def with_columns(rows: pd.DataFrame) -> pd.DataFrame:
+    """Adds each row's column in a score table; and the method and the depth of a name like easymkl@3."""
+    method = rows["method"].astype(str)
+    suffix = (" " + rows["decomposition"].astype(str)).where(rows["decomposition"].isin(DECOMPOSITIONS), "")
+    base, depth = method.str.replace(r"@\d+$", "", regex=True), method.str.extract(r"@(\d+)$")[0].astype(float)
+    return rows.assign(column=method + suffix, base=base, line=base + suffix, at=depth)
+
+
+def _table(name: str, study: dict[str, Any], rows: pd.DataFrame, sourceless: list[str]) -> ScoreTable:
+    grouped = rows.groupby(["dataset", "column"])["score"]
+    order = {"index": rows["dataset"].unique(), "columns": rows["column"].unique()}
     mean = grouped.mean().unstack().reindex(**order)
     spread = grouped.std(ddof=0).where(grouped.count() > 1).unstack().reindex(**order)
     paper, paper_spread = (_published(study["published"], k).reindex(**order) for k in (0, 1))
     notes = ["Scaling was fitted once on each whole table, without its labels."] * (study["preprocess"] == "table")
-    return ScoreTable(rows["metric"].iloc[0], mean, spread, paper, paper_spread, sourceless, notes)
+    return ScoreTable(name, study, rows, rows["metric"].iloc[0], mean, spread, paper, paper_spread, sourceless, notes)
 
 
 def _published(paper: str | None, position: int) -> pd.DataFrame:

@@ -5,19 +5,18 @@ from rich.text import Text
 
 from dmckp import console
 from dmckp.experiments.results import Results
-from dmckp.report.scores import ScoreTable, average_ranks, score_tables
-
-_MOST_COLUMNS = 5  # a wider table is printed in two parts, one for each decomposition
+from dmckp.report.scores import score_tables
+from dmckp.report.tables import Entry, score_parts
 
 
 def print_summary(results: Results) -> None:
-    for table in score_tables(results):
-        columns = list(table.mean.columns)
-        one_vs_rest = [name for name in columns if name.endswith(" ovr") and len(columns) > _MOST_COLUMNS]
-        for part in ([name for name in columns if name not in one_vs_rest], one_vs_rest):
-            if part:
-                _print_scores(table, part)
-        for note in table.notes:
+    for scores in score_tables(results):
+        if scores.is_figure:
+            print(f"{scores.study['title'] or scores.name.rstrip('-') or 'Curves'}: see the report.")
+            continue
+        for table in score_parts(scores, differences=False):
+            console.print_table(table.header, [list(map(_styled, row)) for row in table.rows], table.title)
+        for note in scores.notes:
             print(note)
     for line in caveats(results):
         console.say(line)
@@ -37,24 +36,5 @@ def caveats(results: Results) -> list[str]:
     return lines
 
 
-def _print_scores(table: ScoreTable, columns: list[str]) -> None:
-    has_paper = bool(table.paper.notna().any(axis=None))
-    rows: list[list[Text | str]] = []
-    for dataset, means in table.mean.iterrows():
-        cells: list[Text | str] = [dataset]
-        for name in columns:
-            mean, spread, paper = means[name], table.spread.at[dataset, name], table.paper.at[dataset, name]
-            text = "-" if pd.isna(mean) else f"{100 * mean:.2f}" + ("" if pd.isna(spread) else f" ± {100 * spread:.2f}")
-            cell = Text(text, "bold" if mean >= means.max() - 1e-12 else "")
-            if has_paper:
-                cell.append(" (  -  )" if pd.isna(paper) else f" ({100 * paper:.2f})", "dim not bold")
-            cells.append(cell)
-        rows.append(cells)
-    rows += [[name, "no public source"] for name in table.sourceless]
-    ranks, paper_ranks = table.ranks, average_ranks(table.paper)
-    if ranks.notna().all():
-        beside = {name: f" ({rank:.2f})" for name, rank in paper_ranks.dropna().items()}
-        rows.append(["average rank", *(f"{ranks[name]:.2f}{beside.get(name, '')}" for name in columns)])
-    metric = "AUC" if table.metric == "auc" else table.metric.replace("_", " ")
-    title = f"Test {metric} in %, mean ± standard deviation" + " (the paper's mean)" * has_paper
-    console.print_table(["dataset", *columns], rows, title)
+def _styled(entry: Entry) -> Text:
+    return Text.assemble((entry.text, "bold" if entry.bold else ""), (f" {entry.aside}" * bool(entry.aside), "dim"))

@@ -1,7 +1,7 @@
 """Where work runs, and within what memory."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import platformdirs
 
@@ -11,6 +11,7 @@ from dmckp.stack import Executor, Resources
 OVERHEAD = 400 << 20  # the interpreter, its libraries and the compiled code
 FIT_SHARE = 0.6
 LEAST_MEMORY = 512 << 20
+FEWEST_ROWS_FOR_WORKERS = 3000  # below this, starting workers takes longer than the work
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class RuntimeOptions:
     cache: str | None = None
     cube: str = "auto"
 
+    def sized_for(self, rows: int) -> "RuntimeOptions":
+        """Unless workers were asked for, a small piece of work stays in this process."""
+        is_default = self.workers is None and not self.cluster
+        return replace(self, workers=0) if is_default and rows < FEWEST_ROWS_FOR_WORKERS else self
+
     @property
     def worker_count(self) -> int:
         from dask.system import CPU_COUNT
@@ -31,16 +37,11 @@ class RuntimeOptions:
     @property
     def limit(self) -> int:
         """Bytes for each worker: by default, an equal share of four fifths of this machine's memory."""
-        from dask.utils import parse_bytes
-
         if self.memory_limit is None:
             from distributed.system import MEMORY_LIMIT
 
             return max(int(0.8 * MEMORY_LIMIT / max(self.worker_count, 1)), LEAST_MEMORY)
-        try:
-            limit = int(parse_bytes(self.memory_limit))
-        except (ValueError, OverflowError):
-            raise InputError(f"The memory limit {self.memory_limit!r} is no size. Write it like 2GiB.") from None
+        limit = parse_size("The memory limit", self.memory_limit)
         if limit < LEAST_MEMORY:
             raise InputError(
                 f"The memory limit {self.memory_limit} is too small: a worker needs about {OVERHEAD >> 20} MiB "
@@ -52,6 +53,17 @@ class RuntimeOptions:
     def cache_url(self) -> str:
         url = self.cache or os.environ.get("DMCKP_CACHE") or str(platformdirs.user_cache_path("dmckp") / "cubes")
         return url.rstrip("/") if "://" in url else os.path.abspath(os.path.expanduser(url))
+
+
+def parse_size(name: str, text: str) -> int:
+    from dask.utils import parse_bytes
+
+    try:
+        if text.lstrip()[:1] in "0123456789." and text.strip():
+            return int(parse_bytes(text))
+    except (ValueError, OverflowError):
+        pass
+    raise InputError(f"{name} {text!r} is no size. Write it like 2GiB.")
 
 
 def resources_within(limit: int, solver: str = "compiled", executor: Executor | None = None) -> Resources:

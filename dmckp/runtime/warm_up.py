@@ -21,3 +21,7 @@ def warm_up(say: Callable[[str], None]) -> None:
     ):
         stack = KernelStack([FeatureSource(family, features)])
         stack.product(EasyMKL().learn(stack, y, 1.0, {}).weights, y[None])
+
+
+if __name__ == "__main__":
+    warm_up(print)

@@ -11,7 +11,7 @@ from dmckp.data.views import View, stack_of, take_rows
 from dmckp.kernels import Family
 from dmckp.runtime.footprint import Footprint
 from dmckp.selection.decomposition import BinaryTask, task_rows
-from dmckp.stack import FeatureSource, KernelStack, Resources, Source
+from dmckp.stack import KernelStack, Resources, Source, source_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class RefittedKernels:
         views = [view.fit(take_rows(self.table, train)) for view in self.views]
         features = [view.encode(self.table) for view in views]
         if self.derived:
-            return KernelStack([FeatureSource(self.derived, features[0])], resources=resources)
+            return KernelStack([source_of(self.derived, features[0])], self.derived.has_identity, resources)
         return stack_of(views, features, resources)
 
 

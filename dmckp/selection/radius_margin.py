@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from dmckp.learners import EasyMKL
 from dmckp.learners.learner import OVERLAP
 from dmckp.selection.decomposition import BinaryTask
 from dmckp.selection.path import Recipe
@@ -23,13 +22,14 @@ from dmckp.stack import Resources
 def radii_and_margins(
     rows: np.ndarray,
     tasks: Sequence[BinaryTask],
-    depths: Sequence[int],
+    recipes: Sequence[Recipe],
+    cost: float,
     problem: Problem,
     resources: Resources,
 ) -> np.ndarray:
-    """For each depth, summed over the tasks: r, ρ, and the number of solves that did not converge."""
-    sums = np.zeros((len(depths), 3))
-    learner, centre = EasyMKL(lam=0.0), None
+    """For each recipe's kernel, summed over the tasks: r, ρ, and the number of solves that did not converge."""
+    sums = np.zeros((len(recipes), 3))
+    centre = None
     whole = problem.kernels.stack(rows, resources)
     for task, members, stack in task_stacks(whole, problem.labels, rows, tasks):
         y = task.signs(problem.labels[members])
@@ -37,12 +37,12 @@ def radii_and_margins(
             continue
         memo: dict[str, Any] = {}
         centre = centre if task.negative is None else None
-        for total, depth in zip(sums, depths, strict=True):
-            chosen = stack.select(Recipe({}, learner, depth).kernels(stack))
-            learned = learner.learn(chosen, y, 1.0, memo)
+        for total, recipe in zip(sums, recipes, strict=True):
+            chosen = stack.select(recipe.kernels(stack))
+            learned = recipe.learner.learn(chosen, y, cost, memo)
             kernel = chosen.combined(learned.weights)
             overlap = Margin(memo["komd"], 0.0, True) if learned.flag == OVERLAP else None
-            margin, ball = overlap or hard_margin(kernel, y, start=memo["komd"]), enclosing_ball(kernel, centre)
+            margin, ball = overlap or hard_margin(kernel, y, start=memo.get("komd")), enclosing_ball(kernel, centre)
             centre = ball.coefficients
             converged = learned.converged and margin.converged and ball.converged
             total += math.sqrt(ball.radius_squared), math.sqrt(margin.squared), not converged

@@ -1,7 +1,16 @@
 """The kernel stack: all that a learner sees of its kernels, in memory or not."""
 
 from dmckp.stack.resources import Executor, Resources
-from dmckp.stack.sources import ArraySource, FeatureSource, PooledSource, Source
+from dmckp.stack.sources import ArraySource, FeatureSource, PooledSource, Source, source_of
 from dmckp.stack.stack import KernelStack
 
-__all__ = ["ArraySource", "Executor", "FeatureSource", "KernelStack", "PooledSource", "Resources", "Source"]
+__all__ = [
+    "ArraySource",
+    "Executor",
+    "FeatureSource",
+    "KernelStack",
+    "PooledSource",
+    "Resources",
+    "Source",
+    "source_of",
+]

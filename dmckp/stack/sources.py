@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
 from dmckp.kernels import Family, Features
-from dmckp.kernels.features import inverse_root
+from dmckp.kernels.family import DirectFamily
+from dmckp.kernels.features import Dots, inverse_root
 from dmckp.kernels.tile import Tile
 
 
@@ -59,7 +60,7 @@ class DerivedSource(Source):
 class FeatureSource(DerivedSource):
     """Dot products are computed from the encoded rows whenever they are needed."""
 
-    def __init__(self, family: Family, features: Features) -> None:
+    def __init__(self, family: Family, features: Dots) -> None:
         super().__init__(family, features.norms, features.dot_dtype)
         self.features, self.feature_bytes = features, features.nbytes
 
@@ -82,6 +83,27 @@ class PlaneSource(Source):
 
     def entry_bytes(self) -> int:
         return 8 * (len(self.names) + 2)
+
+
+class DirectSource(PlaneSource):
+    """A direct family's kernels, computed from the encoded rows whenever they are needed."""
+
+    def __init__(self, family: DirectFamily, features: Features) -> None:
+        self.family, self.features = family, features
+        self.names, self.size, self.feature_bytes = family.names, len(features), features.nbytes
+
+    def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        return self.family.between(r, self.features.take(rows), self.features.take(cols))
+
+    def diagonals(self, rows: np.ndarray) -> np.ndarray:
+        runs = np.array_split(rows, len(rows) // 64 + 1)
+        return np.array([np.concatenate([self.read(r, k, k).diagonal() for k in runs]) for r in range(len(self.names))])
+
+
+def source_of(family: Family, features: Features) -> Source:
+    if isinstance(family, DirectFamily):
+        return NormalisedSource(DirectSource(family, features))
+    return FeatureSource(family, features)
 
 
 def numbered(count: int) -> list[str]:
@@ -124,7 +146,11 @@ class NormalisedSource(PlaneSource):
 
     def __init__(self, source: Source) -> None:
         self.names, self.source, self.size, self.chunk = source.names, source, source.size, source.chunk
-        self.scales = inverse_root(source.diagonals(np.arange(source.size)))
+        self.feature_bytes = source.feature_bytes
+
+    @cached_property
+    def scales(self) -> np.ndarray:
+        return inverse_root(self.source.diagonals(np.arange(self.size)))
 
     def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         return self.source.tile(rows, cols, keep=False).plane(r) * self.scales[r, rows, None] * self.scales[r, cols]

@@ -193,15 +193,20 @@ class KernelStack:
         entries = self.resources.for_other_plane // (min(self.entry_bytes, 32) + 8 + extra_bytes)
         side = int(np.clip(math.isqrt(entries), 16, 4096))
         chunk = max(source.chunk or 0 for source in self.sources) or None
-        down, across = ([Group(at, ids[at]) for at in cut(ids, side, chunk)] for ids in (self.rows, self.cols))
+        groups = [cut(ids, side, chunk) for ids in (self.rows, self.cols)]
+        if extra_bytes:  # all planes at once may not fit even one stored chunk
+            groups = [[at[part] for at in each for part in cut(at, side, None)] for each in groups]
+        down, across = (
+            [Group(at, ids[at]) for at in each] for each, ids in zip(groups, (self.rows, self.cols), strict=True)
+        )
         tasks = [(visit, combine, down[: k + 1] if upper_half else down, cols) for k, cols in enumerate(across)]
         # Whole blocks come a few stripes at a time, so that they are not all held twice.
         batch = -(-len(tasks) // 4) if combine else len(tasks)
         for first in range(0, len(tasks), batch):
             some = tasks[first : first + batch]
             results = self.resources.executor.map(visit_stripe, self.sources, some)
-            for (_, _, groups, cols), result in zip(some, results, strict=True):
-                yield np.concatenate([rows.at for rows in groups]), cols.at, result
+            for (_, _, visited, cols), result in zip(some, results, strict=True):
+                yield np.concatenate([rows.at for rows in visited]), cols.at, result
 
 
 def _block(weights: np.ndarray, tile: Tile, rows: Group, cols: Group) -> np.ndarray:

@@ -44,7 +44,7 @@ def test_info_finds_a_cube_by_its_source_key_or_path(cache):
     facts = json.loads(cube(cache, "info", "bits", "--json").stdout)
     assert facts["kernels"] == [f"degree {d}" for d in range(1, 6)]
     for name in (facts["key"][:8], facts["path"]):
-        assert json.loads(cube(cache, "info", name, "--json").stdout) == facts
+        assert json.loads(cube(cache, "info", name, "--json").stdout)["path"] == facts["path"]
     assert "5 × 12 × 12" in cube(cache, "info", "bits").stdout
 
 

@@ -174,7 +174,7 @@ def test_another_program_s_files_are_not_replaced(tmp_path):
         ("kernels = { family = 'polynomial', keep_length = 'no' }", "keep_length"),
         ("dataset = { monk-1 = {} }", "Did you mean 'monks-1'"),
         ("[study]", "[[study]]"),
-        ("[[study]]\n[[study]]", "Two studies"),
+        ("[[study]]\n[[study]]\ngrid = { C = [3] }", "Two studies"),
     ],
 )
 def test_a_bad_experiment_gives_one_message(tmp_path, line, message):

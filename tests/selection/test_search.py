@@ -147,7 +147,10 @@ def test_ratios_are_of_the_mean_radius_and_the_mean_margin(decomposition):
             radius += oracles.radius_squared(matrix) ** 0.5
             margin += oracles.margin_squared(matrix, y) ** 0.5
         expected.append((radius / margin) ** 2)
-    sums = [radius_margin.radii_and_margins(train, some, [1, 2, 3], PROBLEM, Resources()) for some in in_runs(tasks, 2)]
+    recipes = [Recipe({}, EasyMKL(0.0), depth) for depth in (1, 2, 3)]
+    sums = [
+        radius_margin.radii_and_margins(train, some, recipes, 1.0, PROBLEM, Resources()) for some in in_runs(tasks, 2)
+    ]
     measured = radius_margin.ratios(PROBLEM, sums)
     assert measured["converged"]
     assert_allclose(measured["ratios"], expected, rtol=1e-3)

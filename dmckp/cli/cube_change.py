@@ -1,0 +1,141 @@
+"""`dmckp cube build`, `import`, `expand`, `verify` and `rm`."""
+
+import datetime
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dmckp.cli.options import comma_list, kernels_flag, runtime_flags
+from dmckp.cli.reader_flags import lookup_flags
+from dmckp.console import say
+from dmckp.errors import DmckpError, InputError
+
+_max_degree = click.option("--max-degree", type=int, metavar="N", help="The greatest degree.")
+
+
+@click.command()
+@click.argument("data", metavar="DATASET | TABLE")
+@kernels_flag
+@_max_degree
+@click.option("--scaling", metavar="NAME", help="Of numbers: none, unit, symmetric or standard.")
+@runtime_flags
+@lookup_flags
+def build(data: str, kernels: str, runtime: Any, lookup: Any, **settings: Any) -> None:
+    """Build the cube of a dataset, or of a table with --target. Prints its path."""
+    from dmckp.experiments.cubes import blueprint_for
+
+    dataset = lookup.dataset(data)
+    _build(blueprint_for(dataset, kernels, settings, runtime.cache_url), runtime.cube, dataset.name, runtime)
+
+
+@click.command("import")
+@click.argument("paths", metavar="FILE.npy...", nargs=-1, required=True)
+@click.option("--name", metavar="NAME", help="What to call the cube. [default: the first file's name]")
+@click.option("--names", callback=comma_list, metavar="A,B", help="One for each kernel. [default: the files' names]")
+@click.option("--normalise", "--normalize", is_flag=True, help="Divide each kernel by √(k(x, x) k(z, z)).")
+@runtime_flags
+def import_cube(
+    paths: tuple[str, ...], name: str | None, names: list[str] | None, normalise: bool, runtime: Any
+) -> None:
+    """Check kernels, each (rows, rows) or (kernels, rows, rows), and store them as a cube. Prints its path."""
+    from dmckp.cube.importing import import_kernels
+    from dmckp.models.precomputed import checked_source
+    from dmckp.stack.sources import NormalisedSource
+
+    source = checked_source(list(paths), False, names, cache_bytes=0)
+    source = NormalisedSource(source) if normalise else source
+    click.echo(import_kernels(source, runtime.cache_url, name or Path(paths[0]).stem).url)
+
+
+@click.command()
+@click.argument("name")
+@_max_degree
+@runtime_flags
+def expand(name: str, max_degree: int | None, runtime: Any) -> None:
+    """Store every plane of a compact cube; or, with --max-degree, derive a new cube. Prints its path."""
+    from dmckp.cube import cache, upkeep
+    from dmckp.cube.opening import finished_cube
+
+    found = finished_cube(cache.find(runtime.cache_url, name).url)
+    mode = "full" if max_degree is None else runtime.cube
+    _build(upkeep.expansion(found, runtime.cache_url, max_degree), mode, cache.source_of(found), runtime)
+
+
+@click.command()
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option("--repair", is_flag=True, help="Rebuild the tiles that are missing or damaged.")
+@click.option("--data", metavar="DATA", help="The dataset or table to rebuild from, if the cube's own tiles fail.")
+@runtime_flags
+@lookup_flags
+def verify(names: tuple[str, ...], repair: bool, data: str | None, runtime: Any, lookup: Any) -> None:
+    """Check every tile of these cubes, or of all, against its checksum."""
+    from dmckp.cube import cache, upkeep, usage
+    from dmckp.experiments.cubes import features_of
+    from dmckp.runtime.connect import open_pool
+
+    cubes = [cache.find(runtime.cache_url, name) for name in names] or cache.cubes_in(runtime.cache_url)
+    broken = 0
+    with open_pool(runtime.sized_for(max((cube.size for cube in cubes), default=0)), say) as pool:
+        for cube in cubes:
+            usage.hold(cube, cube, counts_as_use=False)
+            left = damaged = upkeep.damaged_tiles(cube, pool)
+            if repair:
+                left = upkeep.repair(cube, damaged, None)
+                left = upkeep.repair(cube, left, features_of(cube, lookup, data)) if left else left
+            listed = ", ".join(f"{array}{list(index)}" for array, index in left[:8]) + ", ..." * (len(left) > 8)
+            state = f"{len(left)} damaged: {listed}" if left else "sound" if cube.is_finished else "unfinished"
+            mended = f"; {len(damaged) - len(left)} rebuilt" if repair and damaged else ""
+            click.echo(f"{cache.key_of(cube)} ({cache.source_of(cube)}): {state}{mended}")
+            broken += bool(left)
+    if broken and repair:
+        raise DmckpError("Some tiles need the cube's data. Name it with --data, or import the kernels again.")
+    if broken:
+        raise DmckpError("Some tiles are damaged. Run this again with --repair.")
+
+
+@click.command()
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option("--older-than", metavar="AGE", help="Remove those not used for so long, such as 30d or 12h.")
+@click.option("--max-size", metavar="SIZE", help="Remove the longest unused until the rest fit, such as 20GB.")
+@click.option("--dry-run", is_flag=True, help="Say what would be removed, and stop.")
+@runtime_flags
+def rm(names: tuple[str, ...], older_than: str | None, max_size: str | None, dry_run: bool, runtime: Any) -> None:
+    """Remove cubes by name, by age or down to a total size. A cube in use is never removed."""
+    from dmckp.cube import cache, upkeep
+    from dmckp.runtime.options import parse_size
+
+    if bool(names) == bool(older_than or max_size):
+        raise InputError("Give either the cubes' names, or --older-than and --max-size.")
+    cubes = list({cube.url: cube for cube in (cache.find(runtime.cache_url, name) for name in names)}.values())
+    most_bytes = parse_size("--max-size", max_size) if max_size else None
+    cubes = cubes or upkeep.surplus(cache.cubes_in(runtime.cache_url), _age(older_than), most_bytes)
+    for cube in cubes:
+        named = f"{cache.key_of(cube)} ({cache.source_of(cube)})"
+        if not dry_run:
+            upkeep.remove(cube)
+        click.echo(f"{'Would remove' if dry_run else 'Removed'} {named}.")
+    if not cubes:
+        say("There is nothing to remove.")
+
+
+def _age(text: str | None) -> datetime.timedelta | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *([smhdw])", text.strip())):
+        raise InputError(f"--older-than {text!r} is no age. Write it like 90m, 12h, 30d or 2w.")
+    unit = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}[match[2]]
+    return datetime.timedelta(**{unit: float(match[1])})
+
+
+def _build(blueprint: Any, mode: str, source: str, runtime: Any) -> None:
+    from dmckp.experiments.needs import require_disk
+    from dmckp.runtime.connect import open_pool
+
+    mode = mode if blueprint.arrays(mode) else "compact"  # a cube that is asked for is stored, however large
+    require_disk(blueprint.bytes_to_write(mode), runtime.cache_url, mode)
+    if job := blueprint.job(mode, source):
+        with open_pool(runtime.sized_for(len(blueprint.features)), say) as pool:
+            pool.run_all([job])
+    click.echo(blueprint.cube.url)

@@ -1,0 +1,80 @@
+"""Some methods on some datasets, under one protocol: one table of results, or one figure."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from dmckp.errors import InputError
+from dmckp.experiments.methods import METHODS, Method, learning_by
+from dmckp.experiments.protocols import Protocol
+from dmckp.kernels import Family
+from dmckp.learners import Learner
+from dmckp.selection.decomposition import DECOMPOSITIONS
+from dmckp.selection.grid import Grid
+from dmckp.selection.metrics import METRICS
+from dmckp.settings import check_choice
+
+_FILE_NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Study:
+    datasets: list[str]
+    methods: list[str]
+    metric: str | None = None  # by default AUC for two classes, and accuracy for more
+    decompositions: list[str] = field(default_factory=lambda: ["ovo"])
+    preprocess: str = "fold"  # "table" fits the label-free scaling once, on all rows
+    protocol: Protocol = field(default_factory=Protocol)
+    grid: Grid = field(default_factory=Grid)
+    kernels: dict[str, Any] = field(default_factory=dict)  # a family and its settings; by default, by the data
+    dataset: dict[str, dict[str, Any]] = field(default_factory=dict)  # kernel settings for one dataset
+    method: dict[str, dict[str, Any]] = field(default_factory=dict)  # methods of the experiment's own
+    published: str | None = None  # the paper whose figures stand beside ours
+    name: str | None = None  # begins the names of its figures and tables
+    title: str | None = None
+    each_depth: bool | list[int] = False  # test every depth, or these, instead of choosing one
+    each_pair: bool = False  # take each pair of classes for a dataset of its own
+    measures: bool = False  # keep each chosen model's training score and radius-margin ratio
+
+    def __post_init__(self) -> None:
+        for kind in ("dataset", "method", "decomposition"):
+            names = getattr(self, f"{kind}s")
+            if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
+                raise InputError(f'{kind}s must be a list of names, such as ["a", "b"], not {names!r}.')
+            object.__setattr__(self, f"{kind}s", list(dict.fromkeys(names)))
+        for name in [*self.methods, *self.method]:
+            self.method_called(name)
+        for name in self.decompositions:
+            check_choice("decomposition", name, DECOMPOSITIONS)
+        check_choice("metric", self.metric or "auc", METRICS)
+        check_choice("value of preprocess", self.preprocess, ("fold", "table"))
+        for flag in ("each_pair", "measures"):
+            check_choice(f"value of {flag}", getattr(self, flag), (True, False))
+        if not isinstance(self.each_depth, bool):
+            Grid(depth=self.each_depth)  # type: ignore[arg-type]
+        if self.name is not None and not _FILE_NAME.fullmatch(str(self.name)):
+            raise InputError(f"A study's name is for files, so use letters, digits and dashes, not {self.name!r}.")
+
+    def kernel_settings(self, dataset: str) -> dict[str, Any]:
+        return self.kernels | self.dataset.get(dataset, {})
+
+    def family(self, dataset: str, automatic: Family) -> Family:
+        settings = self.kernel_settings(dataset)
+        kind = settings.pop("family", "auto")
+        return automatic.replace(**settings) if kind == "auto" else Family.from_description({"kind": kind} | settings)
+
+    def method_called(self, name: str) -> Method:
+        check_choice("method", name, [*METHODS, *self.method])
+        if name not in self.method:
+            return METHODS[name]
+        settings = dict(self.method[name])
+        if "@" in name or "learner" not in settings:
+            raise InputError(f'[method.{name}] needs a learner, such as learner = "easymkl", and a name without @.')
+        return learning_by(Learner.from_description({"kind": settings.pop("learner")} | settings))
+
+    def depths(self, method: Method, degrees: int) -> list[int] | list[None]:
+        """Those that get cells of their own."""
+        if not self.each_depth or not method.deep:
+            return [None]
+        wanted = range(1, degrees + 1) if self.each_depth is True else sorted(set(self.each_depth))
+        return [depth for depth in wanted if depth <= degrees]

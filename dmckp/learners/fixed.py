@@ -1,0 +1,40 @@
+"""Weights that are given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dmckp.errors import InputError
+from dmckp.learners.learner import Learned, Learner, Memo
+from dmckp.settings import check_number
+from dmckp.stack import KernelStack
+
+CUT_SHORT = "some fixed weights lie beyond the last kernel"
+
+
+@dataclass
+class Fixed(Learner):
+    """A kernel of your choosing, such as `theory.degree_weights(theory.rbf(1.0))`.
+
+    Parameters
+    ----------
+    weights : of the kernels in their order; they are scaled to sum 1. Kernels beyond the list get 0, and so
+        does the identity. Weights beyond the kernels are dropped, and flagged if they matter.
+    """
+
+    kind = "fixed"
+    weights: Sequence[float] = (1.0,)
+
+    def check(self) -> None:
+        if np.ndim(self.weights) != 1:
+            raise InputError(f"weights must be a list of numbers, such as [1, 0.5], not {self.weights!r}.")
+        for weight in self.weights:
+            check_number("Each weight", weight, 0, 1e300)
+
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+        given, stored = np.asarray(self.weights, np.float64), stack.count - stack.has_identity
+        weights = np.pad(given[:stored], (0, stack.count))[: stack.count]
+        if not weights.any():
+            raise InputError(f"The first {stored} fixed weights are all 0. Raise max_degree, or give other weights.")
+        return Learned(weights / weights.sum(), flag=CUT_SHORT if weights.sum() < 0.999 * given.sum() else None)

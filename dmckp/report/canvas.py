@@ -1,0 +1,82 @@
+"""What all figures share: a style, a grid of panels, and saving. No window is ever opened."""
+
+import io
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+# Okabe and Ito's colours, which most people with a colour deficiency can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+_STYLE = {
+    "font.size": 8.5,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 3,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "text.parse_math": False,  # a $ in a user's label is a $
+}
+_PANEL = (2.5, 1.9)  # inches
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def panels(titles: Sequence[str], across: str, up: str, columns: int | None = None) -> tuple[Figure, list[Any]]:
+    """One panel for each title. The margins are fixed, since fitting them takes longer than drawing."""
+    columns = columns or math.ceil(len(titles) / math.ceil(len(titles) / (3 if len(titles) < 10 else 4)))
+    rows = math.ceil(len(titles) / columns)
+    scale = 1.7 if len(titles) == 1 else 1.2 if len(titles) == 2 else 1
+    width, height = scale * _PANEL[0] * columns + 0.4, scale * _PANEL[1] * rows + 0.7
+    figure = Figure((width, height))
+    edges = {"left": 0.75 / width, "right": 1 - 0.15 / width, "bottom": 0.5 / height, "top": 1 - 0.65 / height}
+    grid = figure.add_gridspec(rows, columns, wspace=0.32, hspace=0.5, **edges)
+    axes = [figure.add_subplot(grid[k]) for k in range(len(titles))]
+    for k, (each, title) in enumerate(zip(axes, titles, strict=True)):
+        each.set_title(short(title), y=1.0)
+        each.locator_params(nbins=4)
+        each.set(xlabel=across * (k + columns >= len(titles)), ylabel=up * (k % columns == 0))
+    return figure, axes
+
+
+def legend(figure: Figure) -> None:
+    """One for all panels, above them."""
+    labelled = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
+    lines = {label: line for label, line in labelled.items() if not label.startswith("_")}
+    columns = max(min(len(lines), int(figure.get_figwidth() / 1.3)), 1)
+    figure.legend(lines.values(), list(map(short, lines)), loc="upper center", ncols=columns, borderaxespad=0.1)
+
+
+def logarithmic(axes: Any, which: str, base: int = 10) -> None:
+    getattr(axes, f"set_{which}scale")("log", base=base)
+    axis = getattr(axes, f"{which}axis")
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_locator(NullLocator())
+
+
+def colour_of(name: str, names: Sequence[str]) -> str:
+    return COLOURS[list(names).index(name) % len(COLOURS)]
+
+
+def short(text: Any, most: int = 30) -> str:
+    text = " ".join(str(text).split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def rendered(figure: Figure, kind: str) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format=kind, dpi=150)
+    return content.getvalue()

@@ -1,0 +1,70 @@
+"""Whether methods differ over many datasets (Demšar, JMLR 2006; Benavoli, Corani and Mangili, JMLR 2016)."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from dmckp.report.scores import average_ranks
+
+ALPHA = 0.05
+FEWEST_DATASETS = 3
+
+
+@dataclass
+class Comparison:
+    datasets: int
+    ranks: pd.Series  # the best first
+    friedman: tuple[float, float] | None  # χ² and p; two methods have only their pairwise test
+    pairs: pd.DataFrame  # better, worse, wins, ties, losses, p, holm
+
+    @property
+    def critical_difference(self) -> float:
+        """Nemenyi's."""
+        count = len(self.ranks)
+        spread = stats.studentized_range.ppf(1 - ALPHA, count, np.inf)
+        return float(spread * math.sqrt(count * (count + 1) / (12 * self.datasets)))
+
+    @property
+    def groups(self) -> list[tuple[int, int]]:
+        """The longest runs of ranks, as first and last, within which no pair differs significantly."""
+        place = {name: k for k, name in enumerate(self.ranks.index)}
+        is_rejected = self.friedman is None or self.friedman[1] < ALPHA
+        apart = self.pairs[(self.pairs["holm"] < ALPHA) & is_rejected]
+        splits = [(place[a], place[b]) for a, b in zip(apart["better"], apart["worse"], strict=True)]
+        runs: list[tuple[int, int]] = []
+        for first in range(len(place)):
+            last = min((b for a, b in splits if a >= first), default=len(place)) - 1
+            if last > first and (not runs or last > runs[-1][1]):
+                runs.append((first, last))
+        return runs
+
+
+def compare(means: pd.DataFrame) -> Comparison | None:
+    """Over the datasets that every method has. Splits of one dataset share rows, and cannot stand in for them."""
+    scores = means.dropna().round(12)
+    if len(scores) < FEWEST_DATASETS or scores.shape[1] < 2:
+        return None
+    ranks = average_ranks(scores).sort_values(kind="stable")
+    friedman = None
+    if len(ranks) > 2:
+        all_tied = (scores.nunique(axis=1) == 1).all()
+        friedman = (0.0, 1.0) if all_tied else tuple(map(float, stats.friedmanchisquare(*scores.to_numpy().T)))
+    rows = []
+    for better, worse in itertools.combinations(ranks.index, 2):
+        gains = (scores[better] - scores[worse]).round(12).to_numpy()
+        p = stats.wilcoxon(gains[gains != 0]).pvalue if gains.any() else 1.0
+        rows.append((better, worse, (gains > 0).sum(), (gains == 0).sum(), (gains < 0).sum(), p))
+    pairs = pd.DataFrame(rows, columns=["better", "worse", "wins", "ties", "losses", "p"])
+    return Comparison(len(scores), ranks, friedman, pairs.assign(holm=holm(pairs["p"].to_numpy())))  # type: ignore[arg-type]
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """Holm's adjusted p-values: the k-th least of m is multiplied by m − k + 1, and none falls below an earlier."""
+    order = np.argsort(p, kind="stable")
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
+    return adjusted
