@@ -11,27 +11,55 @@ from dmckp.version import __version__
 
 if TYPE_CHECKING:
     from dmckp.cube.opening import open_cube
-    from dmckp.kernels import RBF, Conjunctive, Polynomial, theory
-    from dmckp.learners import RMKL, Average, EasyMKL, Fixed
-    from dmckp.models import MKLClassifier, MKLClassifierCV, Precomputed, load_model
+    from dmckp.kernels import CNF, DNF, RBF, Conjunctive, Custom, Disjunctive, Polynomial, Spectrum, Tanimoto, theory
+    from dmckp.learners import (
+        CKA,
+        GRAM,
+        MEMO,
+        RMKL,
+        Average,
+        ByAccuracy,
+        ByAlignment,
+        EasyMKL,
+        Evidence,
+        Fixed,
+        PNorm,
+        SimpleMKL,
+    )
+    from dmckp.models import MKLClassifier, MKLClassifierCV, Precomputed, load_model, measures
     from dmckp.report.weights import plot_weights
 
 __all__ = [
+    "CKA",
+    "CNF",
+    "DNF",
+    "GRAM",
+    "MEMO",
     "RBF",
     "RMKL",
     "Average",
+    "ByAccuracy",
+    "ByAlignment",
     "Conjunctive",
     "ConvergenceWarning",
+    "Custom",
+    "Disjunctive",
     "DmckpError",
     "EasyMKL",
+    "Evidence",
     "Fixed",
     "InputError",
     "MKLClassifier",
     "MKLClassifierCV",
+    "PNorm",
     "Polynomial",
     "Precomputed",
+    "SimpleMKL",
+    "Spectrum",
+    "Tanimoto",
     "__version__",
     "load_model",
+    "measures",
     "open_cube",
     "plot_weights",
     "theory",
@@ -43,7 +71,7 @@ _HOMES = ("kernels", "learners", "cube.opening", "models", "report.weights")
 def __getattr__(name: str) -> Any:
     for home in _HOMES if name in __all__ else ():
         module = importlib.import_module(f"dmckp.{home}")
-        if hasattr(module, name):
+        if name in getattr(module, "__all__", vars(module)):
             return getattr(module, name)
     raise AttributeError(f"module 'dmckp' has no attribute {name!r}")
 

@@ -31,7 +31,7 @@ def is_disk_full(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def explain(error: OSError) -> str:
+def reason_for(error: OSError) -> str:
     cure = (
         "Free some space, and run the same command again"
         if is_disk_full(error)

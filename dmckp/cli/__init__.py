@@ -10,13 +10,14 @@ import click
 
 from dmckp.cli.cube import cube
 from dmckp.cli.datasets import datasets
+from dmckp.cli.explain import explain
 from dmckp.cli.fit import fit
 from dmckp.cli.predict import predict
 from dmckp.cli.report import report
 from dmckp.cli.run import run
 from dmckp.cli.status import status
 from dmckp.console import say
-from dmckp.errors import DmckpError, InputError, explain, is_disk_full
+from dmckp.errors import DmckpError, InputError, is_disk_full, reason_for
 from dmckp.version import __version__
 
 
@@ -37,7 +38,7 @@ class _Commands(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)
         except OSError as error:
-            say(f"Error: {explain(error)}")
+            say(f"Error: {reason_for(error)}")
             sys.exit(1 if is_disk_full(error) else 2)
         except KeyboardInterrupt:
             say("Interrupted. Finished work is stored.\nRun the same command to go on.")
@@ -46,7 +47,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, status, report, fit, predict, datasets, cube],
+    commands=[run, status, report, fit, predict, explain, datasets, cube],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="dmckp")

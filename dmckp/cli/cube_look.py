@@ -1,5 +1,6 @@
 """`dmckp cube list`, `info` and `plot`."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,21 +39,25 @@ def list_cubes(as_json: bool, runtime: Any) -> None:
 @click.command()
 @click.argument("name")
 @_labels
+@click.option("--geometry", is_flag=True, help="With labels, also solve for each margin, radius and their ratio.")
 @_as_json
 @runtime_flags
 @lookup_flags
-def info(name: str, labels: str | None, as_json: bool, runtime: Any, lookup: Any) -> None:
+def info(name: str, labels: str | None, geometry: bool, as_json: bool, runtime: Any, lookup: Any) -> None:
     """Describe a cube, and each kernel: its trace, its spectral ratio and, given labels, its alignment."""
     from dmckp.cube import cache, survey
 
+    if geometry and not labels:
+        raise InputError("--geometry needs the classes. Give --labels too.")
     found = cache.find(runtime.cache_url, name)
     facts = cache.summary(found) | {key: found.attributes[key] for key in ("format_version", "fingerprint")}
     figures = []
     if found.is_finished:
         codes = lookup.labels(labels, found.size)[1] if labels else None
         with _stack(found, runtime) as stack:
-            figures = survey.statistics(stack, codes)
-    if as_json:
+            figures = survey.statistics(stack, codes, geometry)
+    if as_json:  # which has no infinity
+        figures = [{key: None if value == math.inf else value for key, value in row.items()} for row in figures]
         click.echo(to_json(facts | {"kernels": found.names, "statistics": figures}, indent=1))
         return
     for key, value in _shown(facts).items():

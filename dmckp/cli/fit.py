@@ -1,5 +1,6 @@
 """`dmckp fit`."""
 
+import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,24 @@ _TABLE_FLAGS = {
 }
 
 
+def _settings(_context: click.Context, _flag: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    try:
+        return tomllib.loads("\n".join(pairs))
+    except tomllib.TOMLDecodeError:
+        raise click.BadParameter("write each once, like p=1.5 or weights=[1,2].") from None
+
+
 @click.command()
 @click.argument("path", metavar="TABLE")
 @options.flags_as("table", _TABLE_FLAGS, dict)
 @click.option("--out", required=True, type=Path, metavar="MODEL", help="The model file to write.")
 @options.kernels_flag
 @click.option("--max-degree", type=int, metavar="N", help="The greatest degree.")
-@click.option("--learner", default="easymkl", metavar="NAME", help="easymkl, rmkl or average. [default: easymkl]")
+@click.option("--learner", default="easymkl", metavar="NAME", help="Such as evidence or simplemkl. [default: easymkl]")
+@click.option(
+    "--set", "setting", multiple=True, callback=_settings, metavar="KEY=VALUE", help="Of the learner, as p=1.5."
+)
+@click.option("--machine", type=click.Choice(["svm", "komd"]), default="svm", help="The final classifier.")
 @click.option("--lam", type=float, help="EasyMKL's λ, from 0 to 1. [default: cross-validated]")
 @click.option("--C", "cost", type=float, help="The SVM's cost of an error. [default: cross-validated]")
 @options.metric_flag

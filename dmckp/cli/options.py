@@ -56,7 +56,7 @@ kernels_flag = click.option(
     "--kernels",
     default="auto",
     metavar="FAMILY",
-    help="conjunctive, polynomial or rbf. [default: by the columns' types]",
+    help="conjunctive, polynomial, rbf, disjunctive, dnf, cnf, tanimoto or spectrum. [default: by the columns' types]",
 )
 groups_flag = click.option("--groups", metavar="COLUMN", help="Rows that share this column's value are never split up.")
 metric_flag = click.option("--metric", metavar="NAME", help="auc, accuracy, balanced_accuracy or f1.")

@@ -17,7 +17,7 @@ from scipy import sparse
 from dmckp.data.columns import category_codes, is_numeric, numbers, spell
 from dmckp.errors import InputError
 from dmckp.kernels import Family, Features
-from dmckp.kernels.family import BinaryFamily, RealFamily
+from dmckp.kernels.family import BinaryFamily, RealFamily, TextFamily
 
 MOST_CATEGORIES = 100_000
 MOST_CODES = 32  # whole numbers with no more distinct values than this are codes, and are not binned
@@ -57,6 +57,11 @@ class OneHot:
         known = {category: k for k, category in enumerate(self.categories)}
         return np.array([known.get(spelling, -1) for spelling in spellings])[codes]
 
+    def conditions(self, name: str) -> list[str]:
+        """What each indicator says, in words."""
+        relation = "=" if self.edges is None else "in"
+        return [f"{name} is missing" if value is None else f"{name} {relation} {value}" for value in self.categories]
+
     def _codes(self, table: pd.DataFrame) -> tuple[np.ndarray, list[str | None]]:
         if self.edges is None:
             return category_codes(table.iloc[:, self.position])
@@ -78,12 +83,20 @@ class Encoder:
     factors: list[float] = field(default_factory=list)
     constant: float = 0.0  # appended to every row, if not 0
     normalise: bool = False
+    text: bool = False  # the one column is read as strings
 
     @classmethod
     def fit(cls, table: Any, family: Family) -> "Encoder":
         """`table` is a DataFrame, or a CSR matrix that is too wide to be one."""
         if isinstance(family, BinaryFamily):
             return _fit_bits(table, family)
+        if isinstance(family, TextFamily):
+            if sparse.issparse(table) or table.shape[1] != 1:
+                raise InputError(
+                    f"{family.kind} kernels read one column of text, but there are {table.shape[1]}. Leave out the "
+                    "others, or give each a view of its own."
+                )
+            return cls(binary=False, text=True)
         assert isinstance(family, RealFamily)
         return _fit_reals(table, family)
 
@@ -95,9 +108,12 @@ class Encoder:
     @property
     def learns_from_rows(self) -> bool:
         """Whether fitting on other rows could give other kernels. One-hot columns and plain bits cannot."""
-        return not self.binary or any(coding.edges is not None for coding in self.onehots)
+        return not (self.binary or self.text) or any(coding.edges is not None for coding in self.onehots)
 
     def encode(self, table: Any) -> Features:
+        if self.text:
+            codes, spellings = category_codes(table.iloc[:, 0])
+            return Features.from_strings([spellings[code] or "" for code in codes])
         if not self.binary:
             return Features.from_reals(self._reals(table), self.normalise)
         if self.onehots:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from dmckp.data.encoding import Encoder
+from dmckp.errors import InputError
 from dmckp.kernels import Family, Features
 from dmckp.stack import KernelStack, PooledSource, Resources, Source, source_of
 
@@ -33,11 +34,13 @@ class View:
         return source if self.name is None else PooledSource(self.name, source)
 
     def describe(self) -> dict[str, Any]:
+        _refuse_code(self.family)
         return dataclasses.asdict(self) | {"family": self.family.describe()}
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
         family = Family.from_description(description["family"])
+        _refuse_code(family)
         values: dict[str, Any] = description | {
             "family": family,
             "encoder": Encoder.from_description(description["encoder"]),
@@ -48,6 +51,11 @@ class View:
         if self.columns is None:
             return table
         return table[:, self.columns] if sparse.issparse(table) else table.iloc[:, self.columns]
+
+
+def _refuse_code(family: Family) -> None:
+    if family.names_code:
+        raise InputError("A model file never holds or names code, and these kernels are functions. Use pickle instead.")
 
 
 def stack_of(views: list[View], features: list[Features], resources: Resources) -> KernelStack:

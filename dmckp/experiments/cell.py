@@ -13,6 +13,7 @@ from dmckp.experiments.protocols import Split
 from dmckp.runtime.jobs import Job
 from dmckp.selection.decomposition import Tally
 from dmckp.selection.metrics import METRICS
+from dmckp.selection.search import Choice
 from dmckp.settings import fingerprint
 from dmckp.stack import Resources
 
@@ -55,6 +56,15 @@ class Cell(ABC):
     @abstractmethod
     def steps(self, resources: Resources) -> Steps:
         """Search, select, refit and score. Returns the record that docs/formats.md describes."""
+
+    def _record(self, test: dict[str, Any], choice: Choice, params: list[Any], costs: list[Any]) -> dict[str, Any]:
+        return test | {
+            "metric": self.metric,
+            "params": params[choice.recipe] | {"C": costs[choice.cost]},
+            "converged": bool(test["converged"] and choice.converged.all()),
+            "validation_score": choice.means[choice.recipe, choice.cost],
+            "candidates": {"params": params, "C": costs, "scores": choice.means, "converged": choice.converged},
+        }
 
     def _key_of(self, *settings: Any) -> str:
         rows = [part for fold in (*self.split.validation, self.split.final) for part in fold]

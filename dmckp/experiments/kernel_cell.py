@@ -72,22 +72,9 @@ class KernelCell(Cell):
         score = partial(_score_test_rows, self.split.final, self.metric)
         (record,) = yield [self._final_job("test", problem, parts, score, self._refit_seconds * len(self.tasks))]
         measured = (yield from self._measure(problem, recipe, costs)) if self.measures else {}
-        return {
-            **record,
-            **measured,
-            "metric": self.metric,
-            "params": recipe.params | {"C": float(costs[0])},
-            "converged": bool(record["converged"] and choice.converged.all() and heuristic["converged"]),
-            "validation_score": choice.means[choice.recipe, choice.cost],
-            "candidates": {
-                "params": [each.params for each in recipes],
-                "C": search.costs,
-                "scores": choice.means,
-                "converged": choice.converged,
-            },
-            "tasks": self.tasks,
-            "ratios": heuristic.get("ratios"),
-        }
+        converged = record["converged"] and heuristic["converged"]
+        record = record | measured | {"converged": converged, "tasks": self.tasks, "ratios": heuristic.get("ratios")}
+        return self._record(record, choice, [each.params for each in recipes], list(self.grid.C))
 
     def _search(self, recipes: list[Recipe]) -> Search:
         return Search(self.split.validation, self.tasks, self.classes, recipes, np.array(self.grid.C))

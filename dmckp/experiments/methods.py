@@ -1,7 +1,8 @@
 """The methods that experiments compare. Each lists its recipes from the simplest on, which settles ties."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from dmckp.kernels import RBF, Dealt, Family, Polynomial
 from dmckp.learners import Average, EasyMKL, Learner
@@ -26,8 +27,9 @@ class Method(NamedTuple):
         return base.replace(max_degree=PAPER_DEPTH, identity=False)
 
 
-def learning_by(learner: Learner) -> Method:
-    return Method(lambda count, grid: grid.recipes(learner), deep=True)
+def learning_by(learner: Learner, machine: str = "svm", **fixed: Any) -> Method:
+    """`fixed` replaces lists of the grid."""
+    return Method(lambda count, grid: replace(grid, **fixed).recipes(learner, machine), deep=True)
 
 
 def _single_degrees(degrees: range | tuple[int, ...]) -> list[Recipe]:

@@ -15,12 +15,13 @@ from dmckp.data.automatic import choose_family, feature_columns
 from dmckp.data.catalogue import DatasetUnavailable, NoPublicSource
 from dmckp.data.dataset import Dataset
 from dmckp.errors import InputError
+from dmckp.experiments.baselines import Baseline, BaselineCell
 from dmckp.experiments.cell import Cell
 from dmckp.experiments.experiment import Experiment
 from dmckp.experiments.kernel_cell import KernelCell
 from dmckp.experiments.kernel_set import KernelSet, table_fingerprint
 from dmckp.experiments.study import Study
-from dmckp.kernels import Family, Polynomial
+from dmckp.kernels import Family, Polynomial, Spectrum
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings import to_json
 from dmckp.version import __version__
@@ -76,7 +77,8 @@ def make_plan(experiment: Experiment, options: RuntimeOptions, load: Callable[[s
 def _add_dataset(plan: Plan, study: Study, dataset: Dataset) -> None:
     automatic = study.kernel_settings(dataset.name).get("family", "auto") == "auto"
     is_training = ~np.isin(np.arange(len(dataset.labels)), [] if dataset.test_rows is None else dataset.test_rows)
-    if dataset.is_own and (columns := feature_columns(dataset.table[is_training], drop_ids=automatic)):
+    is_text = study.kernel_settings(dataset.name).get("family") == Spectrum.kind
+    if dataset.is_own and not is_text and (columns := feature_columns(dataset.table[is_training], drop_ids=automatic)):
         dataset = dataclasses.replace(dataset, table=dataset.table.iloc[:, columns])
     declared: Family = Polynomial()
     if automatic:
@@ -105,6 +107,12 @@ def _cells(plan: Plan, study: Study, dataset: Dataset, declared: Family, sets: d
     metric = study.metric or ("auc" if is_binary else "accuracy")
     for name in study.methods:
         method = study.method_called(name)
+        if isinstance(method, Baseline):
+            kind = "binary" if is_binary else "native"
+            yield from (
+                BaselineCell(dataset, name, kind, *each, metric, method, plan.experiment.seed) for each in splits
+            )
+            continue
         family = method.family(declared)
         if repr(family) not in sets:
             sets[repr(family)] = KernelSet(dataset, family, study.preprocess, plan.options)

@@ -16,7 +16,7 @@ from dmckp.settings import fingerprint, to_json
 from dmckp.spreadsheet import to_csv
 
 NAME = ["dataset", "method", "decomposition", "split"]
-PARAMS = ["C", "lam", "degree", "depth", "gamma"]
+PARAMS = ["C", "lam", "degree", "depth", "gamma", "settings"]
 Row = dict[str, Any]
 
 
@@ -88,7 +88,7 @@ class Results:
         return pd.concat(parts) if parts else _table([], ["row", "label", "prediction", "decision"])
 
     def ratios(self) -> pd.DataFrame:
-        pairs = ((name, pair) for name, record in self.finished for pair in record["ratios"] or [])
+        pairs = ((name, pair) for name, record in self.finished for pair in record.get("ratios") or [])
         return _table([name | {"depth": depth, "ratio": ratio} for name, (depth, ratio) in pairs], ["depth", "ratio"])
 
     @property

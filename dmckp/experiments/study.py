@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dmckp.errors import InputError
+from dmckp.experiments.baselines import BASELINES, Baseline
 from dmckp.experiments.methods import METHODS, Method, learning_by
 from dmckp.experiments.protocols import Protocol
 from dmckp.kernels import Family
 from dmckp.learners import Learner
 from dmckp.selection.decomposition import DECOMPOSITIONS
 from dmckp.selection.grid import Grid
+from dmckp.selection.machine import MACHINES
 from dmckp.selection.metrics import METRICS
 from dmckp.settings import check_choice
 
@@ -63,14 +65,23 @@ class Study:
         kind = settings.pop("family", "auto")
         return automatic.replace(**settings) if kind == "auto" else Family.from_description({"kind": kind} | settings)
 
-    def method_called(self, name: str) -> Method:
-        check_choice("method", name, [*METHODS, *self.method])
+    def method_called(self, name: str) -> Method | Baseline:
+        known: dict[str, Method | Baseline] = {**METHODS, **BASELINES}
+        check_choice("method", name, known | self.method)
         if name not in self.method:
-            return METHODS[name]
+            return known[name]
         settings = dict(self.method[name])
-        if "@" in name or "learner" not in settings:
-            raise InputError(f'[method.{name}] needs a learner, such as learner = "easymkl", and a name without @.')
-        return learning_by(Learner.from_description({"kind": settings.pop("learner")} | settings))
+        if "@" in name or ("learner" in settings) == ("estimator" in settings):
+            raise InputError(f"[method.{name}] needs either a learner or an estimator, and a name without @.")
+        if "estimator" in settings:
+            for key in settings:
+                check_choice(f"key of method.{name} called", key, ("estimator", "params", "grid"))
+            baseline = Baseline(**settings)
+            baseline.check()
+            return baseline
+        check_choice("machine", machine := settings.pop("machine", "svm"), MACHINES)
+        learner = Learner.from_description({"kind": settings.pop("learner")} | settings)
+        return learning_by(learner, machine, **({"lam": [settings["lam"]]} if "lam" in settings else {}))
 
     def depths(self, method: Method, degrees: int) -> list[int] | list[None]:
         """Those that get cells of their own."""

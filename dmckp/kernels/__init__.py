@@ -1,11 +1,29 @@
-"""Kernel families: pure functions of a tile of dot products."""
+"""Kernel families: pure functions of a tile of dot products, or of two sets of rows."""
 
 from dmckp.kernels import theory
+from dmckp.kernels.boolean import CNF, DNF, Disjunctive
 from dmckp.kernels.conjunctive import Conjunctive
+from dmckp.kernels.custom import Custom
 from dmckp.kernels.dealt import Dealt
 from dmckp.kernels.family import Family
 from dmckp.kernels.features import Features
 from dmckp.kernels.polynomial import Polynomial
 from dmckp.kernels.rbf import RBF
+from dmckp.kernels.spectrum import Spectrum
+from dmckp.kernels.tanimoto import Tanimoto
 
-__all__ = ["RBF", "Conjunctive", "Dealt", "Family", "Features", "Polynomial", "theory"]
+__all__ = [
+    "CNF",
+    "DNF",
+    "RBF",
+    "Conjunctive",
+    "Custom",
+    "Dealt",
+    "Disjunctive",
+    "Family",
+    "Features",
+    "Polynomial",
+    "Spectrum",
+    "Tanimoto",
+    "theory",
+]

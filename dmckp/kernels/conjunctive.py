@@ -78,7 +78,10 @@ class _UnevenTile(CompactTile):
         return Gram(DENSE, self.block(weights))
 
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
-        return _forms(*self.arrays, plain(u), plain(v), count)
+        return _forms(*self.arrays, plain(u), plain(v)[None], count)
+
+    def contract(self, matrix: np.ndarray) -> np.ndarray:
+        return _forms(*self.arrays, np.ones(len(matrix)), plain(matrix), self.count)
 
 
 _PIECE = 128  # degrees above a piece's greatest dot product are zero there, and are skipped
@@ -101,10 +104,11 @@ def _weighted_sum(
 def _forms(
     dot: np.ndarray, row_scales: np.ndarray, col_scales: np.ndarray, u: np.ndarray, v: np.ndarray, count: int
 ) -> np.ndarray:
+    """Σ_ij u_i v_ij K_r,ij. If v has one row, that serves for every i."""
     forms, terms = np.zeros(count), np.empty(_PIECE)
     for i in np.flatnonzero(u):
-        for start in range(0, len(v), _PIECE):
-            s, values = dot[i, start : start + _PIECE], v[start:]
+        for start in range(0, v.shape[1], _PIECE):
+            s, values = dot[i, start : start + _PIECE], v[i % len(v), start:]
             for j in range(len(s)):
                 terms[j] = u[i] * values[j]
             for t in range(min(count, _greatest(s))):

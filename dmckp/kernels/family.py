@@ -38,6 +38,11 @@ class Family(Settings):
     def has_identity(self) -> bool:
         return bool(self.get_params().get("identity"))
 
+    @property
+    def names_code(self) -> bool:
+        """Whether its settings hold or name functions, which no model file may."""
+        return False
+
     def definition(self) -> dict[str, Any]:
         """The settings that decide the stored kernels, given the features."""
         left_out = (*self.encoding_settings, "identity")
@@ -100,6 +105,11 @@ class RealFamily(Family):
     def check(self) -> None:
         super().check()
         check_choice("scaling", self.get_params()["scaling"], SCALINGS)
+
+
+@dataclass
+class TextFamily(Family):
+    """Kernels of one column of strings."""
 
 
 @dataclass

@@ -56,6 +56,15 @@ class Features:
             norms = plain(norms > 0)
         return cls(matrix, norms, binary=False)
 
+    @classmethod
+    def from_strings(cls, strings: list[str]) -> Self:
+        """Each letter's code point, plus one, in the column of its position."""
+        lengths = np.array(list(map(len, strings)))
+        starts = np.append(0, np.cumsum(lengths))
+        letters = np.frombuffer("".join(strings).encode("utf-32-le", "surrogatepass"), "<u4") + 1.0
+        positions = np.arange(len(letters)) - np.repeat(starts[:-1], lengths)
+        return cls(sparse.csr_array((letters, positions, starts), (len(strings), 2**31 - 1)), plain(lengths), False)
+
     def __len__(self) -> int:
         return len(self.norms)
 

@@ -22,6 +22,9 @@ class LookupTile(CompactTile):
         histogram = _histogram(self.codes, plain(u), plain(v), self.tables.shape[1], u is v)
         return self.tables[:count] @ histogram
 
+    def contract(self, matrix: np.ndarray) -> np.ndarray:
+        return self.tables @ np.bincount(self.codes.ravel(), matrix.ravel(), self.tables.shape[1])
+
 
 @compiled
 def _histogram(codes: np.ndarray, u: np.ndarray, v: np.ndarray, size: int, symmetric: bool) -> np.ndarray:

@@ -61,6 +61,9 @@ class _PowerTile(CompactTile):
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
         return _power_sums(self.cosines, plain(u), plain(v), count, u is v)
 
+    def contract(self, matrix: np.ndarray) -> np.ndarray:
+        return _contracted_powers(self.cosines, plain(matrix), self.count)
+
 
 @compiled
 def _coefficients(weights: np.ndarray) -> np.ndarray:
@@ -92,6 +95,14 @@ def _power_sums(cosines: np.ndarray, u: np.ndarray, v: np.ndarray, count: int, s
             _add_powers(x[:filled], terms, sums)
             filled = 0
     _add_powers(x[:filled], terms, sums)
+    return sums[:count]
+
+
+@compiled
+def _contracted_powers(cosines: np.ndarray, matrix: np.ndarray, count: int) -> np.ndarray:
+    sums = np.zeros(count + 3)
+    for i in range(len(matrix)):
+        _add_powers(cosines[i], matrix[i].copy(), sums)
     return sums[:count]
 
 

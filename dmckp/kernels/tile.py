@@ -35,6 +35,10 @@ class Tile:
         """uᵀ K_r v for the first `count` kernels. `u is v` promises that the tile is symmetric."""
         return np.array([u @ self.plane(r) @ v for r in range(count)])
 
+    def contract(self, matrix: np.ndarray) -> np.ndarray:
+        """Σ_ij matrix_ij K_r,ij for each kernel."""
+        return np.array([np.vdot(matrix, self.plane(r)) for r in range(self.count)])
+
 
 class CompactTile(Tile):
     """Kernels that are entry-wise functions of one plane: only that plane is held."""

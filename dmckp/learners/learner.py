@@ -21,6 +21,7 @@ class Learned(NamedTuple):
     converged: bool = True
     flag: str | None = None
     objective: float | None = None
+    scale: float = 1.0  # the SVM's kernel is so many times the weighted sum
 
 
 @dataclass
@@ -39,3 +40,18 @@ class Learner(Settings):
 
 def uniform(count: int) -> np.ndarray:
     return np.full(count, 1 / count)
+
+
+def in_proportion(merits: np.ndarray, converged: bool = True, objective: float | None = None) -> Learned:
+    """Weights in proportion to the positive merits."""
+    merits = np.maximum(merits, 0)
+    if not merits.sum() > 0:
+        return Learned(uniform(len(merits)), converged, NO_SIGNAL, objective)
+    return Learned(merits / merits.sum(), converged, None, objective)
+
+
+def stratified(y: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
+    """The rows, dealt at random into parts that each have their share of both classes."""
+    order = np.random.default_rng(seed).permutation(len(y))
+    order = order[np.argsort(y[order], kind="stable")]
+    return [np.sort(order[k::count]) for k in range(count)]

@@ -1,17 +1,20 @@
-"""What can be said of each kernel of a stack, from one blockwise pass."""
+"""What can be said of each kernel of a stack."""
 
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from dmckp.errors import InputError
 from dmckp.kernels.features import inverse_root
+from dmckp.learners.learner import Memo
+from dmckp.solver import enclosing_ball, hard_margin
 from dmckp.stack import KernelStack
 
 
 @dataclass
 class Moments:
-    """Sums over all entries. Those of different tiles add up."""
+    """Sums over all entries, from one blockwise pass."""
 
     products: np.ndarray  # ⟨K_r, K_s⟩
     class_sums: np.ndarray  # (kernels, rows, classes): each row's sum over each class's columns
@@ -28,6 +31,10 @@ class Moments:
         sums = self.class_sums.sum(axis=2)
         n, totals = sums.shape[1], sums.sum(axis=1)
         return self.products - 2 * sums @ sums.T / n + np.outer(totals, totals) / n**2
+
+    def varies(self) -> np.ndarray:
+        """Whether more than rounding noise is left of each kernel once it is centred."""
+        return self.centred_products().diagonal() > 1e-12 * self.products.diagonal()
 
     def against_labels(self, labels: np.ndarray, centred: bool) -> tuple[np.ndarray, float]:
         """⟨K_r, T⟩ and ⟨T, T⟩, for the ideal kernel T: 1 within a class, and −1/(classes − 1) between two."""
@@ -47,8 +54,35 @@ class Moments:
     def alignments(self, labels: np.ndarray, centred: bool = False) -> np.ndarray:
         """The cosine between each kernel and the ideal one (Cristianini, Shawe-Taylor, Elisseeff and Kandola, 2001)."""
         agreement, ideal = self.against_labels(labels, centred)
-        squares = (self.centred_products() if centred else self.products).diagonal()
-        return agreement * inverse_root(ideal * np.where(squares > 1e-12 * self.products.diagonal(), squares, 0))
+        squares = self.varies() * self.centred_products().diagonal() if centred else self.products.diagonal()
+        return agreement * inverse_root(ideal * squares)
+
+
+def squared_radii(stack: KernelStack, memo: Memo) -> tuple[np.ndarray, bool]:
+    """r² for each kernel, and whether all converged."""
+    balls = memo.setdefault("balls", {})
+    start = None
+    for r, weights in zip(stack.picked, np.eye(stack.count), strict=True):
+        if r not in balls:
+            balls[r] = enclosing_ball(stack.combined(weights), start)
+        start = balls[r].coefficients
+    found = [balls[r] for r in stack.picked]
+    return np.array([ball.radius_squared for ball in found]), all(ball.converged for ball in found)
+
+
+def squared_margins(stack: KernelStack, labels: np.ndarray) -> np.ndarray:
+    """ρ² for each kernel."""
+    if (classes := len(np.unique(labels))) != 2:
+        raise InputError(f"A margin lies between two classes, but there are {classes}. Give labels of two.")
+    y = np.where(labels == labels.max(), 1.0, -1.0)
+    return np.array([hard_margin(stack.combined(weights), y).squared for weights in np.eye(stack.count)])
+
+
+def geometry(stack: KernelStack, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """ρ, r and r²/ρ² for each kernel."""
+    margins, radii = squared_margins(stack, labels), squared_radii(stack, {})[0]
+    ratios = np.divide(radii, margins, out=np.full(stack.count, np.inf), where=margins > 0)
+    return {"margin": np.sqrt(margins), "radius": np.sqrt(radii), "ratio": ratios}
 
 
 def _indicators(labels: np.ndarray) -> np.ndarray:

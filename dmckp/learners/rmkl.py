@@ -6,8 +6,9 @@ import numpy as np
 
 from dmckp.learners import simplex
 from dmckp.learners.learner import NO_SIGNAL, Learned, Learner, Memo, uniform
+from dmckp.learners.margins import Margins
+from dmckp.learners.measures import squared_radii
 from dmckp.settings import check_number
-from dmckp.solver import enclosing_ball, hard_margin
 from dmckp.solver.problems import ZERO_MARGIN
 from dmckp.stack import KernelStack
 
@@ -37,29 +38,13 @@ class RMKL(Learner):
         if radii.max() <= ZERO_MARGIN:
             return Learned(uniform(stack.count), converged, NO_SIGNAL)
         ridges = np.maximum(radii, 1e-6 * radii.max()) / cost  # a constant kernel must not make J infinite
+        margins = Margins(stack, y, ridges, self.gap / 20, memo, converged)
 
         def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            nonlocal converged
-            margin = hard_margin(stack.combined(weights), y, weights @ ridges, memo.get("margin"), self.gap / 20)
-            converged &= margin.converged
-            v = memo["margin"] = margin.coefficients
-            distances = stack.forms(v) + ridges * (v @ v)
-            squared = max(weights @ distances, 1e-300)
+            squared, distances = margins(weights)
             return 2 / squared, -2 * distances / squared**2
 
         start = memo.get("weights", ())
         found = simplex.minimise(objective, start if len(start) == stack.count else uniform(stack.count), self.gap)
         memo["weights"] = found.weights
-        return Learned(found.weights, converged and found.converged, objective=found.value)
-
-
-def squared_radii(stack: KernelStack, memo: Memo) -> tuple[np.ndarray, bool]:
-    """r² for each kernel, and whether all converged."""
-    balls = memo.setdefault("balls", {})
-    start = None
-    for r, weights in zip(stack.picked, np.eye(stack.count), strict=True):
-        if r not in balls:
-            balls[r] = enclosing_ball(stack.combined(weights), start)
-        start = balls[r].coefficients
-    found = [balls[r] for r in stack.picked]
-    return np.array([ball.radius_squared for ball in found]), all(ball.converged for ball in found)
+        return Learned(found.weights, margins.converged and found.converged, objective=found.value)

@@ -21,11 +21,13 @@ from dmckp.learners import EasyMKL, Learner
 from dmckp.models import calibration, model_file, targets
 from dmckp.models.machines import Trained, training_job
 from dmckp.models.precomputed import MatrixInput, Precomputed
+from dmckp.models.rules import RuleBook
 from dmckp.models.table_input import Automatic, TableInput
 from dmckp.runtime.connect import pool_on
 from dmckp.runtime.jobs import Job, Pool
 from dmckp.runtime.options import RuntimeOptions, resources_within
 from dmckp.selection.decomposition import DECOMPOSITIONS, BinaryTask, Tally, binary_tasks
+from dmckp.selection.machine import MACHINES
 from dmckp.selection.path import Recipe
 from dmckp.selection.problem import Problem
 from dmckp.selection.sweep import Fold, Swept, sweep
@@ -34,6 +36,7 @@ from dmckp.stack import Resources
 from dmckp.stack.resources import SOLVERS
 
 PREDICTION_MEMORY = 512 << 20
+MOST_NODES = 100_000  # of a search for rules: some seconds
 _LOG = logging.getLogger("dmckp")
 
 
@@ -47,6 +50,7 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
     kernels: Any
     learner: Learner | None
     multiclass: str
+    machine: str
     class_weight: Any
     probability: bool
     solver: str
@@ -59,6 +63,7 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
 
     def _fit(self, features: Any, y: Any, sample_weight: Any, groups: Any = None) -> Self:
         check_choice("value of multiclass", self.multiclass, DECOMPOSITIONS)
+        check_choice("machine", self.machine, MACHINES)
         check_choice("solver", self.solver, SOLVERS)
         with self._pool() as pool:
             reader, data = self._plan_input(features, pool.resources)
@@ -76,7 +81,7 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
             job = training_job(final, rows, self._tasks(), recipe, cost)
             (trained,) = pool.run_all([job])
             temperatures = self._calibrate(validated, rows, groups, recipe, cost, pool) if self.probability else None
-        reader.keep_only(trained.support)
+        reader.keep_only(trained.support, rows, labels)
         if not trained.converged:
             message = "A solver reached its cap, so the model may be inexact. A smaller C or a larger lam is easier."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
@@ -123,6 +128,48 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
             raise InputError("This model was fitted without probabilities. Fit it again with probability=True.")
         return calibration.probabilities(margins, self._temperatures)
 
+    def rules(
+        self, top: int | None = 20, degree: int | None = None, *, label: Any = None, max_nodes: int = MOST_NODES
+    ) -> pd.DataFrame:
+        """The heaviest AND-rules of a conjunctive model: of any degree or one, for any class or for `label`.
+
+        A rule adds its `weight` to the decision value of each row that satisfies it, and so speaks for `class`
+        and `against` another. `coverage` is the share of those classes' training rows that satisfy it, and
+        `precision` the share of these that have its class. The search is exact unless it exceeds `max_nodes`:
+        then it warns, and `attrs["complete"]` is False. `top=None` lists every rule.
+        """
+        check_is_fitted(self)
+        return RuleBook.of(self._reader, self._trained, self.classes_).heaviest(top, degree, label, max_nodes)
+
+    def explain(
+        self,
+        row: Any,
+        top: int | None = 20,
+        degree: int | None = None,
+        *,
+        label: Any = None,
+        max_nodes: int = MOST_NODES,
+    ) -> pd.DataFrame:
+        """As `rules`, for those that one new row satisfies. With more than two classes, those about the predicted one.
+
+        `attrs` has the `prediction`, and for two classes the `bias` and the `decision`, which is the bias plus
+        the weights of all the row's rules.
+        """
+        check_is_fitted(self)
+        book = RuleBook.of(self._reader, self._trained, self.classes_)
+        if isinstance(row, pd.Series):
+            row = pd.DataFrame([row.to_dict()])
+        row = np.array([row], object) if np.ndim(row) == 1 else row
+        predictions = self.predict(row).tolist()
+        if len(predictions) != 1:
+            raise InputError(f"One row is explained at a time, not {len(predictions)}. Pass one, like X.iloc[[0]].")
+        bits = book.reader.views[0].encode(book.reader.aligned(row, type(self).__name__))
+        table = book.heaviest(top, degree, label, max_nodes, bits, about=predictions[0])
+        table.attrs["prediction"] = predictions[0]
+        if len(self.classes_) == 2:
+            table.attrs |= {"bias": float(self.intercept_[0]), "decision": float(self.decision_function(row)[0])}
+        return table
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, atomically. `dmckp.load_model` reads it."""
         check_is_fitted(self)
@@ -137,6 +184,7 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
             "learner": self.learner_,
             "C": self.C_,
             "multiclass": self.multiclass,
+            "machine": self.machine,
         }
         model_file.write(path, document, arrays)
 

@@ -29,6 +29,7 @@ class MKLClassifier(BaseMKL):
     learner : of the weights; by default `EasyMKL(lam=0.1)`.
     C : the SVM's cost of an error.
     multiclass : "ovo" (one-vs-one) or "ovr" (one-vs-rest).
+    machine : "svm", or "komd" with λ = 1/(1 + C).
     class_weight : "balanced", or a dict of labels and weights. Like `sample_weight`, it scales each row's C;
         the kernel weights are learned from all rows whose weight is not 0, equally.
     probability : calibrate probabilities on five folds, which takes five more fits.
@@ -53,6 +54,7 @@ class MKLClassifier(BaseMKL):
         C: float = 1.0,
         multiclass: str = "ovo",
         *,
+        machine: str = "svm",
         class_weight: Any = None,
         probability: bool = False,
         solver: str = "compiled",
@@ -60,7 +62,7 @@ class MKLClassifier(BaseMKL):
         client: Any = None,
     ) -> None:
         self.kernels, self.learner, self.C, self.multiclass = kernels, learner, C, multiclass
-        self.class_weight, self.probability = class_weight, probability
+        self.machine, self.class_weight, self.probability = machine, class_weight, probability
         self.solver, self.memory_limit, self.client = solver, memory_limit, client
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -69,7 +71,7 @@ class MKLClassifier(BaseMKL):
         return self._fit(X, y, sample_weight)
 
     def _choose(self, problem: Problem, rows: np.ndarray, groups: Any, pool: Pool) -> tuple[Recipe, float]:
-        return Recipe({}, self._learner()), float(self.C)
+        return Recipe({}, self._learner(), machine=self.machine), float(self.C)
 
 
 def load_model(path: str | os.PathLike[str]) -> MKLClassifier:
@@ -86,7 +88,12 @@ def load_model(path: str | os.PathLike[str]) -> MKLClassifier:
         learner = Learner.from_description(document["learner"])
         kernels = reader.declared
         model = MKLClassifier(
-            kernels, learner, document["C"], document["multiclass"], probability=temperatures is not None
+            kernels,
+            learner,
+            document["C"],
+            document["multiclass"],
+            machine=document["machine"],
+            probability=temperatures is not None,
         )
     except InputError as error:
         raise InputError(f"The model {path} needs a newer dmckp. {error}") from None

@@ -27,6 +27,7 @@ def fit_file(
     out: Path,
     runtime: RuntimeOptions,
     learner: str,
+    setting: dict[str, Any],
     lam: float | None,
     cost: float | None,
     max_degree: int | None,
@@ -36,7 +37,7 @@ def fit_file(
     """Whatever of λ and C is not given is cross-validated."""
     model_file.check_replaceable(out)
     check_choice("kernel family", settings["kernels"], ["auto", *Family.kinds])
-    chosen = Learner.from_description({"kind": learner} | ({} if lam is None else {"lam": lam}))
+    chosen = Learner.from_description({"kind": learner} | setting | ({} if lam is None else {"lam": lam}))
     dataset = table.load(table_name(table.path))
     labels = np.array(dataset.classes, object)[dataset.labels]
     model: BaseMKL
@@ -74,12 +75,7 @@ def predict_file(
     model_path: Path, path: Path, reading: ReadOptions, ids: list[str], scores: bool, runtime: RuntimeOptions
 ) -> pd.DataFrame:
     model = load_model(model_path).set_params(memory_limit=runtime.memory_limit)
-    if not isinstance(model._reader, TableInput):
-        raise InputError(f"{model_path} was fitted on precomputed kernels. Apply it in Python, by dmckp.load_model.")
-    kinds = model._reader.needed
-    frame = read_table(path, reading, text=[name for name in ids if name not in kinds], like=kinds or None)
-    require_columns(frame, [*kinds, *ids], path)
-    features = frame[list(kinds)] if kinds else frame.drop(columns=ids).to_numpy()
+    frame, features = _read_for(model, path, reading, ids)
     columns = {"prediction": model.predict(features)}
     if scores:
         decisions = model.decision_function(features)
@@ -89,6 +85,40 @@ def predict_file(
     for name in set(ids) & set(columns):
         raise InputError(f"--id {name} would clash with the output's own column of that name. Rename it.")
     return frame[ids].assign(**columns)
+
+
+def explain_file(
+    model_path: Path, path: Path | None, row: int | None, reading: ReadOptions, wanted: dict[str, Any]
+) -> tuple[pd.DataFrame, list[str]]:
+    """The rules, and what is to be said below them."""
+    if (path is None) != (row is None):
+        raise InputError("To explain a prediction, give both a table and --row N. For the model's rules, give neither.")
+    model = load_model(model_path)
+    if path is None or row is None:
+        return model.rules(**wanted), []
+    frame, features = _read_for(model, path, reading, [])
+    if row > len(frame):
+        raise InputError(f"{path} has only {len(frame):,} rows. Give a smaller --row.")
+    rules = model.explain(features[row - 1 : row], **wanted)
+    facts, listed = rules.attrs, rules["weight"].sum()
+    remarks = [f"Row {row} is predicted as {facts['prediction']}."]
+    if "bias" in facts:
+        others = facts["decision"] - facts["bias"] - listed
+        parts = (
+            f"these rules {listed:+.4g}, its other rules {round(others, 12):+.4g}, and the bias {facts['bias']:+.4g}"
+        )
+        remarks.append(f"Its decision value {facts['decision']:+.4g} is {parts}. Above 0 means {model.classes_[1]}.")
+    return rules, remarks
+
+
+def _read_for(model: BaseMKL, path: Path, reading: ReadOptions, ids: list[str]) -> tuple[pd.DataFrame, Any]:
+    """The whole table, and the model's columns of it."""
+    if not isinstance(model._reader, TableInput):
+        raise InputError("The model was fitted on precomputed kernels. Apply it in Python, by dmckp.load_model.")
+    kinds = model._reader.needed
+    frame = read_table(path, reading, text=[name for name in ids if name not in kinds], like=kinds or None)
+    require_columns(frame, [*kinds, *ids], path)
+    return frame, frame[list(kinds)] if kinds else frame.drop(columns=ids).to_numpy()
 
 
 def _by_class(prefix: str, model: BaseMKL, values: np.ndarray) -> dict[str, np.ndarray]:

@@ -96,7 +96,7 @@ class MatrixInput:
         fixed = FixedKernels([source], self.chosen.identity)
         return fixed, fixed
 
-    def keep_only(self, support: np.ndarray) -> None:
+    def keep_only(self, support: np.ndarray, rows: np.ndarray, labels: np.ndarray) -> None:
         self.scales = self.scales[:, support] if self.chosen.normalise else self.scales
 
     def products(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,8 @@ from dmckp.data.own_table import column_kinds, require_columns
 from dmckp.data.tables import as_table
 from dmckp.data.views import View, stack_of, take_rows
 from dmckp.errors import InputError, unknown
-from dmckp.kernels import Family, Features
+from dmckp.kernels import Conjunctive, Family, Features
+from dmckp.kernels.family import TextFamily
 from dmckp.models.machines import Trained
 from dmckp.selection.problem import FixedKernels, RefittedKernels
 from dmckp.settings import Settings, check_choice
@@ -30,6 +31,13 @@ class Automatic(Settings):
     identity: bool | None = None
 
 
+class Census(NamedTuple):
+    """A conjunctive model's other training rows, from which rules get their coverage and precision."""
+
+    others: Features
+    labels: np.ndarray  # of the support vectors, and then of the others
+
+
 @dataclass
 class TableInput:
     views: list[View]
@@ -39,11 +47,12 @@ class TableInput:
     needed: dict[str, str]  # the named columns that the views read, and their kinds
     is_sparse: bool
     support: list[Features] = field(default_factory=list)  # one for each view
+    census: Census | None = None
 
     @classmethod
     def plan(cls, kernels: Any, features: Any) -> tuple[Self, Any]:
         """The input that the `kernels` argument asks for, and the features as a table."""
-        table = as_table(features)
+        table = as_table(_as_column(features) if isinstance(kernels, TextFamily) else features)
         is_sparse = sparse.issparse(table)
         named = not is_sparse and all(isinstance(name, str) for name in table.columns)
         if named and table.columns.has_duplicates:
@@ -75,15 +84,26 @@ class TableInput:
             return fixed, fixed
         return fixed, RefittedKernels(table, declared)
 
-    def keep_only(self, support: np.ndarray) -> None:
+    def keep_only(self, support: np.ndarray, rows: np.ndarray, labels: np.ndarray) -> None:
+        if isinstance(self.chosen, Conjunctive):
+            others = np.setdiff1d(rows, support)
+            self.census = Census(self.support[0].take(others), labels[np.concatenate([support, others])])
         self.support = [features.take(support) for features in self.support]
+
+    def conditions(self) -> list[str]:
+        """What each bit of a conjunctive model says, in the user's own names and values."""
+        (view,) = self.views
+        assert view.encoder is not None
+        names = [self.names[k] if self.names else f"x{k}" for k in view.columns or range(self.width)]
+        onehots = [text for coding in view.encoder.onehots for text in coding.conditions(names[coding.position])]
+        return onehots or [f"{name} = 1" for name in names]
 
     def products(
         self, features: Any, trained: Trained, resources: Resources, diagonals: Any, model: str
     ) -> Iterator[np.ndarray]:
         if diagonals is not None:
             raise InputError("diagonals is for precomputed kernels. Leave it out.")
-        table, count = self._aligned(features, model), len(trained.support)
+        table, count = self.aligned(features, model), len(trained.support)
         for first in range(0, table.shape[0], _BATCH):
             batch = take_rows(table, np.arange(first, min(first + _BATCH, table.shape[0])))
             try:
@@ -95,8 +115,9 @@ class TableInput:
             stack = stack_of(self.views, both, resources)
             yield trained.products(stack.restrict(np.arange(count), np.arange(count, len(stack))))
 
-    def _aligned(self, features: Any, model: str) -> Any:
+    def aligned(self, features: Any, model: str) -> Any:
         """The table with its columns where training had them: by name if both have names."""
+        features = _as_column(features) if isinstance(self.chosen, TextFamily) else features
         if self.names and isinstance(features, pd.DataFrame) and all(isinstance(n, str) for n in features.columns):
             require_columns(features, self.needed, "the table to predict")
             return as_table(features[list(self.needed)].reindex(columns=self.names), self.is_sparse)
@@ -108,24 +129,35 @@ class TableInput:
         return table
 
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        arrays = {f"view{k}.{name}": a for k, each in enumerate(self.support) for name, a in each.to_arrays().items()}
-        described = {name: value for name, value in vars(self).items() if name != "support"}
+        sets = {f"view{k}": each for k, each in enumerate(self.support)}
+        sets |= {"others": self.census.others} if self.census else {}
+        arrays = {f"{stem}.{name}": a for stem, each in sets.items() for name, a in each.to_arrays().items()}
+        arrays |= {"labels": self.census.labels} if self.census else {}
+        described = {name: value for name, value in vars(self).items() if name not in ("support", "census")}
         return described | {"views": [view.describe() for view in self.views]}, arrays
 
     @classmethod
     def from_description(cls, described: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
+        def features(stem: str) -> Features:
+            own = {name.split(".")[1]: array for name, array in arrays.items() if name.startswith(f"{stem}.")}
+            return Features.from_arrays(own)
+
         views = [View.from_description(view) for view in described["views"]]
-        support = [
-            Features.from_arrays({name.split(".")[1]: a for name, a in arrays.items() if name.startswith(f"view{k}.")})
-            for k in range(len(views))
-        ]
-        values: dict[str, Any] = described | {"views": views, "support": support}
+        support = [features(f"view{k}") for k in range(len(views))]
+        census = Census(features("others"), arrays["labels"]) if "labels" in arrays else None
+        values: dict[str, Any] = described | {"views": views, "support": support, "census": census}
         return cls(**values)
+
+
+def _as_column(strings: Any) -> Any:
+    return pd.DataFrame(strings) if np.ndim(strings) == 1 else strings
 
 
 def _one_view(kernels: Any, table: Any) -> tuple[list[View], str]:
     kernels = _family_or_automatic(kernels)
-    view, reason = _view(kernels, table, feature_columns(table, drop_ids=isinstance(kernels, Automatic)), None)
+    # Strings differ in every row, as ids do.
+    columns = None if isinstance(kernels, TextFamily) else feature_columns(table, isinstance(kernels, Automatic))
+    view, reason = _view(kernels, table, columns, None)
     return [view], reason
 
 

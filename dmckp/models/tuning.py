@@ -54,6 +54,7 @@ class MKLClassifierCV(BaseMKL):
         cv: Any = None,
         scoring: Any = None,
         multiclass: str = "ovo",
+        machine: str = "svm",
         class_weight: Any = None,
         probability: bool = False,
         solver: str = "compiled",
@@ -62,7 +63,7 @@ class MKLClassifierCV(BaseMKL):
     ) -> None:
         self.kernels, self.learner, self.multiclass = kernels, learner, multiclass
         self.Cs, self.lams, self.depths, self.cv, self.scoring = Cs, lams, depths, cv, scoring
-        self.class_weight, self.probability = class_weight, probability
+        self.machine, self.class_weight, self.probability = machine, class_weight, probability
         self.solver, self.memory_limit, self.client = solver, memory_limit, client
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -73,7 +74,8 @@ class MKLClassifierCV(BaseMKL):
         given: dict[str, Any] = {"C": self.Cs, "lam": self.lams, "depth": self.depths}
         grid = Grid(**{name: np.asarray(values).tolist() for name, values in given.items() if values is not None})
         folds = targets.folds(self.cv, problem.labels, rows, groups)
-        search = Search(folds, self._tasks(), problem.classes, grid.recipes(self._learner()), np.array(grid.C))
+        recipes = grid.recipes(self._learner(), self.machine)
+        search = Search(folds, self._tasks(), problem.classes, recipes, np.array(grid.C))
         choice = search.choose(pool.run_all(search.jobs("search", problem, metric_for(self.scoring, self.classes_))))
         if np.isnan(choice.means).all():
             raise InputError("No fold could be scored, perhaps since each lacks a class. Use other folds or scoring.")

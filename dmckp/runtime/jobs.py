@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import threadpoolctl
 
-from dmckp.errors import DmckpError, explain
+from dmckp.errors import DmckpError, reason_for
 from dmckp.stack import Resources
 
 Part = Callable[[Any, Resources], Any]  # the job's shared input, and what the part may use
@@ -63,7 +63,7 @@ def run_here(job: Job, resources: Resources) -> Outcome:
 
 def reason(error: BaseException) -> str:
     if isinstance(error, OSError):
-        return explain(error)
+        return reason_for(error)
     return str(error) if isinstance(error, DmckpError) else f"{type(error).__name__}: {error}"
 
 

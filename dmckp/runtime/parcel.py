@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+import cloudpickle
+
 from dmckp.errors import DmckpError
 from dmckp.runtime import files
 
@@ -30,7 +32,7 @@ class Parcel:
 
 
 def post(content: Any, cache_url: str) -> Parcel:
-    packed = pickle.dumps(content, pickle.HIGHEST_PROTOCOL)
+    packed = cloudpickle.dumps(content)  # a user's kernel may be a lambda
     digest = hashlib.sha256(packed).hexdigest()
     if len(packed) <= LARGEST_INLINE:
         return Parcel(digest, inline=packed)

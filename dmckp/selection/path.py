@@ -8,6 +8,7 @@ import numpy as np
 
 from dmckp.learners import Learned, Learner
 from dmckp.learners.learner import uniform
+from dmckp.selection.machine import komd_path
 from dmckp.solver import svm
 from dmckp.stack import KernelStack
 
@@ -23,6 +24,7 @@ class Recipe:
     learner: Learner
     depth: int | None = None  # only the first so many kernels, and the identity
     single: int | None = None  # only this kernel
+    machine: str = "svm"
 
     def kernels(self, stack: KernelStack) -> list[int]:
         stored = stack.count - stack.has_identity
@@ -50,7 +52,7 @@ def train_path(
 ) -> Iterator[Machines]:
     """Python runs once for each set of weights; the loop over C is compiled."""
     memo: dict[str, Any] = {}
-    starts = None
+    starts, scale = None, 1.0
     one_class = abs(y.sum()) == len(y)
     for index, recipe in enumerate(recipes):
         if one_class:
@@ -64,8 +66,12 @@ def train_path(
         for span in spans:
             learned = recipe.learner.learn(chosen, y, float(costs[span][0]), memo)
             kernel = chosen.combined(learned.weights)
-            # A solution at a larger C lies outside the box of a smaller one.
-            solution = svm(kernel, y, costs[span], row_weights, starts if span.start != 0 else None)
+            if recipe.machine == "komd":
+                solution = komd_path(chosen, learned.weights, kernel, y, learned.scale * costs[span], row_weights)
+            else:  # a solution at a larger C, or on another scale, may lie outside the box
+                is_inside = span.start != 0 and learned.scale == scale == 1
+                solution = svm(kernel, y, learned.scale * costs[span], row_weights, starts if is_inside else None)
+            scale = learned.scale
             starts = solution.coefficients
             weights = np.zeros(stack.count)
             weights[kernels] = learned.weights

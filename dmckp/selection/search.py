@@ -64,6 +64,13 @@ class Choice(NamedTuple):
     scores: np.ndarray  # (folds, recipes, costs)
     converged: np.ndarray  # (recipes, costs)
 
+    @classmethod
+    def best(cls, scores: np.ndarray, converged: np.ndarray) -> "Choice":
+        """The best mean score. Of equals, the simplest recipe wins, and then the smallest C."""
+        means = np.nan_to_num(cls(0, 0, scores, converged).means, nan=-np.inf)
+        recipe, cost = np.argwhere(means >= means.max() - TIE)[0]
+        return cls(int(recipe), int(cost), scores, converged)
+
     @property
     def means(self) -> np.ndarray:
         """A fold with no score, as where it lacks a class, is left out."""
@@ -112,16 +119,13 @@ class Search:
         return jobs
 
     def choose(self, values: Sequence[list[dict[str, Any]]]) -> Choice:
-        """The best mean score. Of equals, the simplest recipe wins, and then the smallest C."""
         scores = np.empty((len(self.folds), len(self.recipes), len(self.costs)))
         converged = np.ones(scores.shape[1:], bool)
         for piece, scored in zip(self.pieces, values, strict=True):
             for fold, each in zip(piece.folds, scored, strict=True):
                 scores[fold, piece.recipes] = each["scores"]
                 converged[piece.recipes] &= np.array(each["converged"])
-        means = np.nan_to_num(Choice(0, 0, scores, converged).means, nan=-np.inf)
-        recipe, cost = np.argwhere(means >= means.max() - TIE)[0]
-        return Choice(int(recipe), int(cost), scores, converged)
+        return Choice.best(scores, converged)
 
 
 def only(_: Any, results: list[Item]) -> Item:

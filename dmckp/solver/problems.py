@@ -36,6 +36,7 @@ def svm(
     costs: np.ndarray,
     row_weights: np.ndarray | None = None,
     starts: np.ndarray | None = None,
+    tolerance: float = SVM_TOLERANCE,
 ) -> Solution:
     """max Σα − ½ αᵀYKYα over 0 ≤ α ≤ C·row_weights and yᵀα = 0, for each C of the ascending `costs`.
 
@@ -43,7 +44,7 @@ def svm(
     the same labels and costs on another kernel.
     """
     bounds = y if row_weights is None else y * row_weights
-    program = Program(-y, np.minimum(bounds, 0.0), np.maximum(bounds, 0.0), plain(costs), SVM_TOLERANCE)
+    program = Program(-y, np.minimum(bounds, 0.0), np.maximum(bounds, 0.0), plain(costs), tolerance)
     return kernel.minimise(program, _guesses(starts, len(y)))
 
 
@@ -75,15 +76,15 @@ def komd(kernel: Kernel, y: np.ndarray, lam: float, start: np.ndarray | None = N
     return Margin(np.where(y > 0, 1 / np.sum(y > 0), -1 / np.sum(y < 0)), np.inf, True)
 
 
-def enclosing_ball(kernel: Kernel, start: np.ndarray | None = None, gap: float = GAP) -> Ball:
+def enclosing_ball(kernel: Kernel, start: np.ndarray | None = None, gap: float = GAP, ridge: float = 0.0) -> Ball:
     """r² = max over the simplex of βᵀdiag(K) − βᵀKβ, whose duality gap is at most twice the KKT violation."""
-    diagonal = kernel.diagonal
+    diagonal = kernel.diagonal + ridge
     n, height = len(diagonal), float(diagonal.max())
     guess = np.eye(1, n)[0] if start is None else start
     squared = height / 2
     while True:  # the tolerance is relative to the answer, so a small ball takes another turn
         tolerance = gap * squared / 2
-        program = Program(-diagonal / 2, np.zeros(n), np.full(n, np.inf), _ONE, tolerance, total=1.0)
+        program = Program(-diagonal / 2, np.zeros(n), np.full(n, np.inf), _ONE, tolerance, float(ridge), 1.0)
         (guess,), _, (objective,), (status,) = kernel.minimise(program, _guesses(guess, n))
         radius_squared = max(-2 * float(objective), 0.0)
         if radius_squared >= squared or squared <= ZERO_MARGIN * height or status == CAPPED:

@@ -59,7 +59,7 @@ class KernelStack:
     def select(self, kernels: Sequence[int] | np.ndarray) -> "KernelStack":
         """Some of the kernels, in ascending order. What is loaded stays shared."""
         part = copy.copy(self)
-        part.names, part.picked = [self.names[r] for r in kernels], self.picked[kernels]
+        part.names, part.picked = [self.names[r] for r in kernels], self.picked[np.asarray(kernels)]
         return part
 
     def concatenate(self, other: "KernelStack") -> "KernelStack":
@@ -118,6 +118,15 @@ class KernelStack:
             forms[:count] = sum(stripe for _, _, stripe in stripes)
         forms[-1] = v @ v
         return forms[self.picked]
+
+    def contract(self, matrix: np.ndarray) -> np.ndarray:
+        """Σ_ij matrix_ij K_r,ij for each kernel."""
+        sums: Any
+        if self.is_resident:
+            sums = self._tile().contract(matrix)
+        else:
+            sums = sum(stripe for _, _, stripe in self._stripes(partial(_contracted, matrix)))
+        return np.append(sums, matrix[self._same_rows()].sum())[self.picked]
 
     def map_reduce(self, function: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> Any:
         """The sum over all tiles of function(planes, rows, cols): (kernels, i, j) values, and their positions."""
@@ -220,6 +229,10 @@ def _product(weights: np.ndarray, vectors: np.ndarray, tile: Tile, rows: Group, 
 def _forms(v: np.ndarray, count: int, tile: Tile, rows: Group, cols: Group) -> np.ndarray:
     u = v[rows.at]
     return tile.forms(u, u, count) if rows.at[0] == cols.at[0] else 2 * tile.forms(u, v[cols.at], count)
+
+
+def _contracted(matrix: np.ndarray, tile: Tile, rows: Group, cols: Group) -> np.ndarray:
+    return tile.contract(matrix[np.ix_(rows.at, cols.at)])
 
 
 def _planes(function: Callable[..., Any], picked: np.ndarray, tile: Tile, rows: Group, cols: Group) -> Any:

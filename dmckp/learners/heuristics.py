@@ -1,0 +1,55 @@
+"""Two rules of thumb, which weigh each kernel by its own merit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dmckp.learners.learner import Learned, Learner, Memo, in_proportion, stratified
+from dmckp.learners.measures import Moments
+from dmckp.settings import check_number
+from dmckp.solver import svm
+from dmckp.stack import KernelStack
+
+
+@dataclass
+class ByAlignment(Learner):
+    """μ_r ∝ ⟨K_r, yyᵀ⟩ / ‖K_r‖, each kernel's alignment with the labels (Qiu and Lane, 2008)."""
+
+    kind = "by-alignment"
+
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+        return in_proportion(Moments.of(stack, y).alignments(y))
+
+
+@dataclass
+class ByAccuracy(Learner):
+    """μ_r ∝ the cross-validated accuracy of an SVM on kernel r alone, less δ (Tanabe, Ho, Nguyen and Kawasaki, 2008).
+
+    Parameters
+    ----------
+    delta : δ. A kernel that is no more accurate gets no weight.
+    folds, seed : of the stratified cross-validation.
+    """
+
+    kind = "by-accuracy"
+    uses_cost = True
+    delta: float = 0.0
+    folds: int = 3
+    seed: int = 0
+
+    def check(self) -> None:
+        check_number("delta", self.delta, 0, 1)
+        check_number("folds", self.folds, 2, whole=True)
+        check_number("seed", self.seed, 0, whole=True)
+
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+        right, converged = np.zeros(stack.count), True
+        for held_out in stratified(y, min(self.folds, len(y)), self.seed):
+            train = np.setdiff1d(np.arange(len(y)), held_out)
+            own, across = stack.restrict(train), stack.restrict(train, held_out)
+            for r, weights in enumerate(np.eye(stack.count)):
+                solution = svm(own.combined(weights), y[train], np.array([cost]))
+                scores = across.product(weights, solution.coefficients)[0] + solution.biases[0]
+                right[r] += np.sum((scores > 0) == (y[held_out] > 0))
+                converged &= not solution.statuses.any()
+        return in_proportion(right / len(y) - self.delta, converged)

@@ -1,0 +1,49 @@
+"""MEMO."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dmckp.learners import simplex
+from dmckp.learners.learner import Learned, Learner, Memo, uniform
+from dmckp.learners.margins import Margins, ridges_for
+from dmckp.learners.measures import Moments
+from dmckp.settings import check_number
+from dmckp.stack import KernelStack
+
+
+@dataclass
+class MEMO(Learner):
+    """A wide margin from a simple kernel: minimum effort, maximum output (Lauriola, Polato and Aiolli, 2018).
+
+    It maximises ρ²(μ) + ½ θ μᵀQμ over the simplex, where Q_rs = ⟨K_r, K_s⟩ is scaled to a mean diagonal of 1.
+    At a fixed trace, a greater Frobenius norm is a lower spectral ratio. For θ > 0 the problem is not concave,
+    and this is the local maximum that is reached from equal weights.
+
+    Parameters
+    ----------
+    theta : θ, how much simplicity counts beside the margin.
+    ridge, gap : as for `GRAM`.
+    """
+
+    kind = "memo"
+    theta: float = 1e-3
+    ridge: float = 1e-3
+    gap: float = 1e-3
+
+    def check(self) -> None:
+        check_number("theta", self.theta, 0, 1e12)
+        check_number("ridge", self.ridge, 1e-10, 1e3)
+        check_number("gap", self.gap, 1e-8, 1)
+
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+        products = Moments.of(stack).products
+        simplicity = self.theta * products / max(products.diagonal().mean(), 1e-300)
+        margins = Margins(stack, y, ridges_for(stack, self.ridge), self.gap / 20, memo)
+
+        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            squared, distances = margins(weights)
+            return -squared - weights @ simplicity @ weights / 2, -distances - simplicity @ weights
+
+        found = simplex.minimise(loss, uniform(stack.count), self.gap)
+        return Learned(found.weights, margins.converged and found.converged, objective=-found.value)

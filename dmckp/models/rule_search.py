@@ -1,0 +1,78 @@
+"""The heaviest conjunctions, found exactly by branch and bound (as by Kudo, Maeda and Matsumoto, 2004).
+
+A conjunction's weight is the sum of the signed values of the rows that satisfy it. Another condition only
+removes rows, so nothing below a conjunction outweighs its positive rows' sum, or its negative rows'.
+"""
+
+import heapq
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Found(NamedTuple):
+    size: float  # |weight|, first so that the heap sorts by it
+    task: int
+    conditions: tuple[int, ...]
+    weight: float
+
+
+class RuleSearch:
+    """Keeps the `top` heaviest over several searches, which so prune each other."""
+
+    def __init__(self, top: float, most_nodes: int) -> None:
+        self.top, self.nodes_left, self.complete = top, most_nodes, True
+        self._heap: list[Found] = []
+
+    @property
+    def found(self) -> list[Found]:
+        return sorted(self._heap, key=lambda rule: (-rule.size, rule.task, rule.conditions))
+
+    def run(self, task: int, bits: Any, values: np.ndarray, degree: int, allowed: np.ndarray, sign: int) -> None:
+        """Over conjunctions of `degree` allowed columns of a CSR matrix. A `sign` of ±1 wants only such weights."""
+        counts = np.diff(bits.indptr)
+        items = np.full((len(counts), counts.max(initial=0)), bits.shape[1])  # padded with a column never allowed
+        items[np.arange(items.shape[1]) < counts[:, None]] = bits.indices
+        self._task, self._sign, self._noise = task, sign, 1e-13 * np.abs(values).sum()
+        self._branch((), items, values, np.append(allowed, False), degree)
+
+    @property
+    def _threshold(self) -> float:
+        return max(self._heap[0].size if len(self._heap) >= self.top else 0.0, self._noise)
+
+    def _branch(
+        self, prefix: tuple[int, ...], items: np.ndarray, values: np.ndarray, allowed: np.ndarray, left: int
+    ) -> None:
+        self.nodes_left -= 1 + items.size // 5000
+        gains, losses = (
+            np.bincount(items[side].ravel(), np.repeat(np.abs(values[side]), items.shape[1]), len(allowed))
+            for side in (values > 0, values < 0)
+        )
+        if left == 1:
+            weights = gains - losses
+            bounds = self._sign * weights if self._sign else np.abs(weights)
+        else:
+            bounds = {1: gains, -1: losses}[self._sign] if self._sign else np.maximum(gains, losses)
+        allowed = allowed & (bounds > self._threshold)
+        candidates = np.flatnonzero(allowed)
+        order = candidates[np.argsort(-bounds[candidates], kind="stable")]
+        for k, item in enumerate(order[: max(len(order) - left + 1, 0)].tolist()):
+            # Each conjunction is met once, at its item of the greatest bound; so it needs `left` from here on.
+            if bounds[order[k + left - 1]] <= self._threshold:
+                return
+            if self.nodes_left <= 0:
+                self.complete = False
+                return
+            if left == 1:
+                self._keep(Found(bounds[item], self._task, tuple(sorted((*prefix, item))), weights[item]))
+                continue
+            allowed[item] = False
+            rows = (items == item).any(axis=1)
+            self._branch((*prefix, item), items[rows], values[rows], allowed, left - 1)
+
+    def _keep(self, rule: Found) -> None:
+        if len(self._heap) < self.top:
+            self.nodes_left -= 1
+            heapq.heappush(self._heap, rule)
+        else:
+            heapq.heapreplace(self._heap, rule)

@@ -1,0 +1,109 @@
+"""A conjunctive model as a weighted sum of AND-rules.
+
+A rule of d conditions has the weight μ_d / C(m, d) × the sum of the signed coefficients of the support vectors
+that satisfy it. Where the number of ones varies, each of the two √C(m, d) takes its own row's: a support
+vector's, and that of the explained row or else of the median row.
+"""
+
+import math
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammaln
+
+from dmckp.errors import InputError
+from dmckp.kernels import Features
+from dmckp.models.machines import Trained
+from dmckp.models.rule_search import Found, RuleSearch
+from dmckp.models.table_input import TableInput
+from dmckp.settings import check_choice, check_number
+
+COLUMNS = ["rule", "degree", "weight", "class", "against", "coverage", "precision"]
+
+
+@dataclass
+class RuleBook:
+    reader: TableInput
+    trained: Trained
+    classes: list[Any]
+
+    @classmethod
+    def of(cls, reader: Any, trained: Trained, classes: np.ndarray) -> "RuleBook":
+        if not isinstance(reader, TableInput) or reader.census is None:
+            raise InputError(
+                "Only a model on conjunctive kernels is made of rules. Fit one with kernels=Conjunctive(), or with "
+                "--kernels conjunctive, which cuts numbers into bins."
+            )
+        return cls(reader, trained, classes.tolist())
+
+    def heaviest(
+        self,
+        top: int | None,
+        degree: int | None,
+        label: Any,
+        max_nodes: int,
+        row: Features | None = None,
+        about: Any = None,
+    ) -> pd.DataFrame:
+        """Of all rules, or of those that a row satisfies. `about` keeps to the binary tasks of one class."""
+        (support,), degrees = self.reader.support, len(self.reader.views[0].family.names)
+        check_number("top", 1 if top is None else top, 1, whole=True)
+        check_number("degree", 1 if degree is None else degree, 1, degrees, whole=True)
+        check_number("max_nodes", max_nodes, 1, whole=True)
+        allowed = np.ones(support.matrix.shape[1], bool) if row is None else row.matrix.toarray()[0] > 0
+        ones = float(np.median(support.norms) if row is None else row.norms[0])
+        search = RuleSearch(top or math.inf, max_nodes)
+        for d in [degree] if degree else range(1, degrees + 1):
+            for task, sign in self._tasks(label, about):
+                values = self.trained.weights[task, d - 1] * self.trained.coefficients[task]
+                values = values * _per_rule(support.norms, d) * _per_rule(np.array(ones), d)
+                if (used := np.flatnonzero(values)).size:
+                    search.run(task, support.matrix[used], values[used], d, allowed, sign)
+        if not search.complete:
+            warnings.warn(
+                f"The search for rules was cut short after {max_nodes:,} nodes, so heavier rules may exist. "
+                "Raise max_nodes, or ask for fewer rules or a lower degree.",
+                stacklevel=3,
+            )
+        table = pd.DataFrame(self._described(search.found), columns=COLUMNS)
+        table.attrs["complete"] = search.complete
+        return table
+
+    def _tasks(self, label: Any, about: Any) -> list[tuple[int, int]]:
+        """Each with the sign of the weights that speak for the label, or with 0 for both."""
+        wanted = about if label is None else label
+        if wanted is None:
+            return [(k, 0) for k in range(len(self.trained.tasks))]
+        names = list(map(str, self.classes))
+        check_choice("class", str(wanted), names)
+        code = names.index(str(wanted))
+        signs = [(task.positive == code) - (task.negative == code) for task in self.trained.tasks]
+        return [(k, 0 if label is None else sign) for k, sign in enumerate(signs) if sign]
+
+    def _described(self, rules: list[Found]) -> list[tuple[Any, ...]]:
+        assert self.reader.census is not None
+        others, labels = self.reader.census
+        rows = self.reader.support[0].followed_by(others).matrix.tocsc()
+        conditions, lines = self.reader.conditions(), []
+        for rule in rules:
+            task = self.trained.tasks[rule.task]
+            takes_part = np.ones(len(labels), bool) if task.negative is None else np.isin(labels, np.array(task))
+            met = np.concatenate([rows.indices[rows.indptr[k] : rows.indptr[k + 1]] for k in rule.conditions])
+            covered = takes_part & (np.bincount(met, minlength=len(labels)) == len(rule.conditions))
+            precision = np.mean((labels[covered] == task.positive) == (rule.weight > 0))
+            sides = [self.classes[task.positive], "rest" if task.negative is None else self.classes[task.negative]]
+            text = " AND ".join(conditions[k] for k in rule.conditions)
+            speaks = sides if rule.weight > 0 else sides[::-1]
+            lines.append(
+                (text, len(rule.conditions), rule.weight, *speaks, covered.sum() / takes_part.sum(), precision)
+            )
+        return lines
+
+
+def _per_rule(ones: np.ndarray, degree: int) -> np.ndarray:
+    """1 / √C(ones, degree), and 0 where there are too few ones."""
+    spare = np.maximum(ones - degree, 0)
+    return (ones >= degree) * np.exp((gammaln(degree + 1) + gammaln(spare + 1) - gammaln(spare + degree + 1)) / 2)
