@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint bench
 
 install: .venv/installed
 
@@ -24,3 +24,11 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: install .peers/installed
+	$(BIN)/python benchmarks/speed/compare.py .peers/bin/python $(WORK)
+
+.peers/installed: benchmarks/speed/requirements.txt
+	$(PYTHON) -m venv .peers
+	.peers/bin/python -m pip install --quiet --requirement $<
+	touch $@

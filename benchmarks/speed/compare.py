@@ -1,0 +1,157 @@
+"""dmckp beside its peers: `make bench`, or
+
+    python benchmarks/speed/compare.py PEERS_PYTHON [protocol] [easymkl] [rmkl] [mkl-d30] [svm] [workers]
+
+Each side runs in a process of its own, on one core, with the same rows, grids and tolerance. Imports and
+compilation are outside the times; building the kernels is inside. Memory is the process's peak (Linux).
+The datasets come from DMCKP_DATA, or from the download cache after `dmckp datasets fetch`.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from ours import one_split
+
+from dmckp.data import catalogue
+from dmckp.data.views import View
+from dmckp.kernels import Conjunctive, Features, Polynomial
+from dmckp.learners.measures import squared_radii
+from dmckp.runtime.warm_up import warm_up
+from dmckp.solver import hard_margin
+from dmckp.stack import FeatureSource, KernelStack
+
+LARGE_SETS = ["flare", "car", "dna-bin", "splice", "kr-vs-kp", "mushroom", "HIV-1", "nursery"]
+MOST_DIFFERENCE = 0.006  # in the test score: near-ties on the validation rows may fall either way
+Side = dict[str, Any]
+disagreements: list[str] = []
+
+
+def measure(python: str, module: str, work: str, data: dict[str, Any]) -> Side:
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(f"{folder}/input.npz", **data)
+        done = subprocess.run(
+            [python, Path(__file__).with_name(f"{module}.py"), work, f"{folder}/input.npz"],
+            env=os.environ | threads,
+            preexec_fn=lambda: os.sched_setaffinity(0, {max(os.sched_getaffinity(0))}),
+            capture_output=True,
+            text=True,
+        )
+    if done.returncode:
+        sys.exit(f"{module} failed at {work}:\n{done.stderr}")
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def both(work: str, data: dict[str, Any]) -> tuple[Side, Side]:
+    return measure(sys.argv[1], "peers", work, data), measure(sys.executable, "ours", work, data)
+
+
+def split_of(suite: str, name: str) -> dict[str, Any]:
+    """The encoded rows and the split that dmckp's run will use."""
+    (study,), dataset = one_split(suite, name, ["average"]).studies, catalogue.load(name, offline=True)
+    view = View(study.family(name, Polynomial())).fit(dataset.table)
+    x, (((train, valid),), (final, test)) = view.encode(dataset.table).matrix, *study.protocol.split(dataset, 0)
+    x = x if isinstance(x, np.ndarray) else x.toarray().astype(np.float32)
+    rows = {"train": train, "valid": valid, "final": final, "test": test}
+    return {"name": name, "x": x, "y": dataset.labels, "degrees": len(view.family.names), **rows}
+
+
+def show(name: str, peer: Side, ours: Side, agreement: str, agrees: bool) -> None:
+    times = f"{peer['seconds']:.2f} | {ours['seconds']:.3f} | {peer['seconds'] / ours['seconds']:.1f}×"
+    memory = f"{peer['peak'] / 2**20:,.0f} | {ours['peak'] / 2**20:,.0f} | {peer['peak'] / ours['peak']:.1f}×"
+    print(f"| {name} | {times} | {memory} | {agreement} |", flush=True)
+    disagreements.extend([] if agrees else [f"{name}: {peer['scores']} against {ours['scores']}"])
+
+
+def by_scores(work: str, suite: str, names: list[str]) -> None:
+    totals = np.zeros(2)
+    for name in names:
+        peer, ours = both(work, split_of(suite, name))
+        difference = max(abs(score - ours["scores"][method]) for method, score in peer["scores"].items())
+        show(name, peer, ours, f"scores within {difference:.0e}", difference <= MOST_DIFFERENCE)
+        totals += peer["seconds"], ours["seconds"]
+    print(f"| total | {totals[0]:.2f} | {totals[1]:.3f} | {totals[0] / totals[1]:.1f}× | | | | |")
+
+
+def rmkl() -> None:
+    for name in ("tic-tac-toe", "car"):
+        data = split_of("conjunctive", name)
+        peer, ours = both("rmkl", data)
+        features, y = Features.from_bits(data["x"][data["train"]]), 2.0 * data["y"][data["train"]] - 1
+        stack = KernelStack([FeatureSource(Conjunctive().resolved(features), features)], identity=True)
+        radii, found = squared_radii(stack, {})[0], [np.array(side["scores"]["weights"]) for side in (peer, ours)]
+        theirs, own = (2 / hard_margin(stack.combined(mu), y, mu @ radii).squared for mu in found)
+        show(name, peer, ours, f"objective {own:.2f}, against {theirs:.2f}", own <= theirs * (1 + 1e-3))
+
+
+def svm() -> None:
+    """The lower half of the classes against the upper, on standardised columns, with γ = 1 / columns and C = 10."""
+    ratios = []
+    for name, rows in (("satimage", 5000), ("usps", 7000), ("pendigits", 10_000), ("letter", 15_000)):
+        dataset = catalogue.load(name, offline=True)
+        x, y = dataset.table.to_numpy()[:rows], (2 * dataset.labels[:rows] >= len(dataset.classes)).astype(int)
+        data = {"x": (x - x.mean(axis=0)) / x.std(axis=0), "y": y, "gamma": 1 / x.shape[1], "C": 10.0}
+        peers = {work: measure(sys.argv[1], "peers", work, data) for work in ("libsvm", "intelex")}
+        best, ours = min(peers, key=lambda work: peers[work]["seconds"]), measure(sys.executable, "ours", "svm", data)
+        theirs, own = peers["libsvm"]["scores"], ours["scores"]
+        apart = abs(theirs["bias"] - own["bias"])
+        agrees = apart < 0.01 and abs(theirs["support"] - own["support"]) <= 0.02 * own["support"]
+        show(f"{name}, {rows:,} rows ({best})", peers[best], ours, f"bias within {apart:.0e}", agrees)
+        ratios.append(peers[best]["seconds"] / ours["seconds"])
+    print(f"| geometric mean | | | {np.exp(np.log(ratios).mean()):.1f}× | | | | |")
+
+
+def workers() -> None:
+    """The whole command, with a cold cache: one worker in the peer's place, and two in ours."""
+    seconds, scores = [], []
+    for count in ("1", "2"):
+        with tempfile.TemporaryDirectory() as folder:
+            flags = [
+                "--workers",
+                count,
+                "--memory-limit",
+                "4GiB",
+                "--cache",
+                f"{folder}/cubes",
+                "--out",
+                f"{folder}/out",
+            ]
+            start = time.perf_counter()
+            subprocess.run(
+                [sys.executable, "-m", "dmckp", "run", "conjunctive", "--offline", *flags],
+                check=True,
+                capture_output=True,
+            )
+            seconds.append(time.perf_counter() - start)
+            scores.append(pd.read_csv(f"{folder}/out/results.csv")["score"])
+    apart = (scores[0] - scores[1]).abs().max()
+    times = f"{seconds[0]:.1f} | {seconds[1]:.1f} | {seconds[0] / seconds[1]:.2f}×"
+    print(f"| conjunctive | {times} | | | | scores within {apart:.0e} |")
+    disagreements.extend([] if apart <= 1e-9 else ["one worker against two"])
+
+
+WORKS: dict[str, Callable[[], None]] = {
+    "protocol": lambda: by_scores("protocol", "conjunctive", LARGE_SETS),
+    "easymkl": lambda: by_scores("easymkl", "conjunctive", ["splice", "kr-vs-kp"]),
+    "rmkl": rmkl,
+    "mkl-d30": lambda: by_scores("mkl-d30", "multiclass", ["vehicle", "segment", "satimage"]),
+    "svm": svm,
+    "workers": workers,
+}
+
+if __name__ == "__main__":
+    warm_up(print)
+    for work in sys.argv[2:] or WORKS:
+        print(f"\n| {work} | peer, s | dmckp, s | ratio | peer, MiB | dmckp, MiB | ratio | agreement |")
+        print("|---|" + "---:|" * 6 + "---|")
+        WORKS[work]()
+    sys.exit("\n".join(["The answers differ:", *disagreements]) if disagreements else 0)

@@ -1,0 +1,68 @@
+"""dmckp's side of each comparison, through the runner and the estimator that users run.
+
+A run's time includes encoding the table, and writing its compact cube and its result files.
+"""
+
+import dataclasses
+import tempfile
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from side import Timed, serve
+
+from dmckp.data import catalogue
+from dmckp.data.dataset import Dataset
+from dmckp.experiments import experiment, runner
+from dmckp.experiments.plan import make_plan
+from dmckp.experiments.protocols import Protocol
+from dmckp.runtime.options import RuntimeOptions
+
+Data = Mapping[str, np.ndarray]
+
+
+def one_split(suite: str, name: str, methods: list[str]) -> experiment.Experiment:
+    declared = experiment.load(suite).narrowed([name], methods)
+    study = dataclasses.replace(declared.studies[0], protocol=Protocol(splits=1), decompositions=["ovo"])
+    return dataclasses.replace(declared, studies=[study])
+
+
+def run(suite: str, methods: list[str], data: Data) -> Timed:
+    def scores(dataset: Dataset) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory() as folder:
+            options = RuntimeOptions(workers=0, cache=f"{folder}/cubes", cube="compact")
+            plan = make_plan(one_split(suite, dataset.name, methods), options, lambda _: dataset)
+            return runner.run(plan, Path(folder) / "results").scores().set_index("method")["score"].to_dict()
+
+    scores(catalogue.load("monks-1" if suite == "conjunctive" else "iris"))  # loads the compiled code
+    return partial(scores, catalogue.load(str(data["name"]), offline=True))
+
+
+def rmkl_fit(data: Data) -> Timed:
+    from dmckp import RMKL, Conjunctive, MKLClassifier
+
+    x, y = data["x"][data["train"]], data["y"][data["train"]]
+    model = MKLClassifier(Conjunctive(), RMKL(), C=1.0).fit(x[:20], np.arange(20) % 2)
+    return lambda: {"weights": model.fit(x, y).weights_[0].tolist()}
+
+
+def svm_fit(data: Data) -> Timed:
+    from dmckp import RBF, Average, MKLClassifier
+
+    model = MKLClassifier(RBF([float(data["gamma"])], scaling=None), Average(), C=float(data["C"]))
+    model.fit(data["x"][:200], data["y"][:200])
+    return lambda: {"support": len(model.fit(data["x"], data["y"]).support_), "bias": float(model.intercept_[0])}
+
+
+if __name__ == "__main__":
+    serve(
+        {
+            "protocol": partial(run, "conjunctive", ["linear", "validation", "average", "easymkl"]),
+            "easymkl": partial(run, "conjunctive", ["easymkl"]),
+            "mkl-d30": partial(run, "multiclass", ["mkl-d30"]),
+            "rmkl": rmkl_fit,
+            "svm": svm_fit,
+        }
+    )
