@@ -12,6 +12,7 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordering sums lets them vectorise. "nnan" and "ninf" stay off: NaN and infinity keep their meaning.
+# But `isfinite` is x − x underneath, which reordering may cancel: compare with infinity instead.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 
 
@@ -19,14 +20,16 @@ def _cache_folder() -> str:
     """A folder named after all compiled source: numba alone misses a change to a callee in another file."""
     package = Path(__file__).parent
     sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
-    digest = hashlib.sha256(b"".join(text for text in sources if b"\n@compiled" in text)).hexdigest()
+    digest = hashlib.sha256(
+        b"".join(text for text in sources if b"\n@compiled" in text or b"\n@intrinsic" in text)
+    ).hexdigest()
     return str(Path(numba.config.CACHE_DIR or package / "__pycache__") / f"numba-{digest[:12]}")
 
 
 _CACHE_FOLDER = _cache_folder()
 
 
-def compiled(function: Function, variant: str = "") -> Function:
+def compiled(function: Function, variant: str = "", **options: Any) -> Function:
     """Compile on first use, and keep the result on disk where that is possible.
 
     numba's cache takes no lock, so call each function with one signature only: see `plain`. For a second
@@ -37,11 +40,16 @@ def compiled(function: Function, variant: str = "") -> Function:
         function.__qualname__ += f"_{variant}"
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
     except RuntimeError:  # nowhere to write
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
     finally:
         numba.config.CACHE_DIR = users_folder
+
+
+def compiled_leaf(function: Function) -> Function:
+    """For a function that makes no array. It then counts no references, which costs more than a short loop does."""
+    return compiled(function, _nrt=False)
 
 
 def plain(values: Any, dtype: Any = np.float64) -> np.ndarray:

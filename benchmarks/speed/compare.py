@@ -59,9 +59,9 @@ def split_of(suite: str, name: str) -> dict[str, Any]:
     """The encoded rows and the split that dmckp's run will use."""
     (study,), dataset = one_split(suite, name, ["average"]).studies, catalogue.load(name, offline=True)
     view = View(study.family(name, Polynomial())).fit(dataset.table)
-    x, (((train, valid),), (final, test)) = view.encode(dataset.table).matrix, *study.protocol.split(dataset, 0)
+    x, (((train, valid),), (_, test)) = view.encode(dataset.table).matrix, *study.protocol.split(dataset, 0)
     x = x if isinstance(x, np.ndarray) else x.toarray().astype(np.float32)
-    rows = {"train": train, "valid": valid, "final": final, "test": test}
+    rows = {"train": train, "valid": valid, "test": test}
     return {"name": name, "x": x, "y": dataset.labels, "degrees": len(view.family.names), **rows}
 
 

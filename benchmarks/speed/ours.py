@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from side import Timed, serve
+from side import CONJUNCTIVE_COSTS, MULTICLASS_COSTS, Timed, serve
 
 from dmckp.data import catalogue
 from dmckp.data.dataset import Dataset
@@ -40,6 +40,27 @@ def run(suite: str, methods: list[str], data: Data) -> Timed:
     return partial(scores, catalogue.load(str(data["name"]), offline=True))
 
 
+def tuned_fit(data: Data, is_conjunctive: bool) -> Timed:
+    """λ and C are chosen on the validation rows. The model is then fitted on those and the training rows."""
+    from sklearn.metrics import accuracy_score, roc_auc_score
+
+    from dmckp import Conjunctive, MKLClassifierCV, Polynomial
+
+    family, costs = (Conjunctive(), CONJUNCTIVE_COSTS) if is_conjunctive else (Polynomial(30, None), MULTICLASS_COSTS)
+    model = MKLClassifierCV(family, Cs=costs, scoring="roc_auc" if is_conjunctive else "accuracy")
+
+    def timed(train: np.ndarray, valid: np.ndarray, test: np.ndarray) -> dict[str, Any]:
+        x, y, rows = data["x"], data["y"], np.concatenate([train, valid])
+        model.set_params(cv=[np.split(np.arange(len(rows)), [len(train)])]).fit(x[rows], y[rows])
+        if is_conjunctive:
+            return {"test": roc_auc_score(y[test], model.decision_function(x[test]))}
+        return {"test": accuracy_score(y[test], model.predict(x[test]))}
+
+    parts = [data[name] for name in ("train", "valid", "test")]
+    timed(*(rows[:: len(rows) // 60] for rows in parts))  # loads the compiled code
+    return partial(timed, *parts)
+
+
 def rmkl_fit(data: Data) -> Timed:
     from dmckp import RMKL, Conjunctive, MKLClassifier
 
@@ -52,7 +73,7 @@ def svm_fit(data: Data) -> Timed:
     from dmckp import RBF, Average, MKLClassifier
 
     model = MKLClassifier(RBF([float(data["gamma"])], scaling=None), Average(), C=float(data["C"]))
-    model.fit(data["x"][:200], data["y"][:200])
+    model.fit(data["x"][:3100], data["y"][:3100])
     return lambda: {"support": len(model.fit(data["x"], data["y"]).support_), "bias": float(model.intercept_[0])}
 
 
@@ -60,8 +81,8 @@ if __name__ == "__main__":
     serve(
         {
             "protocol": partial(run, "conjunctive", ["linear", "validation", "average", "easymkl"]),
-            "easymkl": partial(run, "conjunctive", ["easymkl"]),
-            "mkl-d30": partial(run, "multiclass", ["mkl-d30"]),
+            "easymkl": partial(tuned_fit, is_conjunctive=True),
+            "mkl-d30": partial(tuned_fit, is_conjunctive=False),
             "rmkl": rmkl_fit,
             "svm": svm_fit,
         }

@@ -5,7 +5,7 @@ are learned once for each λ; and libsvm has a large cache.
 """
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -19,12 +19,12 @@ Data = Mapping[str, np.ndarray]
 _svc = partial(SVC, kernel="precomputed", cache_size=2000)
 
 
-def _kernel_list(data: Data) -> list[Any]:
+def _kernel_list(data: Data, rows: np.ndarray) -> list[Any]:
     import torch
 
     degrees = int(data["degrees"])
-    kernels = svc_protocol.Kernels(data["x"], data["train"], data["train"], degrees)
-    return [*(torch.from_numpy(kernels.mix(one)) for one in np.eye(degrees)), torch.eye(len(data["train"])).double()]
+    kernels = svc_protocol.Kernels(data["x"], rows, rows, degrees)
+    return [*(torch.from_numpy(kernels.mix(one)) for one in np.eye(degrees)), torch.eye(len(rows)).double()]
 
 
 def _easymkl(kernels: list[Any], y: np.ndarray, lam: float) -> tuple[np.ndarray, np.ndarray]:
@@ -34,38 +34,47 @@ def _easymkl(kernels: list[Any], y: np.ndarray, lam: float) -> tuple[np.ndarray,
     return solution.weights.numpy(), solution.ker_matrix.numpy()
 
 
-def easymkl_grid(data: Data) -> Timed:
+def _tuned(data: Data, scores: Callable[..., np.ndarray], costs: list[float]) -> Timed:
+    """`scores` takes the training and the held-out rows, and lists of λ and C."""
     import MKLpy.algorithms  # noqa: F401
 
     def timed() -> dict[str, Any]:
-        y, kernels, best = data["y"], _kernel_list(data), -1.0
-        held_out, tested = (
-            svc_protocol.Kernels(data["x"], data[rows], data["train"], len(kernels) - 1) for rows in ("valid", "test")
-        )
-        for lam in LAMBDAS:
-            weights, matrix = _easymkl(kernels, y[data["train"]], lam)
-            across = held_out.mix(weights[:-1])
-            for cost in CONJUNCTIVE_COSTS:
-                v = svc_protocol.coefficients(_svc(C=cost).fit(matrix, y[data["train"]]))
-                if (score := roc_auc_score(y[data["valid"]], across @ v)) > best:
-                    best, chosen = score, (weights, v)
-        return {"easymkl": roc_auc_score(y[data["test"]], tested.mix(chosen[0][:-1]) @ chosen[1])}
+        validated = scores(data["train"], data["valid"], LAMBDAS, costs)
+        i, j = np.unravel_index(validated.round(12).argmax(), validated.shape)
+        rows = np.concatenate([data["train"], data["valid"]])
+        return {"test": scores(rows, data["test"], [LAMBDAS[i]], [costs[j]])[0, 0]}
 
     return timed
+
+
+def easymkl_grid(data: Data) -> Timed:
+    y = data["y"]
+
+    def aucs(train: np.ndarray, held_out: np.ndarray, lams: list[float], costs: list[float]) -> np.ndarray:
+        kernels, scores = _kernel_list(data, train), np.empty((len(lams), len(costs)))
+        others = svc_protocol.Kernels(data["x"], held_out, train, len(kernels) - 1)
+        for i, lam in enumerate(lams):
+            weights, matrix = _easymkl(kernels, y[train], lam)
+            across = others.mix(weights[:-1])
+            for j, cost in enumerate(costs):
+                v = svc_protocol.coefficients(_svc(C=cost).fit(matrix, y[train]))
+                scores[i, j] = roc_auc_score(y[held_out], across @ v)
+        return scores
+
+    return _tuned(data, aucs, CONJUNCTIVE_COSTS)
 
 
 def rmkl_fit(data: Data) -> Timed:
     from MKLpy.algorithms import RMKL
 
     def timed() -> dict[str, Any]:
-        model = RMKL(C=1.0, learner=_svc(C=1.0)).fit(_kernel_list(data), data["y"][data["train"]])
+        model = RMKL(C=1.0, learner=_svc(C=1.0)).fit(_kernel_list(data, data["train"]), data["y"][data["train"]])
         return {"weights": model.solution.weights.tolist()}
 
     return timed
 
 
 def mkl_d30(data: Data) -> Timed:
-    import MKLpy.algorithms  # noqa: F401
     import torch
 
     x, y = data["x"], data["y"]
@@ -86,12 +95,7 @@ def mkl_d30(data: Data) -> Timed:
                         sums[i, j, :, label] += signed
         return ((votes + sums / (3 * (np.abs(sums) + 1))).argmax(axis=-1) == y[held_out]).mean(axis=-1)
 
-    def timed() -> dict[str, Any]:
-        validated = accuracies(data["train"], data["valid"], LAMBDAS, MULTICLASS_COSTS)
-        i, j = np.unravel_index(validated.argmax(), validated.shape)
-        return {"mkl-d30": accuracies(data["final"], data["test"], [LAMBDAS[i]], [MULTICLASS_COSTS[j]])[0, 0]}
-
-    return timed
+    return _tuned(data, accuracies, MULTICLASS_COSTS)
 
 
 def svm_fit(data: Data, accelerated: bool) -> Timed:
@@ -101,7 +105,7 @@ def svm_fit(data: Data, accelerated: bool) -> Timed:
 
         kind = sklearnex.svm.SVC
     model = kind(C=float(data["C"]), gamma=float(data["gamma"]), cache_size=4000, tol=1e-3)
-    model.fit(data["x"][:200], data["y"][:200])
+    model.fit(data["x"][:3100], data["y"][:3100])
     return lambda: {"support": len(model.fit(data["x"], data["y"]).support_), "bias": float(model.intercept_[0])}
 
 

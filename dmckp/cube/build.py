@@ -9,7 +9,6 @@ from dmckp.cube import usage
 from dmckp.cube.store import TILE, Cube
 from dmckp.kernels import Family
 from dmckp.kernels.features import Dots
-from dmckp.runtime import files
 from dmckp.runtime.jobs import Job
 from dmckp.settings import fingerprint
 from dmckp.stack import Resources
@@ -49,8 +48,11 @@ class Blueprint:
         lacking = [name for name in self.arrays(mode) if not self.cube.is_complete(name)]
         return sum(max(self.array_bytes(name) - self.cube.stored_bytes(name), 0) for name in lacking)
 
-    def job(self, mode: str, source: str) -> Job | None:
-        """The work that is left, each symmetric pair of tiles once; None if the cube is complete."""
+    def job(self, mode: str, source: str, mend: bool = False) -> Job | None:
+        """The work that is left, each symmetric pair of tiles once; None if the cube is complete.
+
+        With `mend`, the tiles of complete arrays are checked too, and rebuilt if they are damaged.
+        """
         cube = self.cube
         if not self.arrays(mode):
             return None
@@ -63,7 +65,7 @@ class Blueprint:
         }
         cube.create(attributes, self.family.names, self.features.norms)
         usage.hold(cube, self)
-        lacking = [name for name in self.arrays(mode) if not cube.is_complete(name)]
+        lacking = [name for name in self.arrays(mode) if mend or not cube.is_complete(name)]
         if not lacking:
             return None
         for name in lacking:
@@ -95,8 +97,7 @@ def _write_tiles(names: list[str], pairs: list[tuple[int, int]], blueprint: Blue
     written = 0
     for i, j in pairs:
         for name in names:
-            # A tile appears whole or not at all, and after its mirror image: one that exists is done.
-            left = [at for at in blueprint.indices(name, i, j) if not files.exists(blueprint.cube.tile_url(name, at))]
+            left = [at for at in blueprint.indices(name, i, j) if not blueprint.cube.has_sound_tile(name, at)]
             if left:
                 blueprint.write(name, left)
             written += len(left)

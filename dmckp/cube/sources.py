@@ -11,12 +11,51 @@ from dmckp.cube.build import LARGEST_AUTO_DOT, Blueprint
 from dmckp.cube.store import TILE, Cube, DamagedTile
 from dmckp.kernels import Family
 from dmckp.kernels.copying import copy_entries
+from dmckp.kernels.features import Dots
+from dmckp.kernels.tile import Tile
+from dmckp.settings import fingerprint
 from dmckp.stack import FeatureSource, Source
 from dmckp.stack.sources import DerivedSource, PlaneSource
 from dmckp.stack.tiling import cut
 
-_recent: OrderedDict[tuple[object, ...], np.ndarray] = OrderedDict()  # this process's decoded tiles
-_recent_lock = threading.Lock()
+
+class _Recent:
+    """This process's decoded tiles and computed planes. The longest unused makes room."""
+
+    def __init__(self) -> None:
+        self._arrays: OrderedDict[object, np.ndarray] = OrderedDict()
+        self._bytes, self._lock = 0, threading.Lock()
+
+    def get(self, key: object, make: Callable[[], np.ndarray], room: int) -> np.ndarray:
+        with self._lock:
+            if key in self._arrays:
+                self._arrays.move_to_end(key)
+                return self._arrays[key]
+        array = make()
+        with self._lock:
+            if key not in self._arrays and 2 * array.nbytes <= room:
+                self._arrays[key] = array
+                self._bytes += array.nbytes
+            while self._bytes > room:
+                self._bytes -= self._arrays.popitem(last=False)[1].nbytes
+        return array
+
+
+_recent = _Recent()
+
+
+class RememberingSource(FeatureSource):
+    """Keeps the planes that it computed: the next job is most often on the same split."""
+
+    def __init__(self, family: Family, features: Dots, cache_bytes: int) -> None:
+        super().__init__(family, features)
+        self.name, self.cache_bytes = features.fingerprint, cache_bytes
+
+    def tile(self, rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
+        if not keep or self.dot_dtype.itemsize > 1:  # planes of reals would crowd memory to save little
+            return super().tile(rows, cols, keep)
+        dot = _recent.get(fingerprint(self.name, rows, cols), partial(self.dot, rows, cols), self.cache_bytes)
+        return self.family.tile(dot, self.norms[rows], self.norms[cols])
 
 
 class DotSource(DerivedSource):
@@ -38,18 +77,10 @@ class DotSource(DerivedSource):
         return self._cheapest or self
 
     def _read(self, i: int, j: int) -> np.ndarray:
-        key = (self.cube.url, i, j)
-        with _recent_lock:
-            if key in _recent:
-                _recent.move_to_end(key)
-                return _recent[key]
-        tile = read_or_rebuild(self.cube, self.blueprint, "dot", i, j)
-        with _recent_lock:
-            _recent[key] = tile
-            held = sum(each.nbytes for each in _recent.values())
-            while held > self.cache_bytes:
-                held -= _recent.popitem(last=False)[1].nbytes
-        return tile
+        def read() -> np.ndarray:
+            return np.ascontiguousarray(read_or_rebuild(self.cube, self.blueprint, "dot", i, j))
+
+        return _recent.get((self.cube.url, i, j), read, self.cache_bytes)
 
 
 class GramSource(PlaneSource):
@@ -83,6 +114,8 @@ def source_for(blueprint: Blueprint, family: Family, mode: str, cache_bytes: int
     # Beyond the tile cache, every task would decode every tile anew.
     if mode == "auto" and blueprint.array_bytes("dot") > min(cache_bytes, LARGEST_AUTO_DOT):
         return FeatureSource(family, blueprint.features)
+    if blueprint.features.is_quick:
+        return RememberingSource(family, blueprint.features, cache_bytes)
     return DotSource(blueprint.cube, family, cache_bytes, blueprint)
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 import zarr
-from zarr.codecs import BloscCodec, Crc32cCodec
-from zarr.storage import FsspecStore, LocalStore, WrapperStore
+from zarr.codecs import Crc32cCodec
+from zarr.storage import FsspecStore, LocalStore
 
+from dmckp.cube import chunks
 from dmckp.errors import DmckpError, InputError
 from dmckp.kernels import Family
 from dmckp.runtime import files
@@ -24,16 +25,6 @@ class DamagedTile(DmckpError):
     """A tile is absent or fails its checksum."""
 
 
-class _StrictStore(WrapperStore):
-    """zarr reads an absent chunk as its fill value, silently. This raises instead."""
-
-    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
-        value = await self._store.get(key, prototype, byte_range)
-        if value is None and "/c/" in key:
-            raise FileNotFoundError(key)
-        return value
-
-
 def mirrored(index: tuple[int, ...]) -> tuple[int, ...]:
     return (*index[:-2], index[-1], index[-2])
 
@@ -43,7 +34,7 @@ class Cube:
 
     def __init__(self, url: str) -> None:
         self.url = url
-        self._arrays: dict[tuple[str, bool], Any] = {}
+        self._layouts: dict[str, tuple[int, np.dtype]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Cube, (self.url,)
@@ -75,8 +66,7 @@ class Cube:
             chunks=(*[1] * len(planes), side, side),
             dtype=dtype,
             fill_value=np.nan if np.dtype(dtype).kind == "f" else 0,
-            # Byte shuffling ruins the compression of these values.
-            compressors=[BloscCodec(cname="lz4", clevel=1, shuffle="noshuffle"), Crc32cCodec()],
+            compressors=chunks.CODECS,
             dimension_names=("degree", "i", "j")[-2 - len(planes) :],
             attributes={"complete": False} | ({"coordinates": "kernel"} if planes else {}),
         )
@@ -120,7 +110,7 @@ class Cube:
         return files.exists(f"{self.url}/{name}/zarr.json")
 
     def is_complete(self, name: str) -> bool:
-        return self.has(name) and bool(self._open(name).attrs["complete"])
+        return self.has(name) and bool(self._metadata(name)["attributes"]["complete"])
 
     @property
     def is_finished(self) -> bool:
@@ -128,11 +118,14 @@ class Cube:
         return self.is_complete("dot") or self.is_complete("gram")
 
     def dtype(self, name: str) -> np.dtype:
-        return self._open(name).dtype
+        return np.dtype(self._metadata(name)["data_type"])
 
     def mark_complete(self, name: str) -> None:
         """Also sweeps away what killed writers left. A live one that loses its file writes it again."""
-        self._open(name).attrs["complete"] = True
+        if not self.is_complete(name):
+            metadata = self._metadata(name)
+            metadata["attributes"]["complete"] = True
+            files.write_bytes(f"{self.url}/{name}/zarr.json", to_json(metadata, indent=1).encode())
         for partial in [] if "://" in self.url else Path(self.url, name, "c").rglob("*.partial"):
             partial.unlink(missing_ok=True)
 
@@ -151,14 +144,18 @@ class Cube:
         return self.read_tile(name, (0,))
 
     def read_tile(self, name: str, index: tuple[int, ...]) -> np.ndarray:
+        """Not through zarr, which would read an absent chunk as its fill value, silently."""
         try:
-            tile = self._array(name, strict=True).blocks[index]
+            content = files.read_bytes(self.tile_url(name, index))
+            if len(index) == 1:
+                return self._open(name)[:]
+            rows, cols = (min(self.tile_side, self.size - k * self.tile_side) for k in index[-2:])
+            return chunks.decode(content, *self._layout(name))[:rows, :cols]
         except (FileNotFoundError, ValueError, RuntimeError):
             raise DamagedTile(
                 f"The tile {name}{list(index)} of {self.url} is missing or damaged. "
                 "Mend it with `dmckp cube verify --repair`, or import its kernels again."
             ) from None
-        return tile[0] if name == "gram" else tile
 
     def can_read(self, name: str, index: tuple[int, ...]) -> bool:
         """Whether the tile is there, and passes its checksum."""
@@ -169,40 +166,43 @@ class Cube:
         return True
 
     def has_sound_tile(self, name: str, index: tuple[int, ...]) -> bool:
-        """Its mirror image too."""
-        return all(self.can_read(name, where) for where in {index, mirrored(index)})
+        """Whether it and its mirror image are there, and pass their checksums."""
+        try:
+            return all(chunks.is_sound(files.read_bytes(self.tile_url(name, at))) for at in {index, mirrored(index)})
+        except FileNotFoundError:
+            return False
 
     def tile_url(self, name: str, index: tuple[int, ...]) -> str:
         return f"{self.url}/{name}/c/" + "/".join(map(str, index))
 
     def write_tile(self, name: str, index: tuple[int, ...], values: np.ndarray) -> None:
         """Write a tile and its mirror image, each as one whole chunk."""
-        array = self._array(name, strict=False)
         for where, tile in {mirrored(index): values.T, index: values}.items():
-            chunk = np.ascontiguousarray(tile, array.dtype)[(None,) * (len(index) - 2)]
+            content = chunks.encode(tile, *self._layout(name))
             try:
-                array.blocks[where] = chunk
-            except FileNotFoundError:
-                array.blocks[where] = chunk
-            except (ValueError, RuntimeError):  # at the array's edge zarr first decodes the old, damaged chunk
-                files.remove(self.tile_url(name, where))
-                array.blocks[where] = chunk
+                files.write_bytes(self.tile_url(name, where), content)
+            except FileNotFoundError:  # a run that finished the array has swept the partial file away
+                files.write_bytes(self.tile_url(name, where), content)
 
-    def _array(self, name: str, strict: bool) -> Any:
-        """Writes cannot be strict: zarr looks for the old chunk before it writes one at the array's edge."""
-        if (name, strict) not in self._arrays:
-            self._arrays[name, strict] = self._open(name, strict)
-        return self._arrays[name, strict]
+    def _layout(self, name: str) -> tuple[int, np.dtype]:
+        """The side and the type of a chunk."""
+        if name not in self._layouts:
+            self._layouts[name] = min(self.size, self.tile_side), self.dtype(name)
+        return self._layouts[name]
 
-    def _open(self, name: str, strict: bool = False) -> Any:
-        store = FsspecStore.from_url(self.url) if "://" in self.url else LocalStore(self.url)
+    def _metadata(self, name: str) -> dict[str, Any]:
         try:
-            array = zarr.open_array(_StrictStore(store) if strict else store, path=name, mode="r+", zarr_format=3)
+            metadata = json.loads(files.read_bytes(f"{self.url}/{name}/zarr.json"))
+            if "complete" in metadata["attributes"] and np.dtype(metadata["data_type"]).kind in "uf":
+                return metadata
         except (ValueError, KeyError, TypeError):
-            raise DmckpError(
-                f"The array {name} of {self.url} is damaged. Delete that cube, and make it again."
-            ) from None
-        # zarr forgets this setting on every opening, and would leave out tiles of zeros.
+            pass
+        raise DmckpError(f"The array {name} of {self.url} is damaged. Delete that cube, and make it again.")
+
+    def _open(self, name: str) -> Any:
+        store = FsspecStore.from_url(self.url) if "://" in self.url else LocalStore(self.url)
+        array = zarr.open_array(store, path=name, mode="r+", zarr_format=3)
+        # zarr forgets this setting on every opening, and would leave out a vector of zeros.
         config = {"write_empty_chunks": True}
         return zarr.Array(zarr.AsyncArray(array.metadata, array.store_path, config))
 

@@ -21,7 +21,7 @@ TileName = tuple[str, tuple[int, ...]]  # an array, and a tile's index in it
 class StoredDots:
     """A cube's `dot` in place of the rows that it was made from."""
 
-    nbytes = 0
+    nbytes, is_quick = 0, False
 
     def __init__(self, cube: Cube) -> None:
         self._source = DotSource(cube, _family(cube), cache_bytes=0)

@@ -39,7 +39,11 @@ class KernelSet:
 
     @cached_property
     def build_job(self) -> Job | None:
-        return self.blueprint.job(self.options.cube, self.dataset.name) if self.blueprint else None
+        if self.blueprint is None:
+            return None
+        # Fits mend the tiles that they read; these they will not read.
+        unread = self.options.cube != "full" and self.blueprint.features.is_quick
+        return self.blueprint.job(self.options.cube, self.dataset.name, mend=unread)
 
     def problem(self, derived: Family | None, cache_bytes: int) -> Problem:
         """On the family itself, or on another one that is derived from the same dot products."""

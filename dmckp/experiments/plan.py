@@ -39,16 +39,20 @@ class Plan:
     sourceless: list[str] = field(default_factory=list)  # those that nobody can have
 
     def manifest(self) -> dict[str, Any]:
-        versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
         return {
             "experiment": dataclasses.asdict(self.experiment),
             "runtime": dataclasses.asdict(self.options),
-            "versions": {"dmckp": __version__, "python": platform.python_version(), **versions},
+            "versions": {"dmckp": __version__, "python": platform.python_version(), **_versions()},
             "datasets": self.datasets,
             "skipped": self.skipped,
             "no_public_source": self.sourceless,
             "cells": [cell.name | {"key": cell.key} for cell in self.cells],
         }
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: importlib.metadata.version(name) for name in _LIBRARIES}
 
 
 def make_plan(experiment: Experiment, options: RuntimeOptions, load: Callable[[str], Dataset]) -> Plan:

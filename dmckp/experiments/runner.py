@@ -21,9 +21,10 @@ def run(plan: Plan, folder: Path) -> Results:
     with open_journal(folder) as journal:
         manifest: dict[str, Any] = plan.manifest() | {"failures": [], "work": {"jobs": 0, "tiles": 0}}
         write_manifest(folder, manifest)
-        # The largest datasets go first, so that the run ends on short tasks.
+        # The largest datasets go first, so that the run ends on short tasks; and each split's methods together,
+        # so that they share its plane.
         left = [cell for cell in plan.cells if cell.key not in journal.entries]
-        left.sort(key=lambda cell: -len(cell.dataset.labels))
+        left.sort(key=lambda cell: (-len(cell.dataset.labels), cell.dataset.name, cell.index))
         try:
             if left:
                 _work(plan, left, journal, folder, manifest)

@@ -1,11 +1,12 @@
 """Normalised monotone conjunctive kernels."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 
-from dmckp.compiling import compiled, plain
+from dmckp.compiling import compiled, compiled_leaf, plain
 from dmckp.kernels.family import MOST_DEGREES, BinaryFamily
 from dmckp.kernels.features import Features, inverse_root
 from dmckp.kernels.gram import DENSE, Gram
@@ -45,8 +46,7 @@ class Conjunctive(BinaryFamily):
         return value
 
     def tables(self, ones: float) -> np.ndarray:
-        norm = np.array(ones)
-        return np.cumprod(_factor(self._steps(), np.arange(ones + 1), norm, norm), axis=0)
+        return _tables(float(ones), len(self.names))
 
     def diagonals(self, norms: np.ndarray) -> np.ndarray:
         return plain(norms > self._steps())
@@ -56,6 +56,12 @@ class Conjunctive(BinaryFamily):
 
     def _steps(self) -> np.ndarray:
         return np.arange(float(len(self.names)))[:, None]
+
+
+@lru_cache(maxsize=8)
+def _tables(ones: float, degrees: int) -> np.ndarray:
+    norm, steps = np.array(ones), np.arange(float(degrees))[:, None]
+    return np.cumprod(_factor(steps, np.arange(ones + 1), norm, norm), axis=0)
 
 
 def _factor(t: float | np.ndarray, s: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -87,7 +93,7 @@ class _UnevenTile(CompactTile):
 _PIECE = 128  # degrees above a piece's greatest dot product are zero there, and are skipped
 
 
-@compiled
+@compiled_leaf
 def _weighted_sum(
     dot: np.ndarray, row_scales: np.ndarray, col_scales: np.ndarray, weights: np.ndarray, out: np.ndarray
 ) -> None:
@@ -120,7 +126,7 @@ def _forms(
     return forms
 
 
-@compiled
+@compiled_leaf
 def _greatest(counts: np.ndarray) -> int:
     greatest = np.int32(0)
     for j in range(len(counts)):

@@ -8,6 +8,7 @@ import numpy as np
 from dmckp.kernels.features import Features
 from dmckp.kernels.lookup import LookupTile
 from dmckp.kernels.tile import Tile
+from dmckp.kernels.triples import by_triples
 from dmckp.settings import Settings, check_choice, check_number
 
 MOST_DEGREES = 1000
@@ -88,7 +89,7 @@ class BinaryFamily(Family):
     def tile(self, dot: np.ndarray, a: np.ndarray, b: np.ndarray) -> Tile:
         if self.is_compact(np.concatenate([a, b])):
             return LookupTile(dot, self.tables(a[0]))
-        return self.uneven_tile(dot, a, b)
+        return by_triples(self.uneven_tile, dot, a, b)
 
     def uneven_tile(self, dot: np.ndarray, a: np.ndarray, b: np.ndarray) -> Tile:
         """The tile where the plain table does not serve."""

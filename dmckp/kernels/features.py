@@ -9,10 +9,11 @@ from numba import types
 from numba.extending import intrinsic
 from scipy import sparse
 
-from dmckp.compiling import compiled, plain
+from dmckp.compiling import compiled_leaf, plain
 from dmckp.settings import fingerprint
 
 MOST_PACKED_COLUMNS = 4096  # wider binary data is multiplied as a sparse matrix
+MOST_QUICK_COLUMNS = 64
 
 
 class Dots(Protocol):
@@ -26,6 +27,8 @@ class Dots(Protocol):
     def fingerprint(self) -> str: ...
     @property
     def dot_dtype(self) -> np.dtype: ...
+    @property
+    def is_quick(self) -> bool: ...
     def dot(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray: ...
     def __len__(self) -> int: ...
 
@@ -111,22 +114,39 @@ class Features:
         """The smallest type that holds every dot product exactly."""
         return np.min_scalar_type(int(self.norms.max(initial=0))) if self.binary else np.dtype(np.float64)
 
+    @property
+    def is_quick(self) -> bool:
+        """Whether computing a dot product takes less than reading a stored one: of packed bits, or of short rows."""
+        if self.binary:
+            return self._is_packed
+        return not sparse.issparse(self.matrix) and self.matrix.shape[1] <= MOST_QUICK_COLUMNS
+
+    @property
+    def _is_packed(self) -> bool:
+        return self.dot_dtype == np.uint8 and self.matrix.shape[1] <= MOST_PACKED_COLUMNS
+
     def dot(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         """The tile ⟨x_i, x_j⟩ for i in `rows` and j in `cols`."""
-        if self.dot_dtype == np.uint8 and self.matrix.shape[1] <= MOST_PACKED_COLUMNS:
-            counts = np.zeros((len(rows), len(cols)), np.uint8)
+        if self._is_packed:
+            counts = np.empty((len(rows), len(cols)), np.uint8)
             _count_shared_bits(self._words.take(rows, axis=1), self._words.take(cols, axis=1), counts)
             return counts
-        product = self.matrix[rows] @ self.matrix[cols].T
+        left = self.matrix[as_slice(rows)]
+        product = left @ (left if cols is rows else self.matrix[as_slice(cols)]).T  # BLAS does half of a symmetric one
         return product.astype(self.dot_dtype).toarray() if sparse.issparse(product) else product
 
     @cached_property
     def _words(self) -> np.ndarray:
-        """The bits, packed as (word, row), so that the loop over rows vectorises."""
-        words = np.zeros(((self.matrix.shape[1] + 31) // 32, len(self)), np.uint32)
+        """The bits, packed as (byte, row) in whole groups of four bytes, so that the loop over rows vectorises."""
+        words = np.zeros((4 * ((self.matrix.shape[1] + 31) // 32), len(self)), np.uint8)
         rows, columns = self.matrix.nonzero()
-        np.bitwise_or.at(words, (columns // 32, rows), np.uint32(1) << (columns % 32).astype(np.uint32))
+        np.bitwise_or.at(words, (columns // 8, rows), np.uint8(1) << (columns % 8).astype(np.uint8))
         return words
+
+
+def as_slice(ids: np.ndarray) -> slice | np.ndarray:
+    """A run of numbers indexes without a copy."""
+    return slice(ids[0], ids[-1] + 1) if len(ids) and (np.diff(ids) == 1).all() else ids
 
 
 def shared_keys(left: tuple[np.ndarray, ...], right: tuple[np.ndarray, ...], shape: tuple[int, int]) -> np.ndarray:
@@ -147,15 +167,18 @@ def inverse_root(values: np.ndarray) -> np.ndarray:
 
 @intrinsic
 def _popcount(_context: Any, word: Any) -> Any:
-    return types.uint32(types.uint32), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+    return types.uint8(types.uint8), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
 
 
-@compiled
+@compiled_leaf
 def _count_shared_bits(left: np.ndarray, right: np.ndarray, counts: np.ndarray) -> None:
     for i in range(left.shape[1]):
         row = counts[i]
-        for w in range(left.shape[0]):
-            word, others = left[w, i], right[w]
-            if word:
-                for j in range(len(row)):
-                    row[j] += np.uint8(_popcount(np.uint32(word & others[j])))
+        for j in range(len(row)):
+            row[j] = 0
+        for w in range(0, left.shape[0], 4):
+            a, b, c, d = left[w, i], left[w + 1, i], left[w + 2, i], left[w + 3, i]
+            p, q, r, s = right[w], right[w + 1], right[w + 2], right[w + 3]
+            for j in range(len(row) if a | b | c | d else 0):
+                first = _popcount(np.uint8(a & p[j])) + _popcount(np.uint8(b & q[j]))
+                row[j] += np.uint8(first + _popcount(np.uint8(c & r[j])) + _popcount(np.uint8(d & s[j])))

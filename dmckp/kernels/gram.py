@@ -1,11 +1,12 @@
 """A weighted sum of kernels as plain arrays, whose rows compiled code builds on demand."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dmckp.compiling import compiled
+from dmckp.compiling import compiled, compiled_leaf
+from dmckp.kernels.sums import add_looked_up, add_rows, look_up
 
 DENSE = 0  # K = plane
 LOOKUP = 1  # K = table[codes]
@@ -29,14 +30,12 @@ def shape_of(gram: Gram) -> tuple[int, ...]:
     return gram.codes.shape if gram.kind == LOOKUP else gram.plane.shape
 
 
-@compiled
+@compiled_leaf
 def fill_row(gram: Gram, i: int, first: int, out: np.ndarray) -> None:
     """Write row i, from column `first` on, into `out`."""
     last = first + len(out)
     if gram.kind == LOOKUP:
-        codes, table = gram.codes[i, first:last], gram.table
-        for j in range(len(out)):
-            out[j] = table[codes[j]]
+        look_up(gram.table, gram.codes[i, first:last], out)
     elif gram.kind == POWERS:
         _horner(gram.table, gram.plane[i, first:last], out)
     elif gram.kind == GAUSSIAN:
@@ -47,12 +46,13 @@ def fill_row(gram: Gram, i: int, first: int, out: np.ndarray) -> None:
             out[j] = row[j]
 
 
-@compiled
+@compiled_leaf
 def _horner(coefficients: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
     # Four degrees a pass, over pieces that stay in the first-level cache, keep the multipliers busy.
     for start in range(0, len(x), 1024):
         piece, total = x[start : start + 1024], out[start : start + 1024]
-        total[:] = 0.0
+        for j in range(len(total)):
+            total[j] = 0.0
         for d in range(len(coefficients) - 4, -1, -4):
             c0, c1, c2, c3 = coefficients[d], coefficients[d + 1], coefficients[d + 2], coefficients[d + 3]
             for j in range(len(piece)):
@@ -60,9 +60,10 @@ def _horner(coefficients: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
                 total[j] = (((total[j] * s + c3) * s + c2) * s + c1) * s + c0
 
 
-@compiled
+@compiled_leaf
 def _gaussians(table: np.ndarray, dot: np.ndarray, a: float, b: np.ndarray, out: np.ndarray) -> None:
-    out[:] = 0.0
+    for j in range(len(out)):
+        out[j] = 0.0
     for r in range(0, len(table), 2):
         weight, rate = table[r], table[r + 1] / math.log(2)
         for j in range(len(out)):
@@ -83,21 +84,7 @@ def _half_to_the(x: float) -> float:
     return series * np.int64((1023 - np.int32(whole)) << 52).view(np.float64)
 
 
-@compiled
-def add_scaled(scale: float, row: np.ndarray, total: np.ndarray) -> None:
-    for j in range(len(total)):
-        total[j] += scale * row[j]
-
-
-@compiled
-def inner(left: np.ndarray, right: np.ndarray) -> float:
-    total = 0.0
-    for j in range(len(left)):
-        total += left[j] * right[j]
-    return total
-
-
-@compiled
+@compiled_leaf
 def fill_block(gram: Gram, out: np.ndarray) -> None:
     for i in range(len(out)):
         fill_row(gram, i, 0, out[i])
@@ -106,16 +93,33 @@ def fill_block(gram: Gram, out: np.ndarray) -> None:
 @compiled
 def multiply(vectors: np.ndarray, gram: Gram) -> np.ndarray:
     """vectors @ K, building only the rows that have a coefficient, each once."""
-    n_rows, n_cols = shape_of(gram)
-    products, row = np.zeros((len(vectors), n_cols)), np.empty(n_cols)
-    for i in range(n_rows):
-        built = False
-        for k in range(len(vectors)):
-            if vectors[k, i] != 0:
-                if not built:
-                    fill_row(gram, i, 0, row)
-                    built = True
-                add_scaled(vectors[k, i], row, products[k])
+    products, used = np.zeros((len(vectors), shape_of(gram)[1])), np.zeros(vectors.shape[1], np.bool_)
+    is_new = np.arange(len(vectors)) == 0  # along a path, the last solutions are often equal
+    for k in range(len(vectors)):
+        for i in range(len(used)):
+            used[i] |= vectors[k, i] != 0
+            is_new[k] |= vectors[k, i] != vectors[k - 1, i]
+    rows = np.flatnonzero(used)
+    new: Any = np.flatnonzero(is_new)
+    if gram.kind == LOOKUP and len(new) == 1:
+        add_looked_up(vectors[0][rows], gram.table, gram.codes, rows, products[0])
+    else:
+        built, slots, scales = np.empty((4, products.shape[1])), np.arange(4), np.empty(4)
+        for first in range(0, len(rows), 4):
+            some = rows[first : first + 4]
+            for slot in range(len(some) * (gram.kind != DENSE)):
+                fill_row(gram, some[slot], 0, built[slot])
+            matrix, where = (gram.plane, some) if gram.kind == DENSE else (built, slots[: len(some)])
+            for k in new:
+                any_scale = False
+                for slot in range(len(some)):
+                    scales[slot] = vectors[k, some[slot]]
+                    any_scale |= scales[slot] != 0
+                if any_scale:
+                    add_rows(scales, matrix, where, products[k])
+    for k in range(len(vectors)):
+        for j in range(0 if is_new[k] else products.shape[1]):
+            products[k, j] = products[k - 1, j]
     return products
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from dmckp.compiling import compiled, plain
 from dmckp.kernels.gram import LOOKUP, Gram
 from dmckp.kernels.tile import CompactTile
+from dmckp.kernels.vectors import TABLE_SIZES
 
 
 class LookupTile(CompactTile):
@@ -12,7 +13,9 @@ class LookupTile(CompactTile):
 
     def __init__(self, codes: np.ndarray, tables: np.ndarray) -> None:
         super().__init__(codes.shape, len(tables))
-        self.codes, self.tables = plain(codes, np.uint8), tables
+        width = next((size for size in TABLE_SIZES if size >= tables.shape[1]), tables.shape[1])
+        self.codes, self.tables = plain(codes, np.uint8), np.zeros((len(tables), width))
+        self.tables[:, : tables.shape[1]] = tables
 
     def gram(self, weights: np.ndarray) -> Gram:
         # Summed kernel by kernel, as stored planes are, so that both routes round alike.

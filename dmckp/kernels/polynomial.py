@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmckp.compiling import compiled, plain
+from dmckp.compiling import compiled, compiled_leaf, plain
 from dmckp.kernels.family import MOST_DEGREES, RealFamily
 from dmckp.kernels.features import inverse_root
 from dmckp.kernels.gram import POWERS, Gram
@@ -106,7 +106,7 @@ def _contracted_powers(cosines: np.ndarray, matrix: np.ndarray, count: int) -> n
     return sums[:count]
 
 
-@compiled
+@compiled_leaf
 def _add_powers(x: np.ndarray, terms: np.ndarray, sums: np.ndarray) -> None:
     for d in range(0, len(sums) - 3, 4):
         s1 = s2 = s3 = s4 = 0.0

@@ -32,7 +32,9 @@ class EasyMKL(Learner):
         check_number("lam", self.lam, 0, 1)
 
     def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
-        total = stack.combined(np.ones(stack.count))
+        if memo.get("summed") != stack.names:  # every λ has the same sum
+            memo.update(summed=stack.names, total=stack.combined(np.ones(stack.count)))
+        total = memo["total"]
         margin = komd(total, y, self.lam, memo.get("komd"))
         memo["komd"] = margin.coefficients
         if margin.squared == 0:

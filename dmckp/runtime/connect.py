@@ -10,6 +10,7 @@ from typing import Any
 from dmckp.errors import InputError
 from dmckp.runtime import clusters
 from dmckp.runtime.admission import admission_to
+from dmckp.runtime.clusters import tuning
 from dmckp.runtime.clusters.profile import read_profile
 from dmckp.runtime.dask_pool import DaskPool
 from dmckp.runtime.jobs import Pool
@@ -22,6 +23,7 @@ from dmckp.runtime.watch import Watch
 def open_pool(options: RuntimeOptions, say: Callable[[str], None], solver: str = "compiled") -> Iterator[Pool]:
     """A command's pool, with whatever cluster it starts."""
     warm_up(say)
+    tuning.keep_freed_memory()
     if options.workers == 0 and not options.scheduler and not options.cluster:
         yield Pool(resources_within(options.limit, solver))
         return

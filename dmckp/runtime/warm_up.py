@@ -6,21 +6,32 @@ import numpy as np
 
 from dmckp.compiling import has_cached_code
 from dmckp.kernels import Conjunctive, Features, Polynomial
+from dmckp.kernels.copying import copy_entries
 from dmckp.learners import EasyMKL
-from dmckp.stack import FeatureSource, KernelStack
+from dmckp.solver import svm
+from dmckp.stack import FeatureSource, KernelStack, Resources
 
 
 def warm_up(say: Callable[[str], None]) -> None:
-    if has_cached_code("follow_path"):
+    """A tiny fit on each kind of tile, in memory and blockwise, reaches all compiled code."""
+    if has_cached_code("_copy_reals"):
         return
     say("Compiling the solver. This happens once for each installation.")
-    rows, y = np.eye(2), np.array([1.0, -1.0])
+    bits = np.tile(np.tri(2), (5, 1))
+    y, rows = 2 * bits[:, 1] - 1, np.arange(len(bits))
     for family, features in (
-        (Conjunctive(1), Features.from_bits(rows)),
-        (Polynomial(1), Features.from_reals(rows)),
+        (Conjunctive(1), Features.from_bits(np.eye(len(y)))),
+        (Conjunctive(1), Features.from_bits(bits)),
+        (Polynomial(1), Features.from_reals(bits)),
     ):
-        stack = KernelStack([FeatureSource(family, features)])
-        stack.product(EasyMKL().learn(stack, y, 1.0, {}).weights, y[None])
+        for resources in (Resources(), Resources(memory=100)):
+            stack = KernelStack([FeatureSource(family, features)], resources=resources)
+            weights = EasyMKL().learn(stack, y, 1.0, {}).weights
+            svm(stack.combined(weights), y, np.array([0.1, 1.0]), starts=np.zeros(len(y)))
+            stack.product(weights, y[None])
+            stack.contract(stack.block(weights))
+    for plane in (np.eye(len(y), dtype=np.uint8), np.eye(len(y))):
+        copy_entries(plane, rows, rows, plane.copy(), rows, rows)
 
 
 if __name__ == "__main__":

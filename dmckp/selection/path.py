@@ -65,7 +65,7 @@ def train_path(
         spans = [slice(k, k + 1) for k in range(len(costs))] if recipe.learner.uses_cost else [slice(None)]
         for span in spans:
             learned = recipe.learner.learn(chosen, y, float(costs[span][0]), memo)
-            kernel = chosen.combined(learned.weights)
+            kernel = chosen.combined(learned.weights, once=len(recipes) == len(costs) == 1)
             if recipe.machine == "komd":
                 solution = komd_path(chosen, learned.weights, kernel, y, learned.scale * costs[span], row_weights)
             else:  # a solution at a larger C, or on another scale, may lie outside the box

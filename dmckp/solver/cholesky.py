@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from dmckp.compiling import compiled
-from dmckp.kernels.gram import inner
+from dmckp.compiling import compiled_leaf
+from dmckp.kernels.sums import inner
 
 
-@compiled
+@compiled_leaf
 def solve_transposed(factor: np.ndarray, x: np.ndarray) -> None:
     """x ← R⁻ᵀx, four rows of R at a time so that x is read and written less."""
     size = len(x)
@@ -30,14 +30,14 @@ def solve_transposed(factor: np.ndarray, x: np.ndarray) -> None:
                 rest[j] -= x0 * r0[j] + x1 * r1[j] + x2 * r2[j] + x3 * r3[j]
 
 
-@compiled
+@compiled_leaf
 def solve_upper(factor: np.ndarray, x: np.ndarray) -> None:
     """x ← R⁻¹x."""
     for k in range(len(x) - 1, -1, -1):
         x[k] = (x[k] - inner(x[k + 1 :], factor[k, k + 1 :])) / factor[k, k]
 
 
-@compiled
+@compiled_leaf
 def append(factor: np.ndarray, column: np.ndarray, corner: float, least_pivot: float) -> float:
     """Border the matrix with `column` and `corner`. Return the pivot, which is near 0 if it is dependent."""
     size = len(column)
@@ -49,7 +49,7 @@ def append(factor: np.ndarray, column: np.ndarray, corner: float, least_pivot: f
     return pivot
 
 
-@compiled
+@compiled_leaf
 def remove(factor: np.ndarray, size: int, gone: int, first: np.ndarray, second: np.ndarray) -> None:
     """Delete a variable by Givens rotations, which also keep two vectors of the form R⁻ᵀb up to date."""
     for k in range(size):

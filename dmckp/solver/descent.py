@@ -1,10 +1,10 @@
 """The compiled loops: along the scales, over working sets, and between SMO and Newton steps."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from dmckp.compiling import compiled
+from dmckp.compiling import compiled, compiled_leaf
 from dmckp.kernels.gram import Gram
 from dmckp.solver import working_set
 from dmckp.solver.newton import newton
@@ -20,7 +20,7 @@ from dmckp.solver.program import (
     objective_of,
     violation_and_bias,
 )
-from dmckp.solver.rows import Block, Rows, add_row, new_block, new_rows
+from dmckp.solver.rows import Block, Rows, move, new_block, new_rows
 from dmckp.solver.smo import smo
 
 _SMALL = 320  # up to this many rows, all are the working set
@@ -44,19 +44,19 @@ def follow_path(gram: Gram, diagonal: np.ndarray, program: Program, starts: np.n
     solution = Solution(np.empty((count, n)), np.empty(count), np.empty(count), np.empty(count, np.int64))
     rows = new_rows(gram, program.ridge, diagonal, memory.rows)
     whole = n <= _SMALL and n * n <= len(memory.block)
-    block = new_block(rows, np.arange(n if whole else 0).astype(np.uint32), memory.block)
+    every = np.arange(n).astype(np.uint32)
+    block = new_block(rows, every[: n if whole else 0], memory.block)
     v, g = np.zeros(n), program.linear.copy()
     status, bias = CAPPED, 0.0
     for step, scale in enumerate(program.scales):
-        if status != OPTIMAL or working_set.touches_box(v, program, program.scales[step - 1]):
+        boxed = working_set.count_at_box(v, program, program.scales[step - 1])
+        if status != OPTIMAL or boxed:
             guess, guess_g = v.copy(), g.copy()
             if step > 0:
                 working_set.rescale(v, g, program, program.scales[step - 1], scale)
-            if step < len(starts):
-                for i in range(n):
-                    if starts[step, i] != guess[i]:
-                        add_row(rows, block, i, starts[step, i] - guess[i], guess_g)
-                        guess[i] = starts[step, i]
+            # Where few coefficients are boxed, the last scale's solution is near, and a start not worth its pass.
+            if step < len(starts) and (step == 0 or 10 * boxed >= n):
+                move(rows, block, guess, guess_g, every, starts[step])
                 working_set.fit_length(guess, guess_g, program)
                 infeasible = step == 0 and program.total != 0
                 if infeasible or objective_of(guess, guess_g, program.linear) < objective_of(v, g, program.linear):
@@ -76,7 +76,7 @@ def improve(gram: Gram, diagonal: np.ndarray, program: Program, v: np.ndarray, g
     _descend(rows, new_block(rows, np.empty(0, np.uint32), memory.block), v, g, program, program.scales[0], memory)
 
 
-@compiled
+@compiled_leaf
 def verdict(
     v: np.ndarray, g: np.ndarray, lower: np.ndarray, upper: np.ndarray, program: Program, height: float
 ) -> tuple[int, float, float]:
@@ -86,7 +86,7 @@ def verdict(
     mass = mass_of(v)
     if mass > program.most_mass:
         return UNBOUNDED, violation, bias
-    solved = violation <= attainable(program.tolerance, mass, height) and np.isfinite(bias)
+    solved = violation <= attainable(program.tolerance, mass, height) and abs(bias) < np.inf
     return OPTIMAL if solved else CAPPED, violation, bias
 
 
@@ -100,35 +100,19 @@ def _descend(
     most, visited, steps = min(_FIRST_BLOCK, largest), 0, 0
     while True:
         status, violation, bias = verdict(v, g, lower, upper, program, height)
-        if status != CAPPED or steps >= program.most_steps or not np.isfinite(bias):
+        if status != CAPPED or steps >= program.most_steps or not abs(bias) < np.inf:
             return status, bias
-        allowed = program.most_steps - steps
+        left = program.most_steps - steps
         tolerance = 0.9 * attainable(program.tolerance, mass_of(v), height)
         if len(whole.members):
-            steps += _solve_block(rows, whole, v, g, lower, upper, tolerance, height, program, allowed, memory)
+            steps += _solve_block(rows, whole, v, g, lower, upper, tolerance, height, program, left, memory)
             continue
         members, free = working_set.choose(v, g, lower, upper, bias, most, _NEWCOMERS)
-        block = new_block(rows, members, memory.block)
+        block, part = new_block(rows, members, memory.block), v[members]
         tolerance = working_set.interim_tolerance(tolerance, violation)
-        part = v[members]
-        steps += _solve_block(
-            rows,
-            block,
-            part,
-            g[members],
-            lower[members],
-            upper[members],
-            tolerance,
-            height,
-            program,
-            allowed,
-            memory,
-        )
-        for k in range(len(members)):
-            i: Any = np.int64(members[k])
-            if part[k] != v[i]:
-                add_row(rows, whole, i, part[k] - v[i], g)
-                v[i] = part[k]
+        bounds = lower[members], upper[members]
+        steps += _solve_block(rows, block, part, g[members], *bounds, tolerance, height, program, left, memory)
+        move(rows, whole, v, g, members, part)
         steps += len(members)
         most, visited = working_set.grow(most, largest, visited + len(members), free)
 

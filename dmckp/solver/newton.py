@@ -8,8 +8,8 @@ and the third turns a singular direction into a long step, which a bound then cu
 
 import numpy as np
 
-from dmckp.compiling import compiled
-from dmckp.kernels.gram import add_scaled, inner
+from dmckp.compiling import compiled, compiled_leaf
+from dmckp.kernels.sums import add_scaled, inner
 from dmckp.solver import cholesky
 from dmckp.solver.program import EPSILON, attainable, mass_of, violation_and_bias
 from dmckp.solver.rows import Block, Rows, build_block_row
@@ -83,7 +83,7 @@ def newton(
     return spent
 
 
-@compiled
+@compiled_leaf
 def _admit(
     rows: Rows,
     block: Block,
@@ -98,7 +98,7 @@ def _admit(
     """Write coefficient k behind the first `size` of the basis; return its pivot."""
     if not block.built[k]:
         build_block_row(rows, block, k)
-    column = np.empty(size)
+    column = block.scratch[0, :size]
     for b in range(size):
         column[b] = block.matrix[k, basis[b]] + scale
     pivot = cholesky.append(factor, column, block.diagonal[k] + scale + jitter, jitter)
@@ -107,7 +107,7 @@ def _admit(
     return pivot
 
 
-@compiled
+@compiled_leaf
 def _advance(
     v: np.ndarray, lower: np.ndarray, upper: np.ndarray, basis: np.ndarray, direction: np.ndarray
 ) -> tuple[float, int]:
@@ -132,7 +132,7 @@ def _advance(
     return length, blocker
 
 
-@compiled
+@compiled_leaf
 def _worst_violator(v: np.ndarray, g: np.ndarray, lower: np.ndarray, upper: np.ndarray, level: float) -> int:
     worst, greatest = 0, -1.0
     for k in range(len(v)):

@@ -1,15 +1,16 @@
 """The one quadratic program, its solutions, and the test of optimality."""
 
 import math
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from dmckp.compiling import compiled
+from dmckp.compiling import compiled_leaf
 
 OPTIMAL, UNBOUNDED, CAPPED = 0, 1, 2
 MOST_STEPS = 20_000_000  # for one solve, in SMO steps or their worth of Newton steps
 EPSILON = float(np.finfo(np.float64).eps)
+_MAGNITUDE = (1 << 63) - 1
 
 
 class Program(NamedTuple):
@@ -49,26 +50,39 @@ class Kernel(Protocol):
         ...
 
 
-@compiled
+@compiled_leaf
+def ordered(x: float) -> Any:
+    """An integer that sorts as x does. LLVM vectorises the maximum of integers, but not of floats."""
+    bits = np.float64(x).view(np.int64)
+    return bits ^ ((bits >> 63) & _MAGNITUDE)  # negative floats sort backwards
+
+
+@compiled_leaf
+def unordered(bits: Any) -> float:
+    return np.int64(bits ^ ((bits >> 63) & _MAGNITUDE)).view(np.float64)
+
+
+@compiled_leaf
 def violation_and_bias(v: np.ndarray, g: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> tuple[float, float]:
     """libsvm's KKT violation, and minus the multiplier of Σv, from the gradient g.
 
     The violation is the greatest gradient that can fall less the least one that can rise.
     """
-    least, greatest, free_sum, free = np.inf, -np.inf, 0.0, 0
+    lowest, highest, free_sum, free = ordered(np.inf), ordered(-np.inf), 0.0, 0
     for k in range(len(v)):
-        rises, falls = v[k] < upper[k], v[k] > lower[k]
-        least = min(least, g[k] if rises else np.inf)
-        greatest = max(greatest, g[k] if falls else -np.inf)
-        free_sum += g[k] if rises and falls else 0.0 * g[k]  # a NaN anywhere reaches the bias
-        free += rises and falls
+        rises, falls, slope = v[k] < upper[k], v[k] > lower[k], g[k]
+        lowest = min(lowest, ordered(slope if rises else np.inf))
+        highest = max(highest, ordered(slope if falls else -np.inf))
+        free_sum += (rises & falls) * slope  # a NaN anywhere reaches the bias
+        free += rises & falls
+    least, greatest = unordered(lowest), unordered(highest)
     if free:
         return greatest - least, -free_sum / free
     middle = least if greatest == -np.inf else greatest if least == np.inf else (least + greatest) / 2
     return greatest - least, free_sum - middle
 
 
-@compiled
+@compiled_leaf
 def mass_of(v: np.ndarray) -> float:
     mass = 0.0
     for k in range(len(v)):
@@ -76,13 +90,13 @@ def mass_of(v: np.ndarray) -> float:
     return mass
 
 
-@compiled
+@compiled_leaf
 def attainable(tolerance: float, mass: float, scale: float) -> float:
     """The tolerance, or the gradient's rounding error where huge coefficients make that larger."""
     return max(tolerance, 2 * EPSILON * mass * scale)
 
 
-@compiled
+@compiled_leaf
 def objective_of(v: np.ndarray, g: np.ndarray, linear: np.ndarray) -> float:
     total = 0.0
     for k in range(len(v)):

@@ -4,8 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dmckp.compiling import compiled
-from dmckp.kernels.gram import DENSE, LOOKUP, Gram, add_scaled, fill_row
+from dmckp.compiling import compiled, compiled_leaf
+from dmckp.kernels.gram import DENSE, LOOKUP, Gram, fill_row
+from dmckp.kernels.sums import add_looked_up, add_rows, add_scaled, look_up
+from dmckp.kernels.vectors import compress
 
 
 class Rows(NamedTuple):
@@ -27,6 +29,9 @@ class Block(NamedTuple):
     diagonal: np.ndarray
     matrix: np.ndarray
     built: np.ndarray
+    is_member: np.ndarray  # for each row
+    codes: np.ndarray  # room for one row of them
+    scratch: np.ndarray  # room for two vectors
 
 
 @compiled
@@ -41,13 +46,16 @@ def new_rows(gram: Gram, ridge: float, diagonal: np.ndarray, memory: np.ndarray)
 def new_block(rows: Rows, members: np.ndarray, memory: np.ndarray) -> Block:
     size = len(members)
     matrix = memory[: size * size].reshape(size, size)
-    return Block(members, rows.diagonal[members], matrix, np.zeros(size, np.bool_))
+    is_member, codes = np.zeros(len(rows.diagonal), np.bool_), np.empty(size + 64, np.uint8)
+    scratch = np.empty((2, size + 1))
+    for i in members:
+        is_member[i] = True
+    return Block(members, rows.diagonal[members], matrix, np.zeros(size, np.bool_), is_member, codes, scratch)
 
 
-@compiled
-def _whole_row(rows: Rows, i: int) -> np.ndarray:
-    if rows.gram.kind == DENSE:
-        return rows.gram.plane[i]
+@compiled_leaf
+def _cached(rows: Rows, i: int) -> int:
+    """The slot of a whole row, which is built if need be."""
     if rows.slot_of[i] < 0:
         slot = rows.next_slot[0]
         rows.next_slot[0] = (slot + 1) % len(rows.row_in)
@@ -55,21 +63,22 @@ def _whole_row(rows: Rows, i: int) -> np.ndarray:
             rows.slot_of[rows.row_in[slot]] = -1
         rows.slot_of[i], rows.row_in[slot] = slot, i
         fill_row(rows.gram, i, 0, rows.cache[slot])
-    return rows.cache[rows.slot_of[i]]
+    return rows.slot_of[i]
 
 
-@compiled
+@compiled_leaf
 def build_block_row(rows: Rows, block: Block, k: int) -> None:
     members, out = block.members, block.matrix[k]
     i: Any = np.int64(members[k])
     if len(members) == len(rows.diagonal):
         fill_row(rows.gram, i, 0, out)
     elif rows.gram.kind == LOOKUP:
-        codes, table = rows.gram.codes[i], rows.gram.table
-        for j in range(len(out)):
-            out[j] = table[codes[members[j]]]
+        codes, own = rows.gram.codes[i], block.codes
+        for j in range(compress(codes, block.is_member, own), np.uint64(len(out))):
+            own[j] = codes[members[j]]
+        look_up(rows.gram.table, own, out)
     else:
-        row = _whole_row(rows, i)
+        row = rows.gram.plane[i] if rows.gram.kind == DENSE else rows.cache[_cached(rows, i)]
         for j in range(len(out)):
             out[j] = row[members[j]]
     out[k] = block.diagonal[k]
@@ -77,17 +86,31 @@ def build_block_row(rows: Rows, block: Block, k: int) -> None:
 
 
 @compiled
-def add_row(rows: Rows, block: Block, i: int, scale: float, gradient: np.ndarray) -> None:
-    """gradient += scale · (row i)."""
-    if len(block.members) == len(gradient):  # the block is the whole matrix, and serves as the cache
-        if not block.built[i]:
-            build_block_row(rows, block, i)
-        add_scaled(scale, block.matrix[i], gradient)
+def move(rows: Rows, whole: Block, v: np.ndarray, g: np.ndarray, members: np.ndarray, targets: np.ndarray) -> None:
+    """Set v[members] to the targets, and keep the gradient g true."""
+    moved: Any = np.empty(len(members), np.int64)
+    changes, count = np.empty(len(members)), 0
+    for k, i in enumerate(members):
+        moved[count], changes[count] = i, targets[k] - v[i]
+        count += targets[k] != v[i]
+        v[i] = targets[k]
+    moved = moved[:count]
+    if len(whole.members):  # the block is the whole matrix, ridge and all, and serves as the cache
+        for i in moved:
+            if not whole.built[i]:
+                build_block_row(rows, whole, i)
+        add_rows(changes, whole.matrix, moved, g)
         return
     if rows.gram.kind == LOOKUP:  # a byte and a lookup cost less than eight bytes from memory
-        codes, table = rows.gram.codes[i], rows.gram.table
-        for j in range(len(gradient)):
-            gradient[j] += scale * table[codes[j]]  # rounds as a stored plane does: both routes agree
+        add_looked_up(changes, rows.gram.table, rows.gram.codes, moved, g)
+    elif rows.gram.kind == DENSE:
+        add_rows(changes, rows.gram.plane, moved, g)
+    elif len(rows.cache) == len(v):  # no row is ever evicted
+        for i in moved:
+            _cached(rows, i)
+        add_rows(changes, rows.cache, rows.slot_of[moved], g)
     else:
-        add_scaled(scale, _whole_row(rows, i), gradient)
-    gradient[i] += scale * rows.ridge
+        for k, i in enumerate(moved):
+            add_scaled(changes[k], rows.cache[_cached(rows, i)], g)
+    for k, i in enumerate(moved):
+        g[i] += changes[k] * rows.ridge

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from dmckp.compiling import compiled
+from dmckp.compiling import compiled_leaf
+from dmckp.solver.program import ordered
 from dmckp.solver.rows import Block, Rows, build_block_row
 
 LARGEST_BLOCK = 1 << 13
 _INDEX = LARGEST_BLOCK - 1
-_MAGNITUDE = (1 << 63) - 1
 
 
-@compiled
+@compiled_leaf
 def smo(
     rows: Rows,
     block: Block,
@@ -34,7 +34,7 @@ def smo(
     """
     matrix, diagonal, built = block.matrix, block.diagonal, block.built
     # Infinity bars a coefficient from a direction without a branch in the loops.
-    cannot_rise, cannot_fall = np.empty(len(v)), np.empty(len(v))
+    cannot_rise, cannot_fall = block.scratch[0], block.scratch[1]
     for k in range(len(v)):
         cannot_rise[k] = 0.0 if v[k] < upper[k] else np.inf
         cannot_fall[k] = 0.0 if v[k] > lower[k] else np.inf
@@ -60,19 +60,17 @@ def smo(
     return most_steps
 
 
-@compiled
+@compiled_leaf
 def _move_and_pick(g: np.ndarray, step: float, row_i: np.ndarray, row_j: np.ndarray, barred: np.ndarray) -> int:
     """Update the gradient for a step from j to i; return the coefficient that most wants to rise."""
-    best: Any = -_MAGNITUDE
+    best: Any = 1 - (1 << 63)
     for k in range(len(g)):
         g[k] += step * (row_i[k] - row_j[k])
-        bits = np.float64(-g[k] - barred[k]).view(np.int64)
-        ordered = bits ^ ((bits >> 63) & _MAGNITUDE)  # negative floats sort backwards
-        best = max(best, (ordered & ~_INDEX) | k)
+        best = max(best, (ordered(-g[k] - barred[k]) & ~_INDEX) | k)
     return best & _INDEX
 
 
-@compiled
+@compiled_leaf
 def _pick_partner(
     g: np.ndarray, i: int, row_i: np.ndarray, diagonal: np.ndarray, barred: np.ndarray, flat: float
 ) -> tuple[Any, float]:

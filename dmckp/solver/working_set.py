@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from dmckp.compiling import compiled
-from dmckp.kernels.gram import inner
-from dmckp.solver.program import Program
+from dmckp.compiling import compiled, compiled_leaf
+from dmckp.kernels.sums import inner
+from dmckp.solver.program import Program, ordered, unordered
 
-_SWEEPS_BEFORE_GROWING = 6
+_SWEEPS_BEFORE_GROWING = 20
 
 
 @compiled
@@ -22,8 +22,8 @@ def choose(
     free, violators = 0, 0
     for k in range(n):
         rises, falls = v[k] < upper[k], v[k] > lower[k]
-        free += rises and falls
-        violators += (rises != falls) and (g[k] + bias < 0) == rises
+        free += rises & falls
+        violators += (rises != falls) & ((g[k] + bias < 0) == rises)
     keep_free = free <= 3 * most // 4
     each_way = most // 2
     if keep_free:
@@ -31,15 +31,19 @@ def choose(
     chosen = np.zeros(n, np.bool_)
     if keep_free:
         for k in range(n):
-            chosen[k] = lower[k] < v[k] < upper[k]
+            chosen[k] = (lower[k] < v[k]) & (v[k] < upper[k])
     urge = np.empty(n)
     for k in range(n):
-        urge[k] = -g[k] if v[k] < upper[k] and not chosen[k] else -np.inf
+        urge[k] = -g[k] if (v[k] < upper[k]) & ~chosen[k] else -np.inf
     _mark_greatest(urge, each_way, chosen)
     for k in range(n):
-        urge[k] = g[k] if v[k] > lower[k] and not chosen[k] else -np.inf
+        urge[k] = g[k] if (v[k] > lower[k]) & ~chosen[k] else -np.inf
     _mark_greatest(urge, each_way, chosen)
-    return np.flatnonzero(chosen).astype(np.uint32), free
+    members, count = np.empty(n + 1, np.uint32), 0
+    for k in range(n):  # no branch to mispredict
+        members[count] = k
+        count += chosen[k]
+    return members[:count], free
 
 
 @compiled
@@ -56,15 +60,17 @@ def grow(size: int, largest: int, visited: int, free: int) -> tuple[int, int]:
 @compiled
 def interim_tolerance(tolerance: float, violation: float) -> float:
     """For one working set. Rows outside it will move the answer again, so precision early on is wasted."""
-    return max(0.9 * tolerance, 0.05 * min(violation, 1.0))
+    return max(0.9 * tolerance, 0.4 * min(violation, 1.0))
 
 
-@compiled
+@compiled_leaf
 def _mark_greatest(scores: np.ndarray, count: int, chosen: np.ndarray) -> None:
     """Mark the `count` greatest finite scores. Bisection on a count vectorises; a selection sort does not."""
-    low, high = np.inf, -np.inf
-    for score in scores:
-        low, high = min(low, score if score > -np.inf else np.inf), max(high, score)
+    least, greatest = ordered(np.inf), ordered(-np.inf)
+    for k in range(len(scores)):
+        least = min(least, ordered(scores[k] if scores[k] > -np.inf else np.inf))
+        greatest = max(greatest, ordered(scores[k]))
+    low, high = unordered(least), unordered(greatest)
     above = 0  # how many scores exceed `high`
     for _ in range(40):
         middle, found = (low + high) / 2, 0
@@ -74,27 +80,27 @@ def _mark_greatest(scores: np.ndarray, count: int, chosen: np.ndarray) -> None:
             low = middle
         else:
             high, above = middle, found
-        if above >= count - count // 16 or not high - low > 1e-9 * abs(high):
+        if above >= count - count // 8 or not high - low > 1e-6 * abs(high):
             break
-    ties = count - above
     for k in range(len(scores)):
-        if scores[k] > high:
-            chosen[k] = True
-        elif ties > 0 and scores[k] >= low:
-            chosen[k] = True
-            ties -= 1
+        chosen[k] |= scores[k] > high
+    ties = count - above if above < count - count // 8 else 0
+    for k in range(len(scores) * (ties > 0)):
+        tied = (ties > 0) & (scores[k] >= low) & ~chosen[k]
+        chosen[k] |= tied
+        ties -= tied
 
 
-@compiled
-def touches_box(v: np.ndarray, program: Program, scale: float) -> bool:
-    """Whether a coefficient is at a bound that moves with the scale. If none is, no larger scale differs."""
+@compiled_leaf
+def count_at_box(v: np.ndarray, program: Program, scale: float) -> int:
+    """How many coefficients are at a bound that moves with the scale. If none is, no larger scale differs."""
+    count, lower, upper = 0, program.lower, program.upper
     for k in range(len(v)):
-        if v[k] != 0 and (v[k] == scale * program.upper[k] or v[k] == scale * program.lower[k]):
-            return True
-    return False
+        count += (v[k] != 0) & ((v[k] == scale * upper[k]) | (v[k] == scale * lower[k]))
+    return count
 
 
-@compiled
+@compiled_leaf
 def rescale(v: np.ndarray, g: np.ndarray, program: Program, old: float, new: float) -> None:
     """Carry a solution from one scale to the next: stretched with the box, if that lowers the objective."""
     ratio = new / old
@@ -107,7 +113,7 @@ def rescale(v: np.ndarray, g: np.ndarray, program: Program, old: float, new: flo
                     v[k] = bound
 
 
-@compiled
+@compiled_leaf
 def fit_length(v: np.ndarray, g: np.ndarray, program: Program) -> None:
     """Give a guess its best length, where nothing but signs bounds it."""
     if program.most_mass < np.inf:
@@ -117,7 +123,7 @@ def fit_length(v: np.ndarray, g: np.ndarray, program: Program) -> None:
             stretch(v, g, program.linear, min(pull / max(curvature, 1e-300), 2 * program.most_mass / pull))
 
 
-@compiled
+@compiled_leaf
 def stretch(v: np.ndarray, g: np.ndarray, linear: np.ndarray, ratio: float) -> None:
     for k in range(len(v)):
         v[k] *= ratio

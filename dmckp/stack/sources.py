@@ -8,7 +8,7 @@ import numpy as np
 
 from dmckp.kernels import Family, Features
 from dmckp.kernels.family import DirectFamily
-from dmckp.kernels.features import Dots, inverse_root
+from dmckp.kernels.features import Dots, as_slice, inverse_root
 from dmckp.kernels.tile import Tile
 
 
@@ -19,6 +19,7 @@ class Source(ABC):
     size: int
     chunk: int | None = None  # the side of a stored tile, if reading part of one costs as much as all of it
     feature_bytes = 0  # held whole by every process that uses the source
+    is_quick = False  # whether rows are computed about as fast as they could be read
 
     @abstractmethod
     def tile(self, rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
@@ -62,7 +63,7 @@ class FeatureSource(DerivedSource):
 
     def __init__(self, family: Family, features: Dots) -> None:
         super().__init__(family, features.norms, features.dot_dtype)
-        self.features, self.feature_bytes = features, features.nbytes
+        self.features, self.feature_bytes, self.is_quick = features, features.nbytes, features.is_quick
 
     def dot(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         return self.features.dot(rows, cols)
@@ -118,8 +119,8 @@ class ArraySource(PlaneSource):
         self.names = names or numbered(len(matrices))
 
     def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        runs = all(len(ids) and (np.diff(ids) == 1).all() for ids in (rows, cols))
-        where = np.s_[rows[0] : rows[-1] + 1, cols[0] : cols[-1] + 1] if runs else np.ix_(rows, cols)
+        runs = as_slice(rows), as_slice(cols)
+        where = runs if all(isinstance(run, slice) for run in runs) else np.ix_(rows, cols)
         return np.ascontiguousarray(self.matrices[r][where], np.float64)
 
     def diagonals(self, rows: np.ndarray) -> np.ndarray:

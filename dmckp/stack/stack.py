@@ -11,7 +11,7 @@ import numpy as np
 from dmckp.kernels.gram import DENSE, Gram
 from dmckp.kernels.tile import Tile
 from dmckp.solver import Kernel
-from dmckp.solver.blockwise import BlockwiseKernel
+from dmckp.solver.blockwise import BlockwiseKernel, KeptRows
 from dmckp.solver.reference import ReferenceKernel
 from dmckp.solver.resident import ResidentKernel, allocate
 from dmckp.stack.resources import Resources
@@ -19,6 +19,8 @@ from dmckp.stack.sources import Source
 from dmckp.stack.tiling import Group, Visit, cut, joint_tile, visit_stripe
 
 IDENTITY = "identity"
+_FEWEST_ROWS_SPARED = 3000
+_THIN_BYTES = 2 << 20  # a tile of this size is still in the processor's cache when it is multiplied
 
 
 class KernelStack:
@@ -35,6 +37,7 @@ class KernelStack:
         self._stored = len(self.names)
         self.names += [IDENTITY] * identity
         self.picked = np.arange(len(self.names))  # of the stored kernels; one past them is the identity
+        self._buffers: dict[str, Any] = {}  # the solver's, shared with every part of this stack
         self._place(np.arange(sources[0].size), None)
 
     def __len__(self) -> int:
@@ -99,7 +102,7 @@ class KernelStack:
             products = np.zeros((len(vectors), len(self.cols)))
             used = np.flatnonzero(vectors.any(axis=0))
             part = self.restrict(used, np.arange(len(self.cols)))
-            for _, cols, stripe in part._stripes(partial(_product, stored, vectors[:, used])):
+            for _, cols, stripe in part._stripes(partial(_product, stored, vectors[:, used]), thin=True):
                 products[:, cols] = stripe
         if ridge:
             rows, cols = self._same_rows()
@@ -133,24 +136,34 @@ class KernelStack:
         visit = partial(_planes, function, self.picked)
         return sum(stripe for _, _, stripe in self._stripes(visit, extra_bytes=24 * self.count))
 
-    def combined(self, weights: np.ndarray) -> Kernel:
-        """Σ_r weights[r] K_r, for the solver."""
+    def combined(self, weights: np.ndarray, once: bool = False) -> Kernel:
+        """Σ_r weights[r] K_r, for the solver.
+
+        One solve needs few of the rows. So if it is needed only `once`, a large plane of reals is not loaded;
+        the next solve on the same rows, as for another one-vs-rest task, does load it.
+        """
         if self.resources.solver == "cvxopt":
             return ReferenceKernel(self.block(weights))
-        if self.is_resident:
-            return self._resident_kernel(weights, self._held)
+        is_spared = once and not self._held and self.entry_bytes == 8 and len(self) > _FEWEST_ROWS_SPARED
+        if self.is_resident and not (is_spared and self.sources[0].chunk is None):
+            return self._resident_kernel(weights)
         scattered = copy.copy(self)
         scattered.sources = tuple(source.cheapest() for source in self.sources)
+        if self.is_resident:
+            self._held["solved"] = True
+            scattered.is_resident, scattered.resources = False, Resources(self.resources.memory)
         stored = any(source.chunk for source in scattered.sources)
-        largest = math.isqrt(self.resources.for_training_plane // (8 if stored else self.entry_bytes))
-        buffers: dict[str, Any] = {}
+        largest = max(math.isqrt(self.resources.for_training_plane // (8 if stored else self.entry_bytes)), 4)
+        every = np.arange(len(self))
         return BlockwiseKernel(
             weights @ self.diagonals(),
-            lambda v: scattered.product(weights, v[None])[0],
-            lambda rows: scattered.restrict(rows)._resident_kernel(weights, buffers),
+            KeptRows(len(self), lambda rows: scattered.restrict(rows, every).block(weights))
+            if self.is_resident and not self.sources[0].is_quick
+            else lambda v: scattered.product(weights, v[None])[0],
+            lambda rows: scattered.restrict(rows)._resident_kernel(weights),
             # Where any set of rows costs a read of every tile, fewer and larger sets are cheaper.
-            first_size=max(largest if stored else min(largest, max(len(self) // 16, 2048)), 4),
-            largest_size=max(largest, 4),
+            first_size=largest if stored else min(largest, max(len(self) // 8, 1024)),
+            largest_size=largest,
         )
 
     def _place(self, rows: np.ndarray, cols: np.ndarray | None) -> None:
@@ -165,12 +178,13 @@ class KernelStack:
             self._held["tile"] = joint_tile(self.sources, self.rows, self.cols, keep=True)
         return self._held["tile"]
 
-    def _resident_kernel(self, weights: np.ndarray, buffers: dict[str, Any]) -> ResidentKernel:
+    def _resident_kernel(self, weights: np.ndarray) -> ResidentKernel:
         stored, ridge = self._spread(weights)
         if self.is_resident:
             gram = self._tile().gram(stored)
         else:
             gram, ridge = Gram(DENSE, self.block(weights)), 0.0
+        buffers = self._buffers
         if buffers.get("rows", 0) < len(self) or buffers["kind"] != gram.kind:
             memory = allocate(len(self), gram.kind, self.resources.for_solver)
             buffers.update(rows=len(self), kind=gram.kind, memory=memory)
@@ -195,6 +209,7 @@ class KernelStack:
         combine: Callable[[list[Any]], Any] | None = None,
         upper_half: bool = False,
         extra_bytes: int = 0,
+        thin: bool = False,
     ) -> Iterator[tuple[np.ndarray, np.ndarray, Any]]:
         """One task for each group of columns; yields the rows' and the columns' positions, and its result."""
         if not len(self.rows) or not len(self.cols):
@@ -203,6 +218,8 @@ class KernelStack:
         side = int(np.clip(math.isqrt(entries), 16, 4096))
         chunk = max(source.chunk or 0 for source in self.sources) or None
         groups = [cut(ids, side, chunk) for ids in (self.rows, self.cols)]
+        if thin and not chunk:
+            groups[0] = cut(self.rows, max(_THIN_BYTES // (side * self.entry_bytes), 128), None)
         if extra_bytes:  # all planes at once may not fit even one stored chunk
             groups = [[at[part] for at in each for part in cut(at, side, None)] for each in groups]
         down, across = (

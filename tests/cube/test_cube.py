@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from dmckp import Conjunctive, InputError, open_cube
 from dmckp.cube import build
 from dmckp.cube.build import Blueprint
-from dmckp.cube.sources import GramSource, source_for
+from dmckp.cube.sources import DotSource, GramSource
 from dmckp.cube.store import Cube, DamagedTile
 from dmckp.kernels import Features
 from dmckp.runtime.jobs import Pool
@@ -121,12 +121,16 @@ def test_a_damaged_tile_raises_when_opened_and_is_rebuilt_by_a_fit(tmp_path, mod
     blueprint, planes = built(tmp_path, mode, "polynomial")
     path = Path(blueprint.cube.url, tile)
     sound = path.read_bytes()
-    source = source_for(blueprint, blueprint.family, mode, cache_bytes=0)
+    cube, family = blueprint.cube, blueprint.family
+    source = GramSource(cube, blueprint) if mode == "full" else DotSource(cube, family, 0, blueprint)
     for name, damage in DAMAGE.items():
         damage(path)
         with pytest.raises(DamagedTile, match="missing or damaged"):
             open_cube(blueprint.cube.url).sel(degree=2).compute()
         assert_allclose(KernelStack([source]).block(np.eye(DEGREES)[1]), planes[1], atol=1e-13, err_msg=name)
+        assert path.read_bytes() == sound, name
+        damage(path)  # and by a run whose fits would not read it
+        assert Pool(Resources()).run_all([blueprint.job(mode, "test", mend=True)]) == [1]
         assert path.read_bytes() == sound, name
 
 

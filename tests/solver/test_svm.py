@@ -5,8 +5,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.svm import SVC
 
+from dmckp.kernels import RBF, Features
 from dmckp.solver import Program, svm
 from dmckp.solver.program import CAPPED, OPTIMAL
+from dmckp.stack import FeatureSource, KernelStack
 from tests import oracles
 from tests.samples import KINDS, kernel_of, sample
 
@@ -121,3 +123,17 @@ def test_nan_in_the_kernel_is_never_reported_as_solved(n, memory, where):
     matrix = data.planes[2]
     matrix[where, :] = matrix[:, where] = np.nan
     assert (svm(kernel_of(matrix, memory=memory), data.y, COSTS[:2]).statuses == CAPPED).all()
+
+
+@pytest.mark.parametrize("columns", [4, 70], ids=["recomputed", "kept"])
+def test_a_single_large_solve_loads_no_plane_and_equals_libsvm(columns):
+    rows = oracles.real_rows(3100, columns)
+    y, gamma = oracles.noisy_labels(rows, noise=0.2), 1 / columns
+    stack = KernelStack([FeatureSource(RBF([gamma]), Features.from_reals(rows))])
+    (v,), (bias,), _, (status,) = svm(stack.combined(np.ones(1), once=True), y, np.array([3.0]))
+    assert not status and "tile" not in stack._held
+    assert_allclose(
+        stack.product(np.ones(1), v[None])[0] + bias,
+        SVC(C=3, gamma=gamma).fit(rows, y).decision_function(rows),
+        atol=5e-3,
+    )

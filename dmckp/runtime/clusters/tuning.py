@@ -1,17 +1,29 @@
 """Dask's settings for every worker that we start."""
 
+import ctypes
+import platform
+
+# Left to itself, and more so under Dask, malloc hands freed memory back, and every solve pays for fresh pages.
+_KEPT_BYTES, _LARGEST_KEPT = 96 << 20, 32 << 20
 SETTINGS = {
     # The profiler and the idle checks would wake up, and take the interpreter's lock, all the time.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "500ms",
     "distributed.nanny.pre-spawn-environ": {
-        # Dask's own setting hands freed memory back at once, and every small solve then pays for fresh pages.
-        "MALLOC_TRIM_THRESHOLD_": 96 << 20,
-        "MALLOC_MMAP_THRESHOLD_": 32 << 20,
+        "MALLOC_TRIM_THRESHOLD_": _KEPT_BYTES,
+        "MALLOC_MMAP_THRESHOLD_": _LARGEST_KEPT,
         "OMP_NUM_THREADS": 1,
         "OPENBLAS_NUM_THREADS": 1,
     },
 }
+
+
+def keep_freed_memory() -> None:
+    """The same for a command's own process, which may do the work itself."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, _KEPT_BYTES)
+        mallopt(mmap_threshold, _LARGEST_KEPT)
 
 
 def as_environment() -> dict[str, str]:

@@ -1,0 +1,39 @@
+"""A tile as the bytes of a zarr chunk. zarr's own pipeline does the same, several times slower."""
+
+from typing import Any
+
+import google_crc32c
+import numpy as np
+from numcodecs import blosc
+from zarr.codecs import BloscCodec, Crc32cCodec
+
+# Byte shuffling ruins the compression of these values.
+CODECS = (BloscCodec(cname="lz4", clevel=1, shuffle="noshuffle"), Crc32cCodec())
+_STRIPE = 64  # a transposed tile is copied in stripes that stay in the cache
+blosc.use_threads = False  # as zarr sets it: a task is one core's work
+
+
+def encode(tile: np.ndarray, side: int, dtype: Any) -> bytes:
+    """A tile at the array's edge is padded to the whole chunk."""
+    chunk = tile
+    if tile.shape != (side, side) or tile.dtype != dtype or not tile.flags.c_contiguous:
+        chunk = np.zeros((side, side), dtype)
+        for first in range(0, tile.shape[1], _STRIPE):
+            stripe = tile[:, first : first + _STRIPE]
+            chunk[: len(tile), first : first + stripe.shape[1]] = stripe
+    packed = blosc.compress(chunk, b"lz4", 1, blosc.NOSHUFFLE)
+    return packed + google_crc32c.value(packed).to_bytes(4, "little")
+
+
+def decode(content: bytes, side: int, dtype: Any) -> np.ndarray:
+    """Raises ValueError if the chunk is damaged."""
+    chunk = np.empty((side, side), dtype)
+    if not is_sound(content) or int.from_bytes(content[4:8], "little") != chunk.nbytes:
+        raise ValueError("checksum")
+    blosc.decompress(content, chunk)
+    return chunk
+
+
+def is_sound(content: bytes) -> bool:
+    """The CRC-32C of anything that is followed by its own is always the same."""
+    return google_crc32c.value(content) == 0x48674BC7

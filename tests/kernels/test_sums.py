@@ -1,0 +1,46 @@
+"""The hand-vectorised loops, at every table size and around every vector length, against numpy."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from dmckp.kernels import Conjunctive, Disjunctive, Features, Tanimoto, sums
+from dmckp.kernels.gram import DENSE, LOOKUP, Gram, diagonal_of, multiply
+from dmckp.solver import rows
+
+
+@pytest.mark.parametrize("size", [16, 32, 64, 65, 256])
+@pytest.mark.parametrize("n", [1, 7, 8, 9, 63, 64, 65, 203])
+def test_lookups_equal_numpy_and_round_as_stored_planes_do(size, n):
+    random = np.random.default_rng(size + n)
+    table, codes = random.normal(size=size), random.integers(size, size=(n, n), dtype=np.uint8)
+    gram, matrix = Gram(LOOKUP, codes=codes, table=table), table[codes]
+    guarded = np.zeros(n + 8)
+    sums.look_up(table, codes[0], guarded[:n])
+    assert_array_equal(guarded, [*matrix[0], *[0] * 8])
+
+    vectors = (random.normal(size=(3, n)) * (random.random((3, n)) < 0.7))[[0, 1, 1, 2]]
+    for some in (vectors, vectors[:1]):
+        assert_allclose(multiply(some, gram), some @ matrix, atol=1e-12)
+        assert_array_equal(multiply(some, gram), multiply(some, Gram(DENSE, matrix)))
+
+    whole = rows.new_rows(gram, 0.0, diagonal_of(gram), np.empty(0))
+    members = np.union1d(np.flatnonzero(random.random(n) < 0.4), [0]).astype(np.uint32)
+    block = rows.new_block(whole, members, np.empty(n * n))
+    for k in range(len(members)):
+        rows.build_block_row(whole, block, k)
+    assert_array_equal(block.matrix, matrix[np.ix_(members, members)])
+
+
+@pytest.mark.parametrize("family", [Conjunctive(5), Tanimoto(2), Disjunctive(3, width=6)], ids=lambda each: each.kind)
+def test_a_table_of_triples_equals_the_entries_one_by_one(family):
+    random = np.random.default_rng(0)
+    features, every = Features.from_bits(random.random((80, 6)) < 0.5), np.arange(80)
+    dot, a = features.dot(every, every), features.norms
+    tile = family.tile(dot, a, a)
+    planes = np.array([family.plane(r, dot.astype(float), a[:, None], a) for r in range(tile.count)])
+    weights, v, matrix = random.random(tile.count), random.normal(size=80), random.normal(size=(80, 80))
+    assert type(tile).__name__ == "_TripleTile"
+    assert_allclose(tile.block(weights), np.tensordot(weights, planes, 1), atol=1e-13)
+    assert_allclose(tile.forms(v, v, tile.count), planes @ v @ v, atol=1e-10)
+    assert_allclose(tile.contract(matrix), (planes * matrix).sum(axis=(1, 2)), atol=1e-10)
