@@ -3,7 +3,8 @@
     python benchmarks/speed/compare.py PEERS_PYTHON [protocol] [easymkl] [rmkl] [mkl-d30] [svm] [workers]
 
 Each side runs in a process of its own, on one core, with the same rows, grids and tolerance. Imports and
-compilation are outside the times; building the kernels is inside. Memory is the process's peak (Linux).
+compilation are outside the times; building the kernels is inside. Memory is the process's peak, and in
+brackets what it held before the work began (Linux).
 The datasets come from DMCKP_DATA, or from the download cache after `dmckp datasets fetch`.
 """
 
@@ -67,7 +68,8 @@ def split_of(suite: str, name: str) -> dict[str, Any]:
 
 def show(name: str, peer: Side, ours: Side, agreement: str, agrees: bool) -> None:
     times = f"{peer['seconds']:.2f} | {ours['seconds']:.3f} | {peer['seconds'] / ours['seconds']:.1f}×"
-    memory = f"{peer['peak'] / 2**20:,.0f} | {ours['peak'] / 2**20:,.0f} | {peer['peak'] / ours['peak']:.1f}×"
+    peaks = [f"{side['peak'] / 2**20:,.0f} ({side['idle'] / 2**20:,.0f})" for side in (peer, ours)]
+    memory = f"{peaks[0]} | {peaks[1]} | {peer['peak'] / ours['peak']:.1f}×"
     print(f"| {name} | {times} | {memory} | {agreement} |", flush=True)
     disagreements.extend([] if agrees else [f"{name}: {peer['scores']} against {ours['scores']}"])
 

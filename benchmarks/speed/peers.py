@@ -65,10 +65,13 @@ def easymkl_grid(data: Data) -> Timed:
 
 
 def rmkl_fit(data: Data) -> Timed:
+    """It has no test of convergence, and by default takes 1,000 steps. Here it may stop after a tenth of them."""
     from MKLpy.algorithms import RMKL
 
     def timed() -> dict[str, Any]:
-        model = RMKL(C=1.0, learner=_svc(C=1.0)).fit(_kernel_list(data, data["train"]), data["y"][data["train"]])
+        model = RMKL(C=1.0, max_iter=100, learner=_svc(C=1.0)).fit(
+            _kernel_list(data, data["train"]), data["y"][data["train"]]
+        )
         return {"weights": model.solution.weights.tolist()}
 
     return timed

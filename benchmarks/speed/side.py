@@ -18,10 +18,13 @@ MULTICLASS_COSTS = [2.0**k for k in range(-2, 9)]
 LAMBDAS = [k / 10 for k in range(10, -1, -1)]
 
 
+def _memory(kind: str) -> int:
+    return 1024 * int(Path("/proc/self/status").read_text().split(f"{kind}:")[1].split()[0])
+
+
 def serve(works: Mapping[str, Work]) -> None:
     timed = works[sys.argv[1]](dict(np.load(sys.argv[2])))
-    start = time.perf_counter()
+    idle, start = _memory("VmRSS"), time.perf_counter()
     scores = timed()
     seconds = time.perf_counter() - start
-    peak = 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-    print(json.dumps({"seconds": seconds, "peak": peak, "scores": scores}))
+    print(json.dumps({"seconds": seconds, "peak": _memory("VmHWM"), "idle": idle, "scores": scores}))

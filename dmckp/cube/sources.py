@@ -11,7 +11,7 @@ from dmckp.cube.build import LARGEST_AUTO_DOT, Blueprint
 from dmckp.cube.store import TILE, Cube, DamagedTile
 from dmckp.kernels import Family
 from dmckp.kernels.copying import copy_entries
-from dmckp.kernels.features import Dots
+from dmckp.kernels.features import Dots, as_slice
 from dmckp.kernels.tile import Tile
 from dmckp.settings import fingerprint
 from dmckp.stack import FeatureSource, Source
@@ -140,6 +140,8 @@ def _gather(
     read: Callable[[int, int], np.ndarray], side: int, rows: np.ndarray, cols: np.ndarray, dtype: np.dtype
 ) -> np.ndarray:
     """Any rows and columns of a plane, reading each tile that they touch once."""
+    if all(len(ids) == side and ids[0] % side == 0 and isinstance(as_slice(ids), slice) for ids in (rows, cols)):
+        return read(int(rows[0] // side), int(cols[0] // side)).astype(dtype, copy=False)
     out = np.empty((len(rows), len(cols)), dtype)
     col_groups = [(int(cols[at[0]] // side), at, cols[at] % side) for at in cut(cols, side, side)]
     for at in cut(rows, side, side):

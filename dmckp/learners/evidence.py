@@ -41,6 +41,10 @@ class Evidence(Learner):
         for name, least in (("max_rows", 10), ("subsets", 1), ("seed", 0)):
             check_number(name, getattr(self, name), least, whole=True)
 
+    def seconds(self, rows: float) -> float:
+        count = max(math.ceil(rows / self.max_rows), 1)
+        return min(count, self.subsets) * (0.005 + 3e-10 * (rows / count) ** 3)
+
     def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
         stored = stack.count - stack.has_identity
         subsets = stratified(y, math.ceil(len(y) / self.max_rows), self.seed)[: self.subsets]

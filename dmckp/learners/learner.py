@@ -37,6 +37,10 @@ class Learner(Settings):
         """
         raise NotImplementedError
 
+    def seconds(self, rows: float) -> float:
+        """A rough time, for sizing tasks, where it takes far longer than the SVMs do."""
+        return 0.0
+
 
 def uniform(count: int) -> np.ndarray:
     return np.full(count, 1 / count)

@@ -30,7 +30,8 @@ Item = TypeVar("Item")
 
 def path_seconds(rows: float, held_out: int, recipe: Recipe) -> float:
     """A rough time for one recipe's path over C on one binary task."""
-    return (4e-4 + 2e-9 * rows * (rows + held_out)) * (6 if recipe.learner.uses_cost else 1)
+    solves = (4e-4 + 2e-9 * rows * (rows + held_out)) * (6 if recipe.learner.uses_cost else 1)
+    return solves + recipe.learner.seconds(rows)
 
 
 def in_runs(items: Sequence[Item], longest: float) -> list[Sequence[Item]]:

@@ -98,6 +98,10 @@ class KernelStack:
         stored, ridge = self._spread(weights)
         if self.is_resident:
             products = self._tile().product(stored, vectors)
+        elif self._square and any(source.chunk for source in self.sources):
+            # Scattered rows touch every stored tile, so each is read once and serves its mirror image too.
+            stripes = self._stripes(partial(_product_both_ways, stored, vectors), upper_half=True)
+            products = sum((stripe for _, _, stripe in stripes), np.zeros(vectors.shape))
         else:
             products = np.zeros((len(vectors), len(self.cols)))
             used = np.flatnonzero(vectors.any(axis=0))
@@ -241,6 +245,13 @@ def _block(weights: np.ndarray, tile: Tile, rows: Group, cols: Group) -> np.ndar
 
 def _product(weights: np.ndarray, vectors: np.ndarray, tile: Tile, rows: Group, cols: Group) -> np.ndarray:
     return tile.product(weights, vectors[:, rows.at])
+
+
+def _product_both_ways(weights: np.ndarray, vectors: np.ndarray, tile: Tile, rows: Group, cols: Group) -> np.ndarray:
+    products, block = np.zeros(vectors.shape), tile.block(weights)
+    products[:, rows.at] = vectors[:, cols.at] @ block.T
+    products[:, cols.at] = vectors[:, rows.at] @ block
+    return products
 
 
 def _forms(v: np.ndarray, count: int, tile: Tile, rows: Group, cols: Group) -> np.ndarray:

@@ -14,6 +14,7 @@ from dmckp.cube.sources import DotSource, GramSource
 from dmckp.cube.store import Cube, DamagedTile
 from dmckp.kernels import Features
 from dmckp.runtime.jobs import Pool
+from dmckp.solver import hard_margin
 from dmckp.stack import KernelStack, Resources
 from tests import oracles
 from tests.samples import DEGREES, KINDS, sample
@@ -152,3 +153,16 @@ def test_what_is_no_cube_or_too_new_is_refused(tmp_path):
     path.write_text(json.dumps(group))
     with pytest.raises(InputError, match="Upgrade dmckp"):
         open_cube(path.parent)
+
+
+def test_stored_planes_are_multiplied_and_solved_on_tile_by_tile(tmp_path):
+    blueprint, planes = built(tmp_path, "full")
+    stack = KernelStack([GramSource(Cube(blueprint.cube.url))], True, Resources(memory=4000))
+    random, weights = np.random.default_rng(0), np.linspace(1, 2, DEGREES + 1)
+    matrix = np.tensordot(weights[:-1], planes, 1) + weights[-1] * np.eye(N)
+    for rows in (np.arange(N), random.permutation(N)[:-3]):
+        part, own, vectors = stack.restrict(rows), matrix[np.ix_(rows, rows)], random.normal(size=(2, len(rows)))
+        assert not part.is_resident
+        assert_allclose(part.product(weights, vectors), vectors @ own, atol=1e-11)
+        y = np.sign(vectors[0])
+        assert hard_margin(part.combined(weights), y).squared == pytest.approx(oracles.margin_squared(own, y), rel=1e-3)

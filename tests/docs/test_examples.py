@@ -8,6 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from dmckp.cli import main
+from dmckp.data import catalogue
+from dmckp.kernels import Family
+from dmckp.learners import Learner
 
 ROOT = Path(__file__).parents[2]
 
@@ -21,9 +24,11 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/own-data.md", "docs/from-mklpy.md"])
-def test_the_python_examples_run(page):
-    names = {}
+@pytest.mark.parametrize("page", ["README.md", "docs/own-data.md", "docs/from-mklpy.md", "docs/rules.md", "docs/theory.md", "docs/learners.md", "docs/extending.md"])
+def test_the_python_examples_run(page, monkeypatch):
+    for register in (Learner, Family):  # an example's classes must not reach other tests
+        monkeypatch.setattr(register, "kinds", dict(register.kinds))
+    names = {"__name__": __name__}
     for block in blocks(page, "python"):
         exec(block, names)
     assert names["model"].converged_
@@ -39,6 +44,19 @@ def test_the_commands_of_the_guide_run():
         result = CliRunner().invoke(main, [*shlex.split(line.split(">")[0])[1:], "--workers", "0", "--offline"])
         assert result.exit_code == 0, result.output
     assert result.stdout.startswith("visit,prediction,probability_ill,probability_well\n0,")
+    for line in blocks("docs/rules.md", "sh")[0].splitlines():
+        result = CliRunner().invoke(main, shlex.split(line)[1:])
+        assert result.exit_code == 0, result.output
+    assert "age in (" in result.stdout
+
+
+def test_the_guide_to_cubes_runs():
+    for line in blocks("docs/cubes.md", "sh")[0].splitlines():
+        result = CliRunner().invoke(main, shlex.split(line)[1:])
+        assert result.exit_code == 0, result.output
+    np.save("labels.npy", catalogue.load("tic-tac-toe", offline=True).labels)
+    exec(blocks("docs/cubes.md", "python")[0], names := {})
+    assert names["model"].converged_ and names["svc"].score(names["K"][1::2, ::2], names["y"][1::2]) > 0.95
 
 
 def test_the_example_experiment_runs():
