@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmckp.kernels.gram import DENSE, Gram, multiply
 from dmckp.solver import working_set
 from dmckp.solver.descent import verdict
 from dmckp.solver.program import CAPPED, OPTIMAL, Program, Solution, objective_of
 from dmckp.solver.resident import ResidentKernel
 
 MOST_SWEEPS = 200  # a solve is capped once it has refreshed this many times as many rows as there are
-_ROWS_AT_ONCE = 128
 
 
 @dataclass
@@ -66,18 +64,3 @@ class BlockwiseKernel:
         change = target - v
         g += self.product(change) + program.ridge * change
         v[:] = target
-
-
-class KeptRows:
-    """v ↦ Kv, where a row is dear to compute and all that are needed fit in memory."""
-
-    def __init__(self, size: int, compute: Callable[[np.ndarray], np.ndarray]) -> None:
-        self.compute, self.kept, self.rows = compute, np.empty(0, np.int64), np.empty((size, size))
-
-    def __call__(self, v: np.ndarray) -> np.ndarray:
-        new = np.setdiff1d(np.flatnonzero(v), self.kept)
-        for first in range(0, len(new), _ROWS_AT_ONCE):
-            some = new[first : first + _ROWS_AT_ONCE]
-            self.rows[len(self.kept) : len(self.kept) + len(some)] = self.compute(some)
-            self.kept = np.append(self.kept, some)
-        return multiply(v[self.kept][None], Gram(DENSE, self.rows[: len(self.kept)]))[0]

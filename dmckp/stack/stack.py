@@ -11,11 +11,12 @@ import numpy as np
 from dmckp.kernels.gram import DENSE, Gram
 from dmckp.kernels.tile import Tile
 from dmckp.solver import Kernel
-from dmckp.solver.blockwise import BlockwiseKernel, KeptRows
 from dmckp.solver.reference import ReferenceKernel
 from dmckp.solver.resident import ResidentKernel, allocate
+from dmckp.stack import visits
 from dmckp.stack.resources import Resources
 from dmckp.stack.sources import Source
+from dmckp.stack.streaming import blockwise_kernel
 from dmckp.stack.tiling import Group, Visit, cut, joint_tile, visit_stripe
 
 IDENTITY = "identity"
@@ -85,7 +86,7 @@ class KernelStack:
             matrix = self._tile().block(stored)
         else:
             matrix = np.empty((len(self.rows), len(self.cols)))
-            for rows, cols, stripe in self._stripes(partial(_block, stored), np.vstack, upper_half=self._square):
+            for rows, cols, stripe in self._stripes(partial(visits.block, stored), np.vstack, upper_half=self._square):
                 matrix[np.ix_(rows, cols)] = stripe
                 if self._square:
                     matrix[np.ix_(cols, rows)] = stripe.T
@@ -100,13 +101,13 @@ class KernelStack:
             products = self._tile().product(stored, vectors)
         elif self._square and any(source.chunk for source in self.sources):
             # Scattered rows touch every stored tile, so each is read once and serves its mirror image too.
-            stripes = self._stripes(partial(_product_both_ways, stored, vectors), upper_half=True)
+            stripes = self._stripes(partial(visits.product_both_ways, stored, vectors), upper_half=True)
             products = sum((stripe for _, _, stripe in stripes), np.zeros(vectors.shape))
         else:
             products = np.zeros((len(vectors), len(self.cols)))
             used = np.flatnonzero(vectors.any(axis=0))
             part = self.restrict(used, np.arange(len(self.cols)))
-            for _, cols, stripe in part._stripes(partial(_product, stored, vectors[:, used]), thin=True):
+            for _, cols, stripe in part._stripes(partial(visits.product, stored, vectors[:, used]), thin=True):
                 products[:, cols] = stripe
         if ridge:
             rows, cols = self._same_rows()
@@ -121,7 +122,7 @@ class KernelStack:
             forms[:count] = self._tile().forms(v, v, count)
         else:
             used = np.flatnonzero(v)
-            stripes = self.restrict(used)._stripes(partial(_forms, v[used], count), upper_half=True)
+            stripes = self.restrict(used)._stripes(partial(visits.forms, v[used], count), upper_half=True)
             forms[:count] = sum(stripe for _, _, stripe in stripes)
         forms[-1] = v @ v
         return forms[self.picked]
@@ -132,12 +133,12 @@ class KernelStack:
         if self.is_resident:
             sums = self._tile().contract(matrix)
         else:
-            sums = sum(stripe for _, _, stripe in self._stripes(partial(_contracted, matrix)))
+            sums = sum(stripe for _, _, stripe in self._stripes(partial(visits.contracted, matrix)))
         return np.append(sums, matrix[self._same_rows()].sum())[self.picked]
 
     def map_reduce(self, function: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> Any:
         """The sum over all tiles of function(planes, rows, cols): (kernels, i, j) values, and their positions."""
-        visit = partial(_planes, function, self.picked)
+        visit = partial(visits.planes, function, self.picked)
         return sum(stripe for _, _, stripe in self._stripes(visit, extra_bytes=24 * self.count))
 
     def combined(self, weights: np.ndarray, once: bool = False) -> Kernel:
@@ -148,27 +149,33 @@ class KernelStack:
         """
         if self.resources.solver == "cvxopt":
             return ReferenceKernel(self.block(weights))
-        is_spared = once and not self._held and self.entry_bytes == 8 and len(self) > _FEWEST_ROWS_SPARED
-        if self.is_resident and not (is_spared and self.sources[0].chunk is None):
-            return self._resident_kernel(weights)
-        scattered = copy.copy(self)
-        scattered.sources = tuple(source.cheapest() for source in self.sources)
-        if self.is_resident:
+        if not self.is_resident:
+            return blockwise_kernel(self._streamed(self.resources), weights, keeps_rows=False)
+        source = self.sources[0]
+        if once and not self._held and self.entry_bytes == 8 and not source.chunk and len(self) > _FEWEST_ROWS_SPARED:
             self._held["solved"] = True
-            scattered.is_resident, scattered.resources = False, Resources(self.resources.memory)
-        stored = any(source.chunk for source in scattered.sources)
-        largest = max(math.isqrt(self.resources.for_training_plane // (8 if stored else self.entry_bytes)), 4)
-        every = np.arange(len(self))
-        return BlockwiseKernel(
-            weights @ self.diagonals(),
-            KeptRows(len(self), lambda rows: scattered.restrict(rows, every).block(weights))
-            if self.is_resident and not self.sources[0].is_quick
-            else lambda v: scattered.product(weights, v[None])[0],
-            lambda rows: scattered.restrict(rows)._resident_kernel(weights),
-            # Where any set of rows costs a read of every tile, fewer and larger sets are cheaper.
-            first_size=largest if stored else min(largest, max(len(self) // 8, 1024)),
-            largest_size=largest,
-        )
+            return blockwise_kernel(self._streamed(Resources(self.resources.memory)), weights, not source.is_quick)
+        return self.resident_kernel(weights)
+
+    def resident_kernel(self, weights: np.ndarray) -> ResidentKernel:
+        """The weighted sum in memory, even where the kernels one by one would not fit."""
+        stored, ridge = self._spread(weights)
+        if self.is_resident:
+            gram = self._tile().gram(stored)
+        else:
+            gram, ridge = Gram(DENSE, self.block(weights)), 0.0
+        buffers = self._buffers
+        if buffers.get("rows", 0) < len(self) or buffers["kind"] != gram.kind:
+            memory = allocate(len(self), gram.kind, self.resources.for_solver)
+            buffers.update(rows=len(self), kind=gram.kind, memory=memory)
+        return ResidentKernel(gram, ridge, buffers["memory"])
+
+    def _streamed(self, resources: Resources) -> "KernelStack":
+        """A copy that never loads its plane, on the sources that suit scattered rows."""
+        streamed = copy.copy(self)
+        streamed.sources = tuple(source.cheapest() for source in self.sources)
+        streamed.is_resident, streamed.resources = False, resources
+        return streamed
 
     def _place(self, rows: np.ndarray, cols: np.ndarray | None) -> None:
         self.rows, self.cols, self._square = rows, rows if cols is None else cols, cols is None
@@ -181,18 +188,6 @@ class KernelStack:
         if "tile" not in self._held:
             self._held["tile"] = joint_tile(self.sources, self.rows, self.cols, keep=True)
         return self._held["tile"]
-
-    def _resident_kernel(self, weights: np.ndarray) -> ResidentKernel:
-        stored, ridge = self._spread(weights)
-        if self.is_resident:
-            gram = self._tile().gram(stored)
-        else:
-            gram, ridge = Gram(DENSE, self.block(weights)), 0.0
-        buffers = self._buffers
-        if buffers.get("rows", 0) < len(self) or buffers["kind"] != gram.kind:
-            memory = allocate(len(self), gram.kind, self.resources.for_solver)
-            buffers.update(rows=len(self), kind=gram.kind, memory=memory)
-        return ResidentKernel(gram, ridge, buffers["memory"])
 
     def _spread(self, weights: np.ndarray) -> tuple[np.ndarray, float]:
         """The weight of every stored kernel, and of the identity."""
@@ -237,34 +232,3 @@ class KernelStack:
             results = self.resources.executor.map(visit_stripe, self.sources, some)
             for (_, _, visited, cols), result in zip(some, results, strict=True):
                 yield np.concatenate([rows.at for rows in visited]), cols.at, result
-
-
-def _block(weights: np.ndarray, tile: Tile, rows: Group, cols: Group) -> np.ndarray:
-    return tile.block(weights)
-
-
-def _product(weights: np.ndarray, vectors: np.ndarray, tile: Tile, rows: Group, cols: Group) -> np.ndarray:
-    return tile.product(weights, vectors[:, rows.at])
-
-
-def _product_both_ways(weights: np.ndarray, vectors: np.ndarray, tile: Tile, rows: Group, cols: Group) -> np.ndarray:
-    products, block = np.zeros(vectors.shape), tile.block(weights)
-    products[:, rows.at] = vectors[:, cols.at] @ block.T
-    products[:, cols.at] = vectors[:, rows.at] @ block
-    return products
-
-
-def _forms(v: np.ndarray, count: int, tile: Tile, rows: Group, cols: Group) -> np.ndarray:
-    u = v[rows.at]
-    return tile.forms(u, u, count) if rows.at[0] == cols.at[0] else 2 * tile.forms(u, v[cols.at], count)
-
-
-def _contracted(matrix: np.ndarray, tile: Tile, rows: Group, cols: Group) -> np.ndarray:
-    return tile.contract(matrix[np.ix_(rows.at, cols.at)])
-
-
-def _planes(function: Callable[..., Any], picked: np.ndarray, tile: Tile, rows: Group, cols: Group) -> Any:
-    planes = np.empty((len(picked), *tile.shape))
-    for plane, r in zip(planes, picked, strict=True):
-        plane[:] = tile.plane(r) if r < tile.count else rows.ids[:, None] == cols.ids
-    return function(planes, rows.at, cols.at)

@@ -24,7 +24,18 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/own-data.md", "docs/from-mklpy.md", "docs/rules.md", "docs/theory.md", "docs/learners.md", "docs/extending.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        "docs/own-data.md",
+        "docs/from-mklpy.md",
+        "docs/rules.md",
+        "docs/theory.md",
+        "docs/learners.md",
+        "docs/extending.md",
+    ],
+)
 def test_the_python_examples_run(page, monkeypatch):
     for register in (Learner, Family):  # an example's classes must not reach other tests
         monkeypatch.setattr(register, "kinds", dict(register.kinds))
