@@ -2,10 +2,14 @@
 
 import dataclasses
 import hashlib
+import importlib.util
 import json
 import math
 import numbers
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from dmckp.errors import InputError, unknown
@@ -72,6 +76,18 @@ def to_json(value: Any, **options: Any) -> str:
         return item.describe() if isinstance(item, Settings) else item.tolist()
 
     return json.dumps(value, default=simplify, **options)
+
+
+def code_behind(names: Iterable[Any]) -> list[str]:
+    """A hash of the module of each "module:function" or "module.Class", so that editing it makes results stale."""
+    modules = [
+        re.split(r":|\.(?=\w+$)", name)[0] for name in names if isinstance(name, str) and re.search("[:.]", name)
+    ]
+    hashes = []
+    for module in modules:
+        with suppress(ImportError, AttributeError, OSError, TypeError, ValueError):  # reported when it is used
+            hashes.append(hashlib.sha256(Path(importlib.util.find_spec(module).origin).read_bytes()).hexdigest())  # type: ignore[union-attr, arg-type]
+    return hashes
 
 
 def fingerprint(*parts: Any) -> str:

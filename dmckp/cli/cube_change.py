@@ -60,7 +60,7 @@ def expand(name: str, max_degree: int | None, runtime: Any) -> None:
 
     found = finished_cube(cache.find(runtime.cache_url, name).url)
     mode = "full" if max_degree is None else runtime.cube
-    _build(upkeep.expansion(found, runtime.cache_url, max_degree), mode, cache.source_of(found), runtime)
+    _build(upkeep.expansion(found, runtime.cache_url, max_degree), mode, cache.label_of(found), runtime)
 
 
 @click.command()
@@ -79,6 +79,10 @@ def verify(names: tuple[str, ...], repair: bool, data: str | None, runtime: Any,
     broken = 0
     with open_pool(runtime.sized_for(max((cube.size for cube in cubes), default=0)), say) as pool:
         for cube in cubes:
+            if cache.state_of(cube) == "damaged":
+                click.echo(f"{cache.key_of(cube)} ({cache.label_of(cube)}): its metadata is damaged; use `cube rm`")
+                broken += 1
+                continue
             usage.hold(cube, cube, counts_as_use=False)
             left = damaged = upkeep.damaged_tiles(cube, pool)
             if repair:
@@ -87,7 +91,7 @@ def verify(names: tuple[str, ...], repair: bool, data: str | None, runtime: Any,
             listed = ", ".join(f"{array}{list(index)}" for array, index in left[:8]) + ", ..." * (len(left) > 8)
             state = f"{len(left)} damaged: {listed}" if left else "sound" if cube.is_finished else "unfinished"
             mended = f"; {len(damaged) - len(left)} rebuilt" if repair and damaged else ""
-            click.echo(f"{cache.key_of(cube)} ({cache.source_of(cube)}): {state}{mended}")
+            click.echo(f"{cache.key_of(cube)} ({cache.label_of(cube)}): {state}{mended}")
             broken += bool(left)
     if broken and repair:
         raise DmckpError("Some tiles need the cube's data. Name it with --data, or import the kernels again.")
@@ -112,7 +116,7 @@ def rm(names: tuple[str, ...], older_than: str | None, max_size: str | None, dry
     most_bytes = parse_size("--max-size", max_size) if max_size else None
     cubes = cubes or upkeep.surplus(cache.cubes_in(runtime.cache_url), _age(older_than), most_bytes)
     for cube in cubes:
-        named = f"{cache.key_of(cube)} ({cache.source_of(cube)})"
+        named = f"{cache.key_of(cube)} ({cache.label_of(cube)})"
         if not dry_run:
             upkeep.remove(cube)
         click.echo(f"{'Would remove' if dry_run else 'Removed'} {named}.")

@@ -89,7 +89,7 @@ def plot(
     kernels = heat_maps.chosen_kernels(degrees, len(found.names))
     classes, codes = lookup.labels(labels, found.size) if labels else ([], None)
     with _stack(found, runtime) as stack:
-        heat_maps.draw(stack.select(kernels), classes, codes, pixels, cache.source_of(found), out)
+        heat_maps.draw(stack.select(kernels), classes, codes, pixels, cache.label_of(found), out)
     console.say(f"Wrote {out}.")
 
 

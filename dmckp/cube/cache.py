@@ -4,7 +4,7 @@ from typing import Any
 
 from dmckp.cube import usage
 from dmckp.cube.store import Cube
-from dmckp.errors import InputError, unknown
+from dmckp.errors import DmckpError, InputError, unknown
 from dmckp.runtime import files
 
 
@@ -17,15 +17,16 @@ def cubes_in(cache_url: str) -> list[Cube]:
 
 def find(cache_url: str, name: str) -> Cube:
     """A cube by its path, the start of its key, or the name of its source."""
-    if files.exists(f"{name}/zarr.json"):
+    if name and files.exists(f"{name}/zarr.json"):
         return Cube(name.rstrip("/"))
     cubes = cubes_in(cache_url)
     if not cubes:
         raise InputError(f"There is no cube in {cache_url}. Check --cache, or run an experiment first.")
-    matches = [cube for cube in cubes if source_of(cube) == name]
-    matches = matches or [cube for cube in cubes if key_of(cube).startswith(name.removesuffix(".zarr"))]
+    stem = name.removesuffix(".zarr")
+    matches = [cube for cube in cubes if label_of(cube) == name]
+    matches = matches or [cube for cube in cubes if stem and key_of(cube).startswith(stem)]
     if not matches:
-        raise unknown("cube", name, [*sorted(set(map(source_of, cubes))), *map(key_of, cubes)])
+        raise unknown("cube", name, [*sorted(set(map(label_of, cubes))), *map(key_of, cubes)])
     if len(matches) > 1:
         raise InputError(f"{name!r} fits several cubes. Name one by its key: {', '.join(map(key_of, matches))}.")
     return matches[0]
@@ -36,16 +37,13 @@ def key_of(cube: Cube) -> str:
 
 
 def summary(cube: Cube) -> dict[str, Any]:
-    fs, path = files.filesystem(cube.url)
-    begun = [name for name in ("dot", "gram") if cube.has(name)]
-    finished = begun and all(map(cube.is_complete, begun))
     return {
         "key": key_of(cube),
-        "source": source_of(cube),
+        "source": label_of(cube),
         "family": (cube.attributes["family"] or {"kind": "imported"})["kind"],
         "shape": [len(cube.names), cube.size, cube.size],
-        "bytes": fs.du(path),
-        "state": "unfinished" if not finished else "full" if "gram" in begun else "compact",
+        "bytes": cube.stored_bytes(""),
+        "state": state_of(cube),
         "created": cube.attributes["provenance"]["created"],
         "last_use": usage.last_use(cube),
         "used_by": usage.users(cube),
@@ -53,7 +51,16 @@ def summary(cube: Cube) -> dict[str, Any]:
     }
 
 
-def source_of(cube: Cube) -> str:
+def state_of(cube: Cube) -> str:
+    begun = [name for name in ("dot", "gram") if cube.has(name)]
+    try:
+        finished = begun and all(map(cube.is_complete, begun))
+    except DmckpError:
+        return "damaged"
+    return "unfinished" if not finished else "full" if "gram" in begun else "compact"
+
+
+def label_of(cube: Cube) -> str:
     return cube.attributes["provenance"]["source"]
 
 

@@ -4,6 +4,7 @@ import hashlib
 
 import numpy as np
 
+from dmckp.cube import usage
 from dmckp.cube.build import provenance
 from dmckp.cube.store import TILE, Cube
 from dmckp.settings import fingerprint
@@ -26,6 +27,7 @@ def import_kernels(source: Source, cache_url: str, label: str) -> Cube:
     cube = Cube(f"{cache_url}/{fingerprint(content, source.names)}.zarr")
     described = {"rows": source.size, "tile": TILE, "family": None, "fingerprint": content}
     cube.create(described | {"provenance": provenance(label)}, source.names, norms=None)
+    usage.hold(cube, cube)
     cube.add_array("gram", np.float64)
     for index in indices:
         if not cube.has_sound_tile("gram", index):  # importing again mends a damaged cube

@@ -90,7 +90,7 @@ def surplus(cubes: list[Cube], unused_for: datetime.timedelta | None, most_bytes
 
 def remove(cube: Cube) -> None:
     """Only the cube's own arrays go: any other file in its folder stays."""
-    source = cache.source_of(cube)  # raises for a folder that is no cube
+    source = cache.label_of(cube)  # raises for a folder that is no cube
     if users := usage.users(cube):
         raise InputError(f"The cube of {source} is in use by {', '.join(users)}. Try again when that ends.")
     fs, path = files.filesystem(cube.url)
@@ -104,7 +104,7 @@ def remove(cube: Cube) -> None:
 def _family(cube: Cube) -> Family:
     if cube.family is None:
         raise InputError(f"The cube {cache.key_of(cube)} was imported, so nothing can be derived. Import it anew.")
-    return cube.family
+    return Family.from_description(cube.attributes["provenance"]["settings"])
 
 
 def _unreadable(tiles: list[TileName], cube: Cube, _: Resources) -> list[TileName]:

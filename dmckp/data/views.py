@@ -54,7 +54,7 @@ class View:
 
 
 def _refuse_code(family: Family) -> None:
-    if family.names_code:
+    if family.code:
         raise InputError("A model file never holds or names code, and these kernels are functions. Use pickle instead.")
 
 

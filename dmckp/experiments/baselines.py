@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from dmckp.data.dataset import Dataset
 from dmckp.data.views import View, take_rows
@@ -20,7 +21,7 @@ from dmckp.selection.decomposition import Tally, binary_tasks
 from dmckp.selection.metrics import METRICS
 from dmckp.selection.search import Choice, only
 from dmckp.selection.sweep import Fold
-from dmckp.settings import check_choice
+from dmckp.settings import check_choice, code_behind
 from dmckp.stack import Resources
 
 
@@ -83,7 +84,9 @@ class BaselineCell(Cell):
 
     @cached_property
     def key(self) -> str:
-        return self._key_of(table_fingerprint(self.dataset), vars(self.baseline), list(self.baseline.grid), self.seed)
+        baseline = self.baseline
+        code = code_behind([] if baseline.estimator.startswith("sklearn.") else [baseline.estimator])
+        return self._key_of(table_fingerprint(self.dataset), vars(baseline), list(baseline.grid), self.seed, *code)
 
     @property
     def cost(self) -> float:
@@ -118,10 +121,13 @@ def _fit_and_score(
     model: Any, fold: Fold, metric: str, is_final: bool, dataset: Dataset, _: Resources
 ) -> dict[str, Any]:
     from sklearn.exceptions import ConvergenceWarning
+    from sklearn.utils import get_tags
     from threadpoolctl import threadpool_limits
 
     view = View(RBF([1.0])).fit(take_rows(dataset.table, fold.train))
     train, held_out = (view.encode(take_rows(dataset.table, rows)).matrix for rows in fold)
+    if sparse.issparse(train) and not get_tags(model).input_tags.sparse:
+        train, held_out = train.toarray(), held_out.toarray()
     with warnings.catch_warnings(record=True, action="always") as caught, threadpool_limits(1):
         scores = _class_scores(model.fit(train, dataset.labels[fold.train]), held_out, len(dataset.classes))
     tally = Tally(len(dataset.classes))

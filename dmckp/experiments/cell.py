@@ -59,6 +59,7 @@ class Cell(ABC):
 
     def _record(self, test: dict[str, Any], choice: Choice, params: list[Any], costs: list[Any]) -> dict[str, Any]:
         return test | {
+            "flags": test["flags"] + ["no validation score: the first candidate"] * bool(np.isnan(choice.means).all()),
             "metric": self.metric,
             "params": params[choice.recipe] | {"C": costs[choice.cost]},
             "converged": bool(test["converged"] and choice.converged.all()),

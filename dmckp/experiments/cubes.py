@@ -34,7 +34,7 @@ def features_of(cube: Cube, lookup: Lookup, name: str | None) -> Features | None
     """From the named data, or else from the catalogue's dataset of the cube's name, if that is the same."""
     if name is None:
         with suppress(DmckpError):
-            return features_of(cube, lookup, cache.source_of(cube))
+            return features_of(cube, lookup, cache.label_of(cube))
         return None
     if cube.family is None:
         raise InputError("An imported cube cannot be rebuilt from data. Import its kernels again, which mends it.")

@@ -69,8 +69,8 @@ class KernelCell(Cell):
         recipe, costs = recipes[choice.recipe], search.costs[choice.cost : choice.cost + 1]
         groups = refit_groups(self.tasks, self._refit_seconds)
         parts = [partial(sweep, self.split.final, group, [recipe], costs) for group in groups]
-        score = partial(_score_test_rows, self.split.final, self.metric)
-        (record,) = yield [self._final_job("test", problem, parts, score, self._refit_seconds * len(self.tasks))]
+        test = partial(_score_test_rows, self.split.final, self.metric)
+        (record,) = yield [self._final_job("test", problem, parts, test, self._refit_seconds * len(self.tasks))]
         measured = (yield from self._measure(problem, recipe, costs)) if self.measures else {}
         converged = record["converged"] and heuristic["converged"]
         record = record | measured | {"converged": converged, "tasks": self.tasks, "ratios": heuristic.get("ratios")}

@@ -14,7 +14,7 @@ from dmckp.kernels.family import DirectFamily
 from dmckp.runtime.jobs import Job
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.selection.problem import FixedKernels, Problem, RefittedKernels
-from dmckp.settings import fingerprint, to_json
+from dmckp.settings import code_behind, fingerprint, to_json
 from dmckp.stack import source_of
 
 
@@ -34,7 +34,7 @@ class KernelSet:
             self.blueprint = Blueprint.in_cache(options.cache_url, view.family, self.features)
         content = table_fingerprint(dataset) if self.features is None else self.features.fingerprint
         # The stored planes round differently from `dot`, so their results are not interchanged.
-        self.key = fingerprint(content, dataset.labels, family, options.cube == "full")
+        self.key = fingerprint(content, dataset.labels, family, options.cube == "full", *code_behind(family.code))
         self._problems: dict[str, Problem] = {}
 
     @cached_property

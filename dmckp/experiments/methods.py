@@ -60,3 +60,4 @@ METHODS = {
     "sum-d30": Method(lambda count, grid: [Recipe({}, Average())], polynomial=True),
     "rbf": Method(_gammas, polynomial=True, derived=lambda family, grid, split: RBF(list(grid.gamma))),
 }
+UNLEARNED = ("linear", "validation", "single", "average", "sum-d30", "rbf")  # their weights are not worth a figure

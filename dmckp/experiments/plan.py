@@ -37,6 +37,7 @@ class Plan:
     datasets: dict[str, dict[str, Any]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # datasets that could not be had, and why
     sourceless: list[str] = field(default_factory=list)  # those that nobody can have
+    studies: dict[str, list[int]] = field(default_factory=dict)  # by a cell's name, those that it belongs to
 
     def manifest(self) -> dict[str, Any]:
         return {
@@ -46,7 +47,9 @@ class Plan:
             "datasets": self.datasets,
             "skipped": self.skipped,
             "no_public_source": self.sourceless,
-            "cells": [cell.name | {"key": cell.key} for cell in self.cells],
+            "cells": [
+                cell.name | {"key": cell.key, "studies": self.studies[to_json(cell.name)]} for cell in self.cells
+            ],
         }
 
 
@@ -57,7 +60,8 @@ def _versions() -> dict[str, str]:
 
 def make_plan(experiment: Experiment, options: RuntimeOptions, load: Callable[[str], Dataset]) -> Plan:
     plan, load = Plan(experiment, options), cache(load)
-    for study in experiment.studies:
+    for number, study in enumerate(experiment.studies):
+        known = len(plan.cells)
         for name in study.datasets:
             try:
                 dataset = load(name)
@@ -67,6 +71,8 @@ def make_plan(experiment: Experiment, options: RuntimeOptions, load: Callable[[s
                 plan.skipped[name] = str(error)
             else:
                 _add_dataset(plan, study, dataset)
+        for cell in plan.cells[known:]:
+            plan.studies.setdefault(to_json(cell.name), []).append(number)
     named: dict[str, Cell] = {}
     for cell in plan.cells:  # studies may share a cell, but not just its name
         if named.setdefault(to_json(cell.name), cell).key != cell.key:
@@ -121,7 +127,7 @@ def _cells(plan: Plan, study: Study, dataset: Dataset, declared: Family, sets: d
         if repr(family) not in sets:
             sets[repr(family)] = KernelSet(dataset, family, study.preprocess, plan.options)
         kernels = sets[repr(family)]
-        for depth in study.depths(method, len(kernels.family.names)):
+        for depth in study.depths(name, len(kernels.family.names), dataset.name):
             label = name if depth is None else f"{name}@{depth}"
             grid = study.grid if depth is None else dataclasses.replace(study.grid, depth=(depth,))
             for decomposition in ["binary"] if is_binary else study.decompositions:

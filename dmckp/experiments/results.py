@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from dmckp.errors import InputError
-from dmckp.experiments.journal import FORMAT_VERSION, JOURNAL, check_version, read_entries
+from dmckp.experiments.journal import FORMAT_VERSION, JOURNAL, OWN_FILES, check_version, read_entries
 from dmckp.runtime import files
 from dmckp.selection.decomposition import BinaryTask
 from dmckp.settings import fingerprint, to_json
@@ -25,18 +26,26 @@ def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
     files.write_bytes(folder / "manifest.json", to_json(header | manifest, indent=1).encode())
 
 
+def tables_stamp(folder: Path) -> str | None:
+    """That of the results which the folder's tables were made from, if they are all there."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if all((folder / name).is_file() for name in OWN_FILES):
+            return json.loads((folder / "manifest.json").read_bytes())["tables"]
+    return None
+
+
 @dataclass
 class Results:
     manifest: dict[str, Any]
     finished: list[tuple[Row, Row]]  # each cell's name, and its record
 
     @classmethod
-    def read(cls, folder: Path) -> "Results":
+    def read(cls, folder: Path, entries: dict[str, Row] | None = None) -> "Results":
         if not (folder / JOURNAL).is_file() or not (folder / "manifest.json").is_file():
             raise InputError(f"{folder} holds no results. Give the folder that `dmckp run` wrote.")
         manifest = json.loads((folder / "manifest.json").read_text(encoding="utf-8"))
         check_version(manifest, folder)
-        entries = read_entries(folder)
+        entries = entries or read_entries(folder)
         finished = [
             ({key: cell[key] for key in NAME}, entry["value"] | {"seconds": entry["seconds"]})
             for cell in manifest["cells"]
@@ -94,7 +103,7 @@ class Results:
     @property
     def stamp(self) -> str:
         """Changes whenever anything made from these results would."""
-        lasting = {name: value for name, value in self.manifest.items() if name not in ("work", "runtime")}
+        lasting = {name: value for name, value in self.manifest.items() if name not in ("work", "runtime", "tables")}
         return fingerprint(lasting, [record["seconds"] for _, record in self.finished])
 
     def write_tables(self, folder: Path) -> None:

@@ -9,7 +9,7 @@ from dmckp.experiments import needs
 from dmckp.experiments.cell import Cell
 from dmckp.experiments.journal import Journal, open_journal
 from dmckp.experiments.plan import Plan
-from dmckp.experiments.results import Results, write_manifest
+from dmckp.experiments.results import Results, tables_stamp, write_manifest
 from dmckp.experiments.scheduler import Scheduler
 from dmckp.runtime.connect import open_pool
 from dmckp.runtime.options import resources_within
@@ -20,6 +20,7 @@ def run(plan: Plan, folder: Path) -> Results:
     start = time.perf_counter()
     with open_journal(folder) as journal:
         manifest: dict[str, Any] = plan.manifest() | {"failures": [], "work": {"jobs": 0, "tiles": 0}}
+        tabled = tables_stamp(folder)
         write_manifest(folder, manifest)
         # The largest datasets go first, so that the run ends on short tasks; and each split's methods together,
         # so that they share its plane.
@@ -29,8 +30,10 @@ def run(plan: Plan, folder: Path) -> Results:
             if left:
                 _work(plan, left, journal, folder, manifest)
         finally:
-            results = Results.read(folder)
-            results.write_tables(folder)
+            results = Results.read(folder, journal.entries)
+            if results.stamp != tabled:
+                results.write_tables(folder)
+            write_manifest(folder, manifest | {"tables": results.stamp})
     work, stored = manifest["work"], len(plan.cells) - len(left)
     console.say(
         f"Built {work['tiles']:,} tiles and ran {work['jobs']:,} jobs in {time.perf_counter() - start:,.1f} s; "

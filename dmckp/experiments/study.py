@@ -50,6 +50,7 @@ class Study:
             check_choice("decomposition", name, DECOMPOSITIONS)
         check_choice("metric", self.metric or "auc", METRICS)
         check_choice("value of preprocess", self.preprocess, ("fold", "table"))
+        check_choice("published table", self.published, (None, "conjunctive", "multiclass"))
         for flag in ("each_pair", "measures"):
             check_choice(f"value of {flag}", getattr(self, flag), (True, False))
         if not isinstance(self.each_depth, bool):
@@ -83,9 +84,17 @@ class Study:
         learner = Learner.from_description({"kind": settings.pop("learner")} | settings)
         return learning_by(learner, machine, **({"lam": [settings["lam"]]} if "lam" in settings else {}))
 
-    def depths(self, method: Method, degrees: int) -> list[int] | list[None]:
-        """Those that get cells of their own."""
-        if not self.each_depth or not method.deep:
+    def depths(self, method: str, degrees: int, dataset: str) -> list[int] | list[None]:
+        """Those that get cells of their own. Of a list, each dataset takes the ones that it has."""
+        if not getattr(self.method_called(method), "deep", False):
             return [None]
-        wanted = range(1, degrees + 1) if self.each_depth is True else sorted(set(self.each_depth))
-        return [depth for depth in wanted if depth <= degrees]
+        listed = self.each_depth if isinstance(self.each_depth, list) else self.grid.depth or [1]
+        if (max if method == "single" and not self.each_depth else min)(listed) > degrees:
+            raise InputError(
+                f"The kernels of {dataset} end at degree {degrees}. Lower the depths, or raise max_degree."
+            )
+        if not self.each_depth:
+            if method == "dealt" and len(listed) > 1:
+                raise InputError("Conjunctions are dealt anew for each depth, so dealt needs each_depth, not a grid.")
+            return [None]
+        return [depth for depth in range(1, degrees + 1) if self.each_depth is True or depth in listed]

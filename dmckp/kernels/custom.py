@@ -48,8 +48,8 @@ class Custom(DirectFamily, RealFamily):
         return list(self._by_name)
 
     @property
-    def names_code(self) -> bool:
-        return any(function not in _NAMED for function in self._by_name.values())
+    def code(self) -> list[Any]:
+        return [function for function in self._by_name.values() if function not in _NAMED]
 
     def between(self, r: int, left: Features, right: Features) -> np.ndarray:
         name, function = list(self._by_name.items())[r]

@@ -40,9 +40,9 @@ class Family(Settings):
         return bool(self.get_params().get("identity"))
 
     @property
-    def names_code(self) -> bool:
-        """Whether its settings hold or name functions, which no model file may."""
-        return False
+    def code(self) -> list[Any]:
+        """The functions that its settings hold or name, which no model file may."""
+        return []
 
     def definition(self) -> dict[str, Any]:
         """The settings that decide the stored kernels, given the features."""

@@ -46,12 +46,13 @@ class Evidence(Learner):
         return min(count, self.subsets) * (0.005 + 3e-10 * (rows / count) ** 3)
 
     def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
-        stored = stack.count - stack.has_identity
+        stored = stack.depth
         subsets = stratified(y, math.ceil(len(y) / self.max_rows), self.seed)[: self.subsets]
         parts = [(stack.select(range(stored)).restrict(rows), y[rows]) for rows in subsets]
         heights = np.maximum(parts[0][0].diagonals().mean(axis=1), 1e-100)
         theta, value, converged = _minimise(parts, np.append(0.5 / stored / heights, [0.5, 0.1]))
-        return in_proportion(theta[: stack.count], converged, value)
+        # Noise alone is no kernel: it would give every new row the same score.
+        return in_proportion(theta[: stack.count] * theta[:stored].any(), converged, value)
 
 
 class _Fit(NamedTuple):

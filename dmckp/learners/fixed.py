@@ -33,7 +33,7 @@ class Fixed(Learner):
             check_number("Each weight", weight, 0, 1e300)
 
     def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
-        given, stored = np.asarray(self.weights, np.float64), stack.count - stack.has_identity
+        given, stored = np.asarray(self.weights, np.float64), stack.depth
         weights = np.pad(given[:stored], (0, stack.count))[: stack.count]
         if not weights.any():
             raise InputError(f"The first {stored} fixed weights are all 0. Raise max_degree, or give other weights.")

@@ -37,11 +37,16 @@ def fit_file(
     """Whatever of λ and C is not given is cross-validated."""
     model_file.check_replaceable(out)
     check_choice("kernel family", settings["kernels"], ["auto", *Family.kinds])
+    lam = setting.get("lam") if lam is None else lam
     chosen = Learner.from_description({"kind": learner} | setting | ({} if lam is None else {"lam": lam}))
     dataset = table.load(table_name(table.path))
     labels = np.array(dataset.classes, object)[dataset.labels]
     model: BaseMKL
-    if cost is not None and (lam is not None or "lam" not in chosen.get_params()):
+    if (
+        cost is not None
+        and (lam is not None or "lam" not in chosen.get_params())
+        and not (table.groups and settings["probability"])
+    ):
         model, extra = MKLClassifier(learner=chosen, C=cost, **settings), {}
     else:
         grids: dict[str, Any] = {name: [value] for name, value in (("Cs", cost), ("lams", lam)) if value is not None}
@@ -95,7 +100,9 @@ def explain_file(
         raise InputError("To explain a prediction, give both a table and --row N. For the model's rules, give neither.")
     model = load_model(model_path)
     if path is None or row is None:
-        return model.rules(**wanted), []
+        rules = model.rules(**wanted)
+        has_long = wanted["degree"] is None and (rules["degree"] > 6).any()
+        return rules, ["Long rules single out a few training rows. For general ones, try --degree 2."] * int(has_long)
     frame, features = _read_for(model, path, reading, [])
     if row > len(frame):
         raise InputError(f"{path} has only {len(frame):,} rows. Give a smaller --row.")

@@ -1,13 +1,31 @@
 """The heaviest conjunctions, found exactly by branch and bound (as by Kudo, Maeda and Matsumoto, 2004).
 
 A conjunction's weight is the sum of the signed values of the rows that satisfy it. Another condition only
-removes rows, so nothing below a conjunction outweighs its positive rows' sum, or its negative rows'.
+removes rows, so nothing below a conjunction outweighs its positive rows' sum, or its negative rows'. That
+bound is loose for long conjunctions. But the rows of one with d conditions all share d ones with each other, so a
+row with too little weight among such neighbours is in no heavy one, and counts for no bound.
 """
 
 import heapq
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+
+from dmckp.kernels import Features
+from dmckp.kernels.family import BinaryFamily
+from dmckp.stack import FeatureSource, KernelStack
+
+
+@dataclass
+class _Neighbours(BinaryFamily):
+    """1 where two rows share so many ones."""
+
+    shared: int
+    max_degree: int = 1
+
+    def plane(self, r: int, s: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return (s >= self.shared).astype(np.float64)
 
 
 class Found(NamedTuple):
@@ -28,13 +46,18 @@ class RuleSearch:
     def found(self) -> list[Found]:
         return sorted(self._heap, key=lambda rule: (-rule.size, rule.task, rule.conditions))
 
-    def run(self, task: int, bits: Any, values: np.ndarray, degree: int, allowed: np.ndarray, sign: int) -> None:
-        """Over conjunctions of `degree` allowed columns of a CSR matrix. A `sign` of ±1 wants only such weights."""
-        counts = np.diff(bits.indptr)
+    def run(self, task: int, rows: Features, values: np.ndarray, degree: int, allowed: np.ndarray, sign: int) -> None:
+        """Over conjunctions of `degree` allowed columns. A `sign` of ±1 wants only such weights."""
+        self._task, self._sign, self._noise = task, sign, 1e-13 * np.abs(values).sum()
+        sides = np.maximum([values, -values], 0)
+        if sides.sum(axis=1).max() <= self._threshold:
+            return
+        neighbours = KernelStack([FeatureSource(_Neighbours(degree), rows)]).product(np.ones(1), sides)
+        hopeful = (sides * neighbours).sum(axis=0) > np.abs(values) * self._threshold
+        bits, counts = rows.matrix, np.diff(rows.matrix.indptr)
         items = np.full((len(counts), counts.max(initial=0)), bits.shape[1])  # padded with a column never allowed
         items[np.arange(items.shape[1]) < counts[:, None]] = bits.indices
-        self._task, self._sign, self._noise = task, sign, 1e-13 * np.abs(values).sum()
-        self._branch((), items, values, np.append(allowed, False), degree)
+        self._branch((), items, np.array([values, hopeful * values]), np.append(allowed, False), degree)
 
     @property
     def _threshold(self) -> float:
@@ -43,10 +66,12 @@ class RuleSearch:
     def _branch(
         self, prefix: tuple[int, ...], items: np.ndarray, values: np.ndarray, allowed: np.ndarray, left: int
     ) -> None:
+        """`values` has those of the prefix's rows; and the same again, but 0 for the rows that count for no bound."""
         self.nodes_left -= 1 + items.size // 5000
+        own = values[0 if left == 1 else 1]
         gains, losses = (
-            np.bincount(items[side].ravel(), np.repeat(np.abs(values[side]), items.shape[1]), len(allowed))
-            for side in (values > 0, values < 0)
+            np.bincount(items[side].ravel(), np.repeat(np.abs(own[side]), items.shape[1]), len(allowed))
+            for side in (own > 0, own < 0)
         )
         if left == 1:
             weights = gains - losses
@@ -67,8 +92,10 @@ class RuleSearch:
                 self._keep(Found(bounds[item], self._task, tuple(sorted((*prefix, item))), weights[item]))
                 continue
             allowed[item] = False
-            rows = (items == item).any(axis=1)
-            self._branch((*prefix, item), items[rows], values[rows], allowed, left - 1)
+            rows = np.flatnonzero((items == item).any(axis=1))
+            if left > 2:  # a row with too few conditions left satisfies nothing below
+                rows = rows[allowed[items[rows]].sum(axis=1) >= left - 1]
+            self._branch((*prefix, item), items[rows], values[:, rows], allowed, left - 1)
 
     def _keep(self, rule: Found) -> None:
         if len(self._heap) < self.top:

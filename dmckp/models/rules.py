@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
+from dmckp.data.columns import spell
 from dmckp.errors import InputError
 from dmckp.kernels import Features
 from dmckp.models.machines import Trained
@@ -56,12 +57,13 @@ class RuleBook:
         allowed = np.ones(support.matrix.shape[1], bool) if row is None else row.matrix.toarray()[0] > 0
         ones = float(np.median(support.norms) if row is None else row.norms[0])
         search = RuleSearch(top or math.inf, max_nodes)
-        for d in [degree] if degree else range(1, degrees + 1):
+        # Degrees with few rules have the heaviest, and these then prune the rest.
+        for d in [degree] if degree else sorted(range(1, degrees + 1), key=lambda d: min(d, abs(ones - d) + 0.5)):
             for task, sign in self._tasks(label, about):
                 values = self.trained.weights[task, d - 1] * self.trained.coefficients[task]
                 values = values * _per_rule(support.norms, d) * _per_rule(np.array(ones), d)
                 if (used := np.flatnonzero(values)).size:
-                    search.run(task, support.matrix[used], values[used], d, allowed, sign)
+                    search.run(task, support.take(used), values[used], d, allowed, sign)
         if not search.complete:
             warnings.warn(
                 f"The search for rules was cut short after {max_nodes:,} nodes, so heavier rules may exist. "
@@ -77,9 +79,9 @@ class RuleBook:
         wanted = about if label is None else label
         if wanted is None:
             return [(k, 0) for k in range(len(self.trained.tasks))]
-        names = list(map(str, self.classes))
-        check_choice("class", str(wanted), names)
-        code = names.index(str(wanted))
+        names = list(map(spell, self.classes))
+        check_choice("class", spell(wanted), names)
+        code = names.index(spell(wanted))
         signs = [(task.positive == code) - (task.negative == code) for task in self.trained.tasks]
         return [(k, 0 if label is None else sign) for k, sign in enumerate(signs) if sign]
 

@@ -52,6 +52,7 @@ class TableInput:
     @classmethod
     def plan(cls, kernels: Any, features: Any) -> tuple[Self, Any]:
         """The input that the `kernels` argument asks for, and the features as a table."""
+        kernels = kernels if isinstance(kernels, Mapping) else _family_or_automatic(kernels)
         table = as_table(_as_column(features) if isinstance(kernels, TextFamily) else features)
         is_sparse = sparse.issparse(table)
         named = not is_sparse and all(isinstance(name, str) for name in table.columns)
@@ -153,8 +154,7 @@ def _as_column(strings: Any) -> Any:
     return pd.DataFrame(strings) if np.ndim(strings) == 1 else strings
 
 
-def _one_view(kernels: Any, table: Any) -> tuple[list[View], str]:
-    kernels = _family_or_automatic(kernels)
+def _one_view(kernels: Family | Automatic, table: Any) -> tuple[list[View], str]:
     # Strings differ in every row, as ids do.
     columns = None if isinstance(kernels, TextFamily) else feature_columns(table, isinstance(kernels, Automatic))
     view, reason = _view(kernels, table, columns, None)

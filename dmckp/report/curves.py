@@ -20,12 +20,13 @@ def validation(candidates: pd.DataFrame, setting: str, metric: str) -> Figure | 
         return None
     best = tried.groupby(["dataset", "column", setting, "split"], sort=False)["validation_score"].max()
     curves = 100 * best.groupby(["dataset", "column", setting], sort=False).mean()
-    methods = list(candidates["column"].str.removesuffix(" ovr").str.removesuffix(" ovo").unique())
+    methods = list(candidates["base"].unique())
+    method_of = dict(zip(candidates["column"], candidates["base"], strict=True))
     figure, panels = canvas.panels(tried["dataset"].unique(), SETTINGS[setting], f"validation {metric_name(metric)}, %")
     for axes, (_, own) in zip(panels, curves.groupby("dataset", sort=False), strict=True):
         for column, curve in own.groupby("column", sort=False):
             points = curve.droplevel(["dataset", "column"]).sort_index()
-            colour = canvas.colour_of(column.removesuffix(" ovr").removesuffix(" ovo"), methods)
+            colour = canvas.colour_of(method_of[column], methods)
             style = "--" if column.endswith(" ovr") else "-"
             axes.plot(points.index.astype(float), points, style, color=colour, label=column)
         if setting in ("C", "gamma") and tried[setting].min() > 0:
@@ -60,7 +61,8 @@ def by_depth(table: ScoreTable) -> Figure:
 def errors_and_ratios(table: ScoreTable) -> Figure:
     """A row for each dataset. A ratio that is infinite on some split is not drawn."""
     rows = table.rows.assign(training=100 * (1 - table.rows["training_score"]), test=100 * (1 - table.rows["score"]))
-    shown = {"training": "training error, %", "test": "test error, %", "ratio": "r² / ρ²"}
+    error = "error, %" if table.metric == "accuracy" else f"100 − {metric_name(table.metric)}"
+    shown = {"training": f"training {error}", "test": f"test {error}", "ratio": "r² / ρ²"}
     lines = list(rows["line"].unique())
     titles = [f"{canvas.short(name, 11)}: {title}" for name in table.mean.index for title in shown.values()]
     figure, panels = canvas.panels(titles, "degree, or greatest degree", "", columns=3)

@@ -1,6 +1,7 @@
 """report.html, and the folder of its tables and figures."""
 
 import base64
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,11 +37,12 @@ Part = Heading | Table | Picture | str
 
 def write_report(results: Results, folder: Path) -> Path:
     """The page holds all that it shows. The files beside it are for papers."""
-    shown = []
+    shown, before = [], _linked_files(folder)
     with canvas.styled():
         for part in _parts(results):
             image = None
             if isinstance(part, Table):
+                part.title += " (of an incomplete run)" * (len(results.finished) < len(results.manifest["cells"]))
                 files.write_bytes(folder / "report" / f"{part.name}.md", markup.markdown(part).encode())
                 files.write_bytes(folder / "report" / f"{part.name}.tex", markup.latex(part).encode())
             elif isinstance(part, Picture):
@@ -63,11 +65,19 @@ def write_report(results: Results, folder: Path) -> Path:
         settings=to_json({key: each for key, each in manifest.items() if key != "cells"}, indent=1, ensure_ascii=False),
     )
     files.write_bytes(folder / "report.html", page.encode(errors="replace"))
+    for stale in before - _linked_files(folder):  # an old table must not be taken for a new one
+        stale.unlink(missing_ok=True)
     return folder / "report.html"
 
 
+def _linked_files(folder: Path) -> set[Path]:
+    page = folder / "report.html"
+    names = re.findall(rb'<a href="report/(\w[\w.-]*)">', page.read_bytes()) if page.is_file() else []
+    return {folder / "report" / name.decode() for name in names}
+
+
 def _parts(results: Results) -> Iterator[Part]:
-    if row := results.manifest["experiment"].get("hierarchy"):
+    if row := results.manifest["experiment"]["hierarchy"]:
         yield Heading("The hierarchy of conjunctions", 2)
         yield Picture(
             "hierarchy", "The filled conjunctions are those that this row satisfies.", diagrams.hierarchy(row)
@@ -76,11 +86,11 @@ def _parts(results: Results) -> Iterator[Part]:
     for table in score_tables(results):
         names = table.study["datasets"]
         yield Heading(
-            table.study.get("title") or ", ".join(names[:4]) + f" and {len(names) - 4} more" * (len(names) > 4), 2
+            table.study["title"] or ", ".join(names[:4]) + f" and {len(names) - 4} more" * (len(names) > 4), 2
         )
-        if table.study.get("each_depth"):
+        if table.study["each_depth"]:
             yield _depth_picture(table)
-        elif table.study.get("each_pair"):
+        elif table.study["each_pair"]:
             figure = pairs.by_pair(table.own(candidates), table.own(learned), results.manifest["datasets"])
             caption = "γ is chosen by the mean validation score; of equals, the least. Colours stand for that γ."
             yield Picture(f"{table.name}pairs", caption, figure) if figure else "This needs rbf, and a learner."
@@ -91,7 +101,7 @@ def _parts(results: Results) -> Iterator[Part]:
 
 def _depth_picture(table: ScoreTable) -> Picture:
     splits = table.rows["split"].nunique()
-    if table.study["measures"]:
+    if table.study["measures"] and "ratio" in table.rows:
         caption = f"Means over {splits} splits. The ratio is left out where it is infinite: the classes' hulls overlap."
         return Picture(f"{table.name}ratios", caption, curves.errors_and_ratios(table))
     caption = f"Mean and standard error over {splits} splits. All other settings are validated at each depth."
@@ -109,6 +119,8 @@ def _comparison(table: ScoreTable, candidates: pd.DataFrame, learned: pd.DataFra
         caption = "Average ranks, the best on the left. A thick bar joins methods that the tests do not tell apart."
         yield Picture(f"{table.name}ranks", caption, diagrams.critical_difference(comparison))
         yield tables.pairwise(table.name, comparison, significance.ALPHA)
+        if comparison.datasets < 6:
+            yield "With fewer than 6 datasets no pair can differ at 0.05, however clear its scores are."
     else:
         yield (
             f"A test needs two methods on {significance.FEWEST_DATASETS} datasets or more. The splits of one dataset "

@@ -8,14 +8,18 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from dmckp.experiments.methods import UNLEARNED
 from dmckp.kernels import theory
 from dmckp.report import canvas
+from dmckp.stack.stack import IDENTITY
 
 
 def by_pair(candidates: pd.DataFrame, weights: pd.DataFrame, datasets: dict[str, Any]) -> Figure | None:
     """A row for each dataset: the γ that validates best, the learned weights, and the weights of those RBFs."""
-    gaussian, learned = candidates.dropna(subset="gamma"), weights[weights["base"] != "rbf"]
-    wholes = list(dict.fromkeys(datasets[name]["part_of"] for name in candidates["dataset"].unique()))
+    gaussian = candidates.dropna(subset=["gamma", "validation_score"])
+    learned = weights[~weights["base"].isin(UNLEARNED) & (weights["kernel"] != IDENTITY)]
+    learned = learned[learned["base"].isin(learned["base"][:1])]  # the first learner's
+    wholes = list(dict.fromkeys(datasets[name]["part_of"] for name in gaussian["dataset"].unique()))
     if gaussian.empty or learned.empty:
         return None
     best = gaussian.groupby(["dataset", "gamma", "split"])["validation_score"].max().groupby(["dataset", "gamma"])

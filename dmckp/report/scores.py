@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dmckp.experiments.results import NAME, Results
@@ -22,7 +23,6 @@ class ScoreTable:
     mean: pd.DataFrame
     spread: pd.DataFrame  # the standard deviation over the splits; NaN where there is one
     paper: pd.DataFrame  # NaN where the paper has no figure
-    paper_spread: pd.DataFrame
     sourceless: list[str]
     notes: list[str]
 
@@ -33,7 +33,7 @@ class ScoreTable:
     @property
     def is_figure(self) -> bool:
         """Whether it has too many rows or columns to be read as a table."""
-        return bool(self.study.get("each_depth") or self.study.get("each_pair"))
+        return bool(self.study["each_depth"] or self.study["each_pair"])
 
     def own(self, details: pd.DataFrame) -> pd.DataFrame:
         """The rows of another of the results' tables, such as the weights, that belong to these cells."""
@@ -49,18 +49,15 @@ def average_ranks(scores: pd.DataFrame) -> pd.Series:
 def score_tables(results: Results) -> list[ScoreTable]:
     """One for each study and metric."""
     scores, studies = with_columns(results.scores()), results.manifest["experiment"]["studies"]
-    whole = {name: each.get("part_of", name) for name, each in results.manifest["datasets"].items()}
+    members = {tuple(cell[key] for key in NAME): cell["studies"] for cell in results.manifest["cells"]}
+    belongs = [members[name] for name in scores[NAME].itertuples(index=False, name=None)]
     tables = []
     for number, study in enumerate(studies, 1):
-        parts = scores["dataset"].map(whole)
-        is_own = parts.isin(study["datasets"]) & scores["base"].isin(study["methods"])
-        is_own &= (parts != scores["dataset"]) == bool(study.get("each_pair"))
-        has_depths = scores["at"].notna().groupby([scores["dataset"], scores["base"]]).transform("any")
-        is_own &= scores["at"].notna() == (has_depths & bool(study.get("each_depth")))
+        is_own = np.array([number - 1 in each for each in belongs], bool)
         sourceless = [name for name in study["datasets"] if name in results.manifest["no_public_source"]]
         groups = scores[is_own].groupby("metric", sort=False)
         for metric, rows in groups:
-            stems = [study.get("name") or f"study{number}" * (len(studies) > 1), metric * (len(groups) > 1)]
+            stems = [study["name"] or f"study{number}" * (len(studies) > 1), metric * (len(groups) > 1)]
             tables.append(_table("".join(f"{stem}-" for stem in stems if stem), study, rows, sourceless))
     return tables
 
@@ -74,17 +71,22 @@ def with_columns(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _table(name: str, study: dict[str, Any], rows: pd.DataFrame, sourceless: list[str]) -> ScoreTable:
+    # Among multiclass sets, a binary one counts under each decomposition.
+    columns = rows[rows["decomposition"] != "binary"].groupby("method")["column"].unique()
+    if len(columns) and (is_binary := rows["decomposition"] == "binary").any():
+        spread_out = rows["method"].map(columns).where(is_binary).fillna(rows["column"])
+        rows = rows.assign(column=spread_out).explode("column", ignore_index=True)
     grouped = rows.groupby(["dataset", "column"])["score"]
     order = {"index": rows["dataset"].unique(), "columns": rows["column"].unique()}
     mean = grouped.mean().unstack().reindex(**order)
     spread = grouped.std(ddof=0).where(grouped.count() > 1).unstack().reindex(**order)
-    paper, paper_spread = (_published(study["published"], k).reindex(**order) for k in (0, 1))
+    paper = _published(study["published"]).reindex(**order)
     notes = ["Scaling was fitted once on each whole table, without its labels."] * (study["preprocess"] == "table")
-    return ScoreTable(name, study, rows, rows["metric"].iloc[0], mean, spread, paper, paper_spread, sourceless, notes)
+    return ScoreTable(name, study, rows, rows["metric"].iloc[0], mean, spread, paper, sourceless, notes)
 
 
-def _published(paper: str | None, position: int) -> pd.DataFrame:
+def _published(paper: str | None) -> pd.DataFrame:
     papers = tomllib.loads((Path(__file__).parent / "published.toml").read_text(encoding="utf-8"))
     table = papers.get(paper or "", {"columns": [], "datasets": {}})
-    rows = {name: [(*cell, None, None)[position] for cell in cells] for name, cells in table["datasets"].items()}
+    rows = {name: [(*cell, None)[0] for cell in cells] for name, cells in table["datasets"].items()}
     return pd.DataFrame.from_dict(rows, orient="index", columns=table["columns"], dtype=float)

@@ -19,7 +19,7 @@ class Comparison:
     datasets: int
     ranks: pd.Series  # the best first
     friedman: tuple[float, float] | None  # χ² and p; two methods have only their pairwise test
-    pairs: pd.DataFrame  # better, worse, wins, ties, losses, p, holm
+    pairs: pd.DataFrame  # better, worse, wins, ties, losses, p, holm, differ
 
     @property
     def critical_difference(self) -> float:
@@ -32,8 +32,7 @@ class Comparison:
     def groups(self) -> list[tuple[int, int]]:
         """The longest runs of ranks, as first and last, within which no pair differs significantly."""
         place = {name: k for k, name in enumerate(self.ranks.index)}
-        is_rejected = self.friedman is None or self.friedman[1] < ALPHA
-        apart = self.pairs[(self.pairs["holm"] < ALPHA) & is_rejected]
+        apart = self.pairs[self.pairs["differ"]]
         splits = [(place[a], place[b]) for a, b in zip(apart["better"], apart["worse"], strict=True)]
         runs: list[tuple[int, int]] = []
         for first in range(len(place)):
@@ -52,14 +51,17 @@ def compare(means: pd.DataFrame) -> Comparison | None:
     friedman = None
     if len(ranks) > 2:
         all_tied = (scores.nunique(axis=1) == 1).all()
-        friedman = (0.0, 1.0) if all_tied else tuple(map(float, stats.friedmanchisquare(*scores.to_numpy().T)))
+        statistic, p = (0.0, 1.0) if all_tied else stats.friedmanchisquare(*scores.to_numpy().T)
+        friedman = float(statistic), float(p)
     rows = []
     for better, worse in itertools.combinations(ranks.index, 2):
         gains = (scores[better] - scores[worse]).round(12).to_numpy()
         p = stats.wilcoxon(gains[gains != 0]).pvalue if gains.any() else 1.0
         rows.append((better, worse, (gains > 0).sum(), (gains == 0).sum(), (gains < 0).sum(), p))
     pairs = pd.DataFrame(rows, columns=["better", "worse", "wins", "ties", "losses", "p"])
-    return Comparison(len(scores), ranks, friedman, pairs.assign(holm=holm(pairs["p"].to_numpy())))  # type: ignore[arg-type]
+    pairs["holm"] = holm(pairs["p"].to_numpy())
+    pairs["differ"] = (pairs["holm"] < ALPHA) & (friedman is None or friedman[1] < ALPHA)
+    return Comparison(len(scores), ranks, friedman, pairs)
 
 
 def holm(p: np.ndarray) -> np.ndarray:

@@ -66,8 +66,8 @@ def pairwise(name: str, comparison: "Comparison", alpha: float) -> Table:
     for pair in comparison.pairs.itertuples():
         record = f"{pair.wins} / {pair.ties} / {pair.losses}"
         texts = [pair.better, pair.worse, record, f"{pair.p:.2g}"]
-        rows.append([*map(Entry, texts), Entry(f"{pair.holm:.2g}", pair.holm < alpha)])
-    title = f"Wilcoxon signed-rank tests over {comparison.datasets} datasets; bold is under {alpha}"
+        rows.append([*map(Entry, texts), Entry(f"{pair.holm:.2g}", pair.differ)])
+    title = f"Wilcoxon signed-rank tests over {comparison.datasets} datasets; bold pairs differ at {alpha}"
     return Table(f"{name}tests", title, ["better rank", "worse rank", "wins / ties / losses", "p", "Holm p"], rows, 2)
 
 

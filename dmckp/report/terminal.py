@@ -25,6 +25,9 @@ def print_summary(results: Results) -> None:
 def caveats(results: Results) -> list[str]:
     """Everything that was skipped, failed, did not converge or was flagged."""
     lines = [f"Skipped: {reason}" for reason in results.manifest["skipped"].values()]
+    lines += [f"Left out: {name} has no public source." for name in results.manifest["no_public_source"]]
+    if (done := len(results.finished)) < (planned := len(results.manifest["cells"])):
+        lines.append(f"Incomplete: {done:,} of {planned:,} cells are done, so means may be over different splits.")
     failures = pd.DataFrame(results.manifest["failures"], columns=["dataset", "method", "reason"])
     for (dataset, reason), rows in failures.groupby(["dataset", "reason"], sort=False):
         lines.append(f"Failed: {len(rows)} cells of {dataset} ({', '.join(rows['method'].unique())}): {reason}")

@@ -9,10 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from dmckp.errors import InputError
+from dmckp.experiments.methods import UNLEARNED
 from dmckp.report import canvas
 from dmckp.stack.stack import IDENTITY
-
-_UNLEARNED = ("linear", "validation", "single", "average", "sum-d30", "rbf")
 
 
 def plot_weights(model: Any, beside: Mapping[str, Sequence[float]] | None = None) -> Figure:
@@ -38,7 +37,7 @@ def plot_weights(model: Any, beside: Mapping[str, Sequence[float]] | None = None
 
 def by_dataset(weights: pd.DataFrame) -> Figure | None:
     """`weights` has the columns of weights.csv, and each row's `column` and `base`."""
-    learned = weights[~weights["base"].isin(_UNLEARNED)]
+    learned = weights[~weights["base"].isin(UNLEARNED)]
     if learned.empty:
         return None
     methods = list(learned["column"].unique())

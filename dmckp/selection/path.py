@@ -27,7 +27,7 @@ class Recipe:
     machine: str = "svm"
 
     def kernels(self, stack: KernelStack) -> list[int]:
-        stored = stack.count - stack.has_identity
+        stored = stack.depth
         if self.single is not None:
             return [min(self.single, stored - 1)]
         return [*range(min(self.depth or stored, stored)), *range(stored, stack.count)]

@@ -49,6 +49,11 @@ class KernelStack:
         return len(self.names)
 
     @property
+    def depth(self) -> int:
+        """The number of kernels, the identity aside."""
+        return self.count - self.has_identity
+
+    @property
     def has_identity(self) -> bool:
         return bool(self.picked[-1] == self._stored)
 
@@ -116,7 +121,7 @@ class KernelStack:
 
     def forms(self, v: np.ndarray) -> np.ndarray:
         """vᵀK_r v for each kernel."""
-        count = min(self.picked[-1 - self.has_identity] + 1, self._stored) if self.count > self.has_identity else 0
+        count = min(self.picked[-1 - self.has_identity] + 1, self._stored) if self.depth else 0
         forms = np.zeros(self._stored + 1)
         if self.is_resident:
             forms[:count] = self._tile().forms(v, v, count)

@@ -174,6 +174,7 @@ def test_another_program_s_files_are_not_replaced(tmp_path):
         ("kernels = { family = 'polynomial', keep_length = 'no' }", "keep_length"),
         ("dataset = { monk-1 = {} }", "Did you mean 'monks-1'"),
         ("[study]", "[[study]]"),
+        ("published = 'conjunctiv'", "Did you mean"),
         ("[[study]]\n[[study]]\ngrid = { C = [3] }", "Two studies"),
     ],
 )

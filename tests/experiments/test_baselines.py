@@ -62,3 +62,13 @@ def test_the_baselines_and_a_learner_of_ones_own_run_and_are_reported(tmp_path):
 def test_a_bad_method_is_refused_before_any_work(declared, message):
     with pytest.raises(InputError, match=message):
         Study(["iris"], ["mine"], method={"mine": declared})
+
+
+def test_editing_ones_own_kernel_makes_its_results_stale(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    keys = set()
+    for power in (2, 3):
+        (tmp_path / "own_kernels.py").write_text(f"def k(a, b):\n    return (a @ b.T) ** {power}\n")
+        planned = plan(toy(), ["average"], kernels={"family": "custom", "functions": ["own_kernels:k", "rbf"]})
+        keys.add(planned.cells[0].key)
+    assert len(keys) == 2 and set(run(planned, tmp_path / "out").weights()["kernel"]) == {"own_kernels:k", "rbf"}

@@ -11,7 +11,9 @@ from click.testing import CliRunner
 
 from dmckp import MKLClassifier, plot_weights, theory
 from dmckp.cli import main
+from dmckp.experiments.results import Results
 from dmckp.report import markup
+from dmckp.report.scores import score_tables
 from dmckp.report.tables import Entry, Table
 
 HOSTILE = r"<script>$\x_1$ & 50% | {#}"
@@ -154,3 +156,20 @@ def test_a_kernel_is_plotted_beside_the_learned_weights():
     learned, beside = plot_weights(model, {"RBF": rbf}).axes[0].lines
     np.testing.assert_allclose(learned.get_ydata(), model.weights_[0])
     np.testing.assert_allclose(beside.get_ydata(), rbf[:10] / rbf.sum())
+
+
+def test_studies_keep_their_own_cells_and_binary_sets_rank_beside_multiclass_ones(tmp_path):
+    (tmp_path / "mixed.toml").write_text(
+        'metric = "accuracy"\nmethods = ["linear", "average"]\ngrid = { C = [1] }\n'
+        '[[study]]\ndatasets = ["iris", "wine", "monks-1"]\nprotocol = { splits = 1 }\n'
+        '[[study]]\ndatasets = ["iris"]\nprotocol = { splits = 3 }\n'
+    )
+    flags = ["--out", tmp_path / "out", "--workers", 0, "--offline"]
+    assert dmckp("run", tmp_path / "mixed.toml", *flags).exit_code == 0
+    first, second = score_tables(Results.read(tmp_path / "out"))
+    assert (len(first.rows), len(second.rows)) == (6, 6) and first.ranks.sum() == 3
+    assert list(first.mean.columns) == ["linear ovo", "average ovo"] and first.mean.notna().all(axis=None)
+    (tmp_path / "out/report/mine.md").write_text("mine")
+    assert (tmp_path / "out/report/study1-tests.tex").exists()
+    dmckp("run", tmp_path / "mixed.toml", *flags, "--datasets", "wine")
+    assert not list((tmp_path / "out/report").glob("study*")) and (tmp_path / "out/report/mine.md").exists()
