@@ -58,5 +58,7 @@ def plain(values: Any, dtype: Any = np.float64) -> np.ndarray:
     return array if array.flags.writeable else array.copy()
 
 
-def has_cached_code(function_name: str) -> bool:
-    return any(Path(_CACHE_FOLDER).glob(f"*/*.{function_name}-*.nbi"))
+def has_cached_code(function: Any) -> bool:
+    """Where numba will look for it: a copied installation brings files along that it does not use."""
+    folder = function.stats.cache_path
+    return bool(folder) and any(Path(folder).glob(f"*.{function.__qualname__}-*.nbi"))

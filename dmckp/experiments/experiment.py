@@ -77,7 +77,7 @@ def from_arguments(what: str, reading: ReadOptions, target: str | None, kernels:
         for flag in [name for name, value in table.items() if value] + ["kernels"] * (kernels != "auto"):
             raise InputError(f"--{flag} is for a table, with --target. An experiment declares such things itself.")
         return experiment
-    name, methods = table_name(what), ["linear", "validation", "average", "rmkl", "easymkl", "evidence"]
+    name, methods = table_name(what), ["linear", "validation", "average", "rmkl", "easymkl"]
     own = OwnTable(what, target, reading=reading, **table)
     return Experiment(name, [Study([name], methods, kernels={"family": kernels})], tables={name: own})
 

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dmckp.compiling import has_cached_code
-from dmckp.kernels import Conjunctive, Features, Polynomial
-from dmckp.kernels.copying import copy_entries
+from dmckp.kernels import Conjunctive, Features, Polynomial, copying
 from dmckp.learners import EasyMKL
 from dmckp.solver import svm
 from dmckp.stack import FeatureSource, KernelStack, Resources
@@ -14,7 +13,7 @@ from dmckp.stack import FeatureSource, KernelStack, Resources
 
 def warm_up(say: Callable[[str], None]) -> None:
     """A tiny fit on each kind of tile, in memory and blockwise, reaches all compiled code."""
-    if has_cached_code("_copy_reals"):
+    if has_cached_code(copying._copy_reals):  # the last to be compiled
         return
     say("Compiling the solver. This happens once for each installation.")
     bits = np.tile(np.tri(2), (5, 1))
@@ -31,7 +30,7 @@ def warm_up(say: Callable[[str], None]) -> None:
             stack.product(weights, y[None])
             stack.contract(stack.block(weights))
     for plane in (np.eye(len(y), dtype=np.uint8), np.eye(len(y))):
-        copy_entries(plane, rows, rows, plane.copy(), rows, rows)
+        copying.copy_entries(plane, rows, rows, plane.copy(), rows, rows)
 
 
 if __name__ == "__main__":
