@@ -59,7 +59,7 @@ def test_test_rows_are_counted_among_the_kept_rows_and_moved_last(read):
 def test_a_gzipped_file_stands_in_for_the_plain_one(tmp_path):
     recipe = Recipe((File("toy.data"),), label=3)
     assert missing_files(recipe, tmp_path) == ["toy.data"]
-    (tmp_path / "toy.data.gz").write_bytes(gzip.compress(b"1,2,no\n3,4,yes\n5,6,yes\n"))
+    (tmp_path / "toy.data.gz").write_bytes(gzip.compress(b"1,2,no\n3,4,yes\n5,6,yes\n", mtime=0))
     assert missing_files(recipe, tmp_path) == []
     assert read_copy(NUMBERS, recipe, tmp_path, "data-dir").table["v"].tolist() == [2, 4, 6]
 
@@ -75,7 +75,7 @@ def test_a_gzipped_file_stands_in_for_the_plain_one(tmp_path):
         (LETTERS, "no,a,x\nyes,b,y\nyes,c,x\n", {}, "5 distinct values, not 4"),
         (LETTERS, "no,ACG\n", {"sequence": 2}, "3 letters, not 2"),
         (LETTERS, b"\xff\xfe\x00", {}, "cannot be read as text"),
-        (LETTERS, gzip.compress(b"no,a,x\n")[:-6], {}, "cannot be read as text"),
+        (LETTERS, gzip.compress(b"no,a,x\n", mtime=0)[:-6], {}, "cannot be read as text"),
         (NUMBERS, "no,1,x\nyes,1,1\nyes,1,1\n", {}, "not a number"),
         (NUMBERS, "no,1,nan\nyes,1,1\nyes,1,1\n", {}, "NaN or infinite"),
         (NUMBERS, "no 3:1\n", {"format": "libsvm"}, "'3:1', not a feature 1 to 2"),
