@@ -79,7 +79,7 @@ FORMS = {
     "cp1252": CLEAN.encode("cp1252"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
     "sep line": "sep=;\n" + EUROPEAN,
     "title": "Survey, second wave\n\n" + CLEAN,
@@ -242,7 +242,7 @@ def test_flags_override_the_guesses(read):
         ("y,y\n1,2\n", {"target": "y"}, "More than one column is named 'y'"),
         (CLEAN, {"encoding": "ascii"}, "Line 3 is not ascii text"),
         (CLEAN, {"encoding": "klingon"}, "no encoding 'klingon'"),
-        (gzip.compress(CLEAN.encode())[:-20], {}, "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], {}, "damaged"),
         (bytes(range(128)) * 4, {}, "not text"),
     ],
 )
