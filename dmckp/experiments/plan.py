@@ -127,7 +127,7 @@ def _cells(plan: Plan, study: Study, dataset: Dataset, declared: Family, sets: d
         if repr(family) not in sets:
             sets[repr(family)] = KernelSet(dataset, family, study.preprocess, plan.options)
         kernels = sets[repr(family)]
-        for depth in study.depths(name, len(kernels.family.names), dataset.name):
+        for depth in study.depths(name, len(kernels.family.names), dataset.name) if method.deep else [None]:
             label = name if depth is None else f"{name}@{depth}"
             grid = study.grid if depth is None else dataclasses.replace(study.grid, depth=(depth,))
             for decomposition in ["binary"] if is_binary else study.decompositions:

@@ -85,9 +85,10 @@ class Study:
         return learning_by(learner, machine, **({"lam": [settings["lam"]]} if "lam" in settings else {}))
 
     def depths(self, method: str, degrees: int, dataset: str) -> list[int] | list[None]:
-        """Those that get cells of their own. Of a list, each dataset takes the ones that it has."""
-        if not getattr(self.method_called(method), "deep", False):
-            return [None]
+        """Those that get cells of their own, for a method that has a depth.
+
+        Of a list, each dataset takes the ones that it has.
+        """
         listed = self.each_depth if isinstance(self.each_depth, list) else self.grid.depth or [1]
         if (max if method == "single" and not self.each_depth else min)(listed) > degrees:
             raise InputError(

@@ -54,6 +54,11 @@ class KernelStack:
         return self.count - self.has_identity
 
     @property
+    def chunk(self) -> int | None:
+        """The side of a stored tile, if any source has such tiles."""
+        return max(source.chunk or 0 for source in self.sources) or None
+
+    @property
     def has_identity(self) -> bool:
         return bool(self.picked[-1] == self._stored)
 
@@ -104,7 +109,7 @@ class KernelStack:
         stored, ridge = self._spread(weights)
         if self.is_resident:
             products = self._tile().product(stored, vectors)
-        elif self._square and any(source.chunk for source in self.sources):
+        elif self._square and self.chunk:
             # Scattered rows touch every stored tile, so each is read once and serves its mirror image too.
             stripes = self._stripes(partial(visits.product_both_ways, stored, vectors), upper_half=True)
             products = sum((stripe for _, _, stripe in stripes), np.zeros(vectors.shape))
@@ -157,7 +162,7 @@ class KernelStack:
         if not self.is_resident:
             return blockwise_kernel(self._streamed(self.resources), weights, keeps_rows=False)
         source = self.sources[0]
-        if once and not self._held and self.entry_bytes == 8 and not source.chunk and len(self) > _FEWEST_ROWS_SPARED:
+        if once and not self._held and self.entry_bytes == 8 and not self.chunk and len(self) > _FEWEST_ROWS_SPARED:
             self._held["solved"] = True
             return blockwise_kernel(self._streamed(Resources(self.resources.memory)), weights, not source.is_quick)
         return self.resident_kernel(weights)
@@ -220,9 +225,8 @@ class KernelStack:
             return
         entries = self.resources.for_other_plane // (min(self.entry_bytes, 32) + 8 + extra_bytes)
         side = int(np.clip(math.isqrt(entries), 16, 4096))
-        chunk = max(source.chunk or 0 for source in self.sources) or None
-        groups = [cut(ids, side, chunk) for ids in (self.rows, self.cols)]
-        if thin and not chunk:
+        groups = [cut(ids, side, self.chunk) for ids in (self.rows, self.cols)]
+        if thin and not self.chunk:
             groups[0] = cut(self.rows, max(_THIN_BYTES // (side * self.entry_bytes), 128), None)
         if extra_bytes:  # all planes at once may not fit even one stored chunk
             groups = [[at[part] for at in each for part in cut(at, side, None)] for each in groups]

@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 128
 
 
 def blockwise_kernel(stack: "KernelStack", weights: np.ndarray, keeps_rows: bool) -> BlockwiseKernel:
-    is_stored = any(source.chunk for source in stack.sources)
+    is_stored = bool(stack.chunk)
     largest = max(math.isqrt(stack.resources.for_training_plane // (8 if is_stored else stack.entry_bytes)), 4)
 
     def product(v: np.ndarray) -> np.ndarray:

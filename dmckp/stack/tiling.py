@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dmckp.kernels.gram import DENSE, Gram
 from dmckp.kernels.tile import Tile
 from dmckp.stack.sources import Source
 
@@ -40,9 +39,6 @@ class _JointTile(Tile):
             if share.any():
                 total += tile.block(share)
         return total
-
-    def gram(self, weights: np.ndarray) -> Gram:
-        return Gram(DENSE, self.block(weights))
 
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
         return np.concatenate([tile.forms(u, v, tile.count) for tile in self.tiles])[:count]
