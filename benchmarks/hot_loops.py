@@ -82,7 +82,7 @@ def main() -> None:
             lambda: gram._horner(horner.table, horner.plane.ravel(), horner_out),
             gram._horner,
         ),
-        "row build and add, RBF": (N * N, lambda: gram.multiply(v[None], rbf), gram.multiply),
+        "row build and add, RBF": (N * N, lambda: gram.multiply(v[None], rbf), gram._multiply),
         "statistics pass, histogram": (N * N, lambda: many.forms(v, v, 8), lookup._histogram),
         "statistics pass, 30 powers": (N * N, lambda: powers.forms(v, v, 30), polynomial._power_sums),
         f"SMO step, {BLOCK} rows": (steps, stepping, smo.smo),

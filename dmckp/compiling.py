@@ -1,6 +1,8 @@
 """How inner loops are compiled and cached."""
 
 import hashlib
+import re
+import sys
 import types
 from collections.abc import Callable
 from pathlib import Path
@@ -8,6 +10,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.registry import cpu_target
+
+from dmckp.interrupts import off_main_thread
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,14 +21,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 
 
+_SOURCES = [
+    path
+    for path in sorted(Path(__file__).parent.rglob("*.py"))
+    if re.search(rb"\n@(compiled|intrinsic)|= compiled\(", path.read_bytes())
+]
+
+
 def _cache_folder() -> str:
-    """A folder named after all compiled source: numba alone misses a change to a callee in another file."""
-    package = Path(__file__).parent
-    sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
-    digest = hashlib.sha256(
-        b"".join(text for text in sources if b"\n@compiled" in text or b"\n@intrinsic" in text)
-    ).hexdigest()
-    return str(Path(numba.config.CACHE_DIR or package / "__pycache__") / f"numba-{digest[:12]}")
+    """A folder for each compiler, processor and state of the source: numba misses a change to a callee's file."""
+    compiler = numba.__version__, sys.implementation.cache_tag, cpu_target.target_context.codegen().magic_tuple()
+    digest = hashlib.sha256(b"".join([repr(compiler).encode(), *map(Path.read_bytes, _SOURCES)])).hexdigest()
+    return str(Path(numba.config.CACHE_DIR or Path(__file__).parent / "__pycache__") / f"numba-{digest[:12]}")
 
 
 _CACHE_FOLDER = _cache_folder()
@@ -33,18 +42,22 @@ def compiled(function: Function, variant: str = "", **options: Any) -> Function:
     """Compile on first use, and keep the result on disk where that is possible.
 
     numba's cache takes no lock, so call each function with one signature only: see `plain`. For a second
-    signature, compile the function again as a named variant, which has files of its own.
+    signature, compile the function again as a named variant, which has files of its own. A function that Python
+    calls must return no array: see `interrupts`.
     """
     if variant:
         function = cast(Function, types.FunctionType(function.__code__, function.__globals__))
         function.__qualname__ += f"_{variant}"
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
+        dispatcher = numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # nowhere to write
-        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+        dispatcher = numba.njit(**_OPTIONS, **options)(function)
     finally:
         numba.config.CACHE_DIR = users_folder
+    if not numba.config.DISABLE_JIT:
+        dispatcher.compile = off_main_thread(dispatcher.compile)
+    return cast(Function, dispatcher)
 
 
 def compiled_leaf(function: Function) -> Function:
@@ -58,7 +71,11 @@ def plain(values: Any, dtype: Any = np.float64) -> np.ndarray:
     return array if array.flags.writeable else array.copy()
 
 
-def has_cached_code(function: Any) -> bool:
-    """Where numba will look for it: a copied installation brings files along that it does not use."""
+def warm_mark(function: Any) -> Path | None:
+    """A file, beside the function's cached code, whose presence says that all code is there.
+
+    It is named after the sources' times, since numba may take those for their state.
+    """
     folder = function.stats.cache_path
-    return bool(folder) and any(Path(folder).glob(f"*.{function.__qualname__}-*.nbi"))
+    times = hashlib.sha256(repr([path.stat().st_mtime for path in _SOURCES]).encode()).hexdigest()
+    return Path(folder, f"warm-{times[:12]}") if folder else None

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from dmckp.compiling import compiled, compiled_leaf, plain
+from dmckp.interrupts import heed_signals
 from dmckp.kernels.family import MOST_DEGREES, BinaryFamily
 from dmckp.kernels.features import Features, inverse_root
 from dmckp.kernels.gram import DENSE, Gram
@@ -84,10 +85,15 @@ class _UnevenTile(CompactTile):
         return Gram(DENSE, self.block(weights))
 
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
-        return _forms(*self.arrays, plain(u), plain(v)[None], count)
+        return self._weighed(plain(u), plain(v)[None], count)
 
     def contract(self, matrix: np.ndarray) -> np.ndarray:
-        return _forms(*self.arrays, np.ones(len(matrix)), plain(matrix), self.count)
+        return self._weighed(np.ones(len(matrix)), plain(matrix), self.count)
+
+    def _weighed(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
+        forms = np.zeros(count)
+        _add_forms(*self.arrays, u, v, forms)
+        return forms
 
 
 _PIECE = 128  # degrees above a piece's greatest dot product are zero there, and are skipped
@@ -98,6 +104,7 @@ def _weighted_sum(
     dot: np.ndarray, row_scales: np.ndarray, col_scales: np.ndarray, weights: np.ndarray, out: np.ndarray
 ) -> None:
     for i in range(len(dot)):
+        heed_signals(i * dot.shape[1], dot.shape[1])
         for start in range(0, dot.shape[1], _PIECE):
             s, total = dot[i, start : start + _PIECE], out[i, start : start + _PIECE]
             for t in range(min(len(weights), _greatest(s)) - 1, -1, -1):
@@ -107,12 +114,13 @@ def _weighted_sum(
 
 
 @compiled
-def _forms(
-    dot: np.ndarray, row_scales: np.ndarray, col_scales: np.ndarray, u: np.ndarray, v: np.ndarray, count: int
-) -> np.ndarray:
+def _add_forms(
+    dot: np.ndarray, row_scales: np.ndarray, col_scales: np.ndarray, u: np.ndarray, v: np.ndarray, forms: np.ndarray
+) -> None:
     """Σ_ij u_i v_ij K_r,ij. If v has one row, that serves for every i."""
-    forms, terms = np.zeros(count), np.empty(_PIECE)
+    count, terms = len(forms), np.empty(_PIECE)
     for i in np.flatnonzero(u):
+        heed_signals(i * dot.shape[1], dot.shape[1])
         for start in range(0, v.shape[1], _PIECE):
             s, values = dot[i, start : start + _PIECE], v[i % len(v), start:]
             for j in range(len(s)):
@@ -123,7 +131,6 @@ def _forms(
                     terms[j] *= (np.float64(s[j]) - t) * scale * scales[j]
                     total += terms[j]
                 forms[t] += total
-    return forms
 
 
 @compiled_leaf

@@ -13,6 +13,7 @@ from dmckp.settings import Settings, check_choice, check_number
 
 MOST_DEGREES = 1000
 SCALINGS = (None, "none", "unit", "symmetric", "standard")
+_SHORTCUTS = ("tile", "uneven_tile", "tables", "diagonals", "is_compact")
 
 
 @dataclass
@@ -22,6 +23,16 @@ class Family(Settings):
     kinds: ClassVar[dict[str, Any]] = {}
     noun = "kernel family"
     encoding_settings: ClassVar[tuple[str, ...]] = ()  # those that shape the features, not the kernels
+
+    def __init_subclass__(cls) -> None:
+        """A new `plane` sets aside the shortcuts that were written for an inherited one."""
+        super().__init_subclass__()
+        _, *replaced = [base for base in cls.__mro__ if "plane" in vars(base)]
+        for name in _SHORTCUTS:
+            owners = [base for base in cls.__mro__ if name in vars(base)]
+            valid = [base for base in owners if base not in replaced or base is Family]
+            if valid and valid[0] is not owners[0]:
+                setattr(cls, name, vars(valid[0])[name])
 
     def check(self) -> None:
         check_choice("value of identity", self.get_params().get("identity", False), (True, False))

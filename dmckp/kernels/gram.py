@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dmckp.compiling import compiled, compiled_leaf
+from dmckp.interrupts import heed_signals
 from dmckp.kernels.sums import add_looked_up, add_rows, look_up
 
 DENSE = 0  # K = plane
@@ -25,7 +26,6 @@ class Gram(NamedTuple):
     col_norms: np.ndarray = np.empty(0)
 
 
-@compiled
 def shape_of(gram: Gram) -> tuple[int, ...]:
     return gram.codes.shape if gram.kind == LOOKUP else gram.plane.shape
 
@@ -88,12 +88,19 @@ def _half_to_the(x: float) -> float:
 def fill_block(gram: Gram, out: np.ndarray) -> None:
     for i in range(len(out)):
         fill_row(gram, i, 0, out[i])
+        heed_signals(i * out.shape[1], out.shape[1])
+
+
+def multiply(vectors: np.ndarray, gram: Gram) -> np.ndarray:
+    """vectors @ K, building only the rows that have a coefficient, each once."""
+    products = np.zeros((len(vectors), shape_of(gram)[1]))
+    _multiply(vectors, gram, products)
+    return products
 
 
 @compiled
-def multiply(vectors: np.ndarray, gram: Gram) -> np.ndarray:
-    """vectors @ K, building only the rows that have a coefficient, each once."""
-    products, used = np.zeros((len(vectors), shape_of(gram)[1])), np.zeros(vectors.shape[1], np.bool_)
+def _multiply(vectors: np.ndarray, gram: Gram, products: np.ndarray) -> None:
+    used = np.zeros(vectors.shape[1], np.bool_)
     is_new = np.arange(len(vectors)) == 0  # along a path, the last solutions are often equal
     for k in range(len(vectors)):
         for i in range(len(used)):
@@ -106,6 +113,7 @@ def multiply(vectors: np.ndarray, gram: Gram) -> np.ndarray:
     else:
         built, slots, scales = np.empty((4, products.shape[1])), np.arange(4), np.empty(4)
         for first in range(0, len(rows), 4):
+            heed_signals(first * products.shape[1], 4 * products.shape[1])
             some = rows[first : first + 4]
             for slot in range(len(some) * (gram.kind != DENSE)):
                 fill_row(gram, some[slot], 0, built[slot])
@@ -120,15 +128,18 @@ def multiply(vectors: np.ndarray, gram: Gram) -> np.ndarray:
     for k in range(len(vectors)):
         for j in range(0 if is_new[k] else products.shape[1]):
             products[k, j] = products[k - 1, j]
-    return products
+
+
+def diagonal_of(gram: Gram) -> np.ndarray:
+    diagonal = np.empty(shape_of(gram)[0])
+    _fill_diagonal(gram, diagonal)
+    return diagonal
 
 
 @compiled
-def diagonal_of(gram: Gram) -> np.ndarray:
-    diagonal = np.empty(shape_of(gram)[0])
+def _fill_diagonal(gram: Gram, diagonal: np.ndarray) -> None:
     if gram.kind == POWERS:
         _horner(gram.table, np.diag(gram.plane), diagonal)
     else:
         for i in range(len(diagonal)):
             fill_row(gram, i, i, diagonal[i : i + 1])
-    return diagonal

@@ -22,7 +22,8 @@ class LookupTile(CompactTile):
         return Gram(LOOKUP, codes=self.codes, table=(weights[:, None] * self.tables).sum(axis=0))
 
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
-        histogram = _histogram(self.codes, plain(u), plain(v), self.tables.shape[1], u is v)
+        histogram = np.zeros(self.tables.shape[1])
+        _histogram(self.codes, plain(u), plain(v), u is v, histogram)
         return self.tables[:count] @ histogram
 
     def contract(self, matrix: np.ndarray) -> np.ndarray:
@@ -30,9 +31,9 @@ class LookupTile(CompactTile):
 
 
 @compiled
-def _histogram(codes: np.ndarray, u: np.ndarray, v: np.ndarray, size: int, symmetric: bool) -> np.ndarray:
-    """The sum of u_i v_j for each value of codes[i, j]."""
-    total = np.zeros(size)
+def _histogram(codes: np.ndarray, u: np.ndarray, v: np.ndarray, symmetric: bool, total: np.ndarray) -> None:
+    """Add u_i v_j to the total for the value of codes[i, j]."""
+    size = len(total)
     lanes = np.empty((4, size))  # neighbours often share a code; separate sums do not wait for each other
     cols = np.flatnonzero(v).astype(np.uint32)
     values = v[cols]
@@ -50,4 +51,3 @@ def _histogram(codes: np.ndarray, u: np.ndarray, v: np.ndarray, size: int, symme
         scale = 2 * u[i] if symmetric else u[i]
         for s in range(size):
             total[s] += scale * (lanes[0, s] + lanes[1, s] + lanes[2, s] + lanes[3, s])
-    return total

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmckp.compiling import compiled, compiled_leaf, plain
+from dmckp.interrupts import heed_signals
 from dmckp.kernels.family import MOST_DEGREES, RealFamily
 from dmckp.kernels.features import inverse_root
 from dmckp.kernels.gram import POWERS, Gram
@@ -56,35 +57,30 @@ class _PowerTile(CompactTile):
         self.cosines = cosines
 
     def gram(self, weights: np.ndarray) -> Gram:
-        return Gram(POWERS, self.cosines, table=_coefficients(plain(weights)))
+        top = weights.nonzero()[0][-1] + 1 if weights.any() else 0
+        coefficients = np.zeros(4 * (top // 4 + 1))  # degrees 0 to the last one with a weight, padded to fours
+        coefficients[1 : top + 1] = weights[:top]
+        return Gram(POWERS, self.cosines, table=coefficients)
 
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
-        return _power_sums(self.cosines, plain(u), plain(v), count, u is v)
+        sums = np.zeros(count + 3)
+        _power_sums(self.cosines, plain(u), plain(v), u is v, sums)
+        return sums[:count]
 
     def contract(self, matrix: np.ndarray) -> np.ndarray:
-        return _contracted_powers(self.cosines, plain(matrix), self.count)
+        sums = np.zeros(self.count + 3)
+        _contracted_powers(self.cosines, plain(matrix), sums)
+        return sums[: self.count]
 
 
 @compiled
-def _coefficients(weights: np.ndarray) -> np.ndarray:
-    """Degrees 0 to the last one with a weight, padded to a multiple of 4."""
-    top = len(weights)
-    while top > 0 and weights[top - 1] == 0:
-        top -= 1
-    coefficients = np.zeros(4 * (top // 4 + 1))
-    for d in range(top):
-        coefficients[d + 1] = weights[d]
-    return coefficients
-
-
-@compiled
-def _power_sums(cosines: np.ndarray, u: np.ndarray, v: np.ndarray, count: int, symmetric: bool) -> np.ndarray:
-    """Σ_ij u_i v_j cosines_ij^d for d = 1..count, by running powers over batches of entries."""
-    sums = np.zeros(count + 3)
+def _power_sums(cosines: np.ndarray, u: np.ndarray, v: np.ndarray, symmetric: bool, sums: np.ndarray) -> None:
+    """Σ_ij u_i v_j cosines_ij^d for d = 1, 2, ..., by running powers over batches of entries. `sums` has 3 to spare."""
     cols = np.flatnonzero(v)
     x, terms = np.empty(1024 + len(cols)), np.empty(1024 + len(cols))
     filled = 0
     for done, i in enumerate(np.flatnonzero(u)):
+        heed_signals(done * len(cols), len(cols))
         scale = 2 * u[i] if symmetric else u[i]
         for j in cols[: done + 1] if symmetric else cols:
             x[filled], terms[filled] = cosines[i, j], scale * v[j]
@@ -95,15 +91,12 @@ def _power_sums(cosines: np.ndarray, u: np.ndarray, v: np.ndarray, count: int, s
             _add_powers(x[:filled], terms, sums)
             filled = 0
     _add_powers(x[:filled], terms, sums)
-    return sums[:count]
 
 
 @compiled
-def _contracted_powers(cosines: np.ndarray, matrix: np.ndarray, count: int) -> np.ndarray:
-    sums = np.zeros(count + 3)
+def _contracted_powers(cosines: np.ndarray, matrix: np.ndarray, sums: np.ndarray) -> None:
     for i in range(len(matrix)):
         _add_powers(cosines[i], matrix[i].copy(), sums)
-    return sums[:count]
 
 
 @compiled_leaf

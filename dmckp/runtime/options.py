@@ -55,9 +55,11 @@ class RuntimeOptions:
         return url.rstrip("/") if "://" in url else os.path.abspath(os.path.expanduser(url))
 
 
-def parse_size(name: str, text: str) -> int:
+def parse_size(name: str, size: str | int) -> int:
+    """Bytes, from a number of them or a text such as 2GiB."""
     from dask.utils import parse_bytes
 
+    text = str(size)
     try:
         if text.lstrip()[:1] in "0123456789." and text.strip():
             return int(parse_bytes(text))

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dmckp.compiling import has_cached_code
+from dmckp.compiling import warm_mark
 from dmckp.kernels import Conjunctive, Features, Polynomial, copying
+from dmckp.kernels.gram import fill_block
 from dmckp.learners import EasyMKL
 from dmckp.solver import svm
 from dmckp.stack import FeatureSource, KernelStack, Resources
@@ -13,7 +14,8 @@ from dmckp.stack import FeatureSource, KernelStack, Resources
 
 def warm_up(say: Callable[[str], None]) -> None:
     """A tiny fit on each kind of tile, in memory and blockwise, reaches all compiled code."""
-    if has_cached_code(copying._copy_reals):  # the last to be compiled
+    mark = warm_mark(fill_block)
+    if mark and mark.exists():
         return
     say("Compiling the solver. This happens once for each installation.")
     bits = np.tile(np.tri(2), (5, 1))
@@ -31,6 +33,8 @@ def warm_up(say: Callable[[str], None]) -> None:
             stack.contract(stack.block(weights))
     for plane in (np.eye(len(y), dtype=np.uint8), np.eye(len(y))):
         copying.copy_entries(plane, rows, rows, plane.copy(), rows, rows)
+    if mark:
+        mark.touch()
 
 
 if __name__ == "__main__":

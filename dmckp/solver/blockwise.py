@@ -41,11 +41,14 @@ class BlockwiseKernel:
         lower, upper = scale * program.lower, scale * program.upper
         height = float(self.diagonal.max()) + program.ridge
         size, refreshed, crowded = self.first_size, 0, 0
+        room = np.empty(len(v) + 1, np.uint32)
         while True:
             status, violation, bias = verdict(v, g, lower, upper, program, height)
             if status != CAPPED or refreshed > MOST_SWEEPS * len(v) or not np.isfinite(bias):
                 return status, bias
-            members, free = working_set.choose(v, g, lower, upper, bias, size, size // 2)
+            stuck = crowded * (size == self.largest_size)
+            count, free = working_set.choose(v, g, lower, upper, bias, size, size // 2, stuck, room)
+            members = room[:count]
             part = program._replace(
                 linear=program.linear[members],
                 lower=program.lower[members],

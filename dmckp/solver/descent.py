@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dmckp.compiling import compiled, compiled_leaf
+from dmckp.interrupts import heed_signals
 from dmckp.kernels.gram import Gram
 from dmckp.solver import working_set
 from dmckp.solver.newton import newton
@@ -38,10 +39,11 @@ class Memory(NamedTuple):
 
 
 @compiled
-def follow_path(gram: Gram, diagonal: np.ndarray, program: Program, starts: np.ndarray, memory: Memory) -> Solution:
+def follow_path(
+    gram: Gram, diagonal: np.ndarray, program: Program, starts: np.ndarray, memory: Memory, solution: Solution
+) -> None:
     """Solve for each scale, from the last scale's solution or the given start, whichever is better."""
-    n, count = len(diagonal), len(program.scales)
-    solution = Solution(np.empty((count, n)), np.empty(count), np.empty(count), np.empty(count, np.int64))
+    n = len(diagonal)
     rows = new_rows(gram, program.ridge, diagonal, memory.rows)
     whole = n <= _SMALL and n * n <= len(memory.block)
     every = np.arange(n).astype(np.uint32)
@@ -66,7 +68,6 @@ def follow_path(gram: Gram, diagonal: np.ndarray, program: Program, starts: np.n
             solution.coefficients[step, i] = v[i]
         solution.biases[step], solution.statuses[step] = bias, status
         solution.objectives[step] = objective_of(v, g, program.linear)
-    return solution
 
 
 @compiled
@@ -97,7 +98,8 @@ def _descend(
     lower, upper = scale * program.lower, scale * program.upper
     height = max(rows.diagonal.max(), 1e-100)
     largest = int(np.sqrt(len(memory.block)))
-    most, visited, steps = min(_FIRST_BLOCK, largest), 0, 0
+    most, visited, steps, work = min(_FIRST_BLOCK, largest), 0, 0, 0
+    room = np.empty(len(v) + 1, np.uint32)
     while True:
         status, violation, bias = verdict(v, g, lower, upper, program, height)
         if status != CAPPED or steps >= program.most_steps or not abs(bias) < np.inf:
@@ -107,13 +109,15 @@ def _descend(
         if len(whole.members):
             steps += _solve_block(rows, whole, v, g, lower, upper, tolerance, height, program, left, memory)
             continue
-        members, free = working_set.choose(v, g, lower, upper, bias, most, _NEWCOMERS)
+        count, free = working_set.choose(v, g, lower, upper, bias, most, _NEWCOMERS, visited * (most == largest), room)
+        members = room[:count]
         block, part = new_block(rows, members, memory.block), v[members]
         tolerance = working_set.interim_tolerance(tolerance, violation)
         bounds = lower[members], upper[members]
         steps += _solve_block(rows, block, part, g[members], *bounds, tolerance, height, program, left, memory)
         move(rows, whole, v, g, members, part)
         steps += len(members)
+        work = heed_signals(work, count * len(v))
         most, visited = working_set.grow(most, largest, visited + len(members), free)
 
 
@@ -143,6 +147,7 @@ def _solve_block(
             break
         reachable = attainable(tolerance, mass / 2, height)
         taken = smo(rows, block, v, g, lower, upper, reachable, 4 * EPSILON * height, min(stint, most_steps))
+        heed_signals(steps * step_cost, taken * step_cost)
         steps, since_newton = steps + taken, since_newton + taken
         if taken < stint:
             break

@@ -9,6 +9,7 @@ and the third turns a singular direction into a long step, which a bound then cu
 import numpy as np
 
 from dmckp.compiling import compiled, compiled_leaf
+from dmckp.interrupts import heed_signals
 from dmckp.kernels.sums import add_scaled, inner
 from dmckp.solver import cholesky
 from dmckp.solver.program import EPSILON, attainable, mass_of, violation_and_bias
@@ -36,8 +37,10 @@ def newton(
     jitter = 100 * EPSILON * scale
     basis, in_basis, size = np.empty(room, np.int64), np.zeros(len(v), np.bool_), 0
     ones, slope, direction = np.empty(room), np.empty(room), np.empty(room)  # R⁻ᵀ1, R⁻ᵀg, the step
+    work = 0
     for k in range(len(v)):
         if lower[k] < v[k] < upper[k] and size < room - 1:
+            work = heed_signals(work, size * size)
             pivot = _admit(rows, block, k, basis, size, factor, ones, scale, jitter)
             if pivot > _DEPENDENT * scale:
                 in_basis[k] = True
@@ -57,6 +60,7 @@ def newton(
             cholesky.solve_upper(factor, direction[:size])
             length, blocker = _advance(v, lower, upper, basis[:size], direction[:size])
             spent += size * (size + 200)
+            work = heed_signals(work, size * (size + len(v)))
             if blocker < 0:
                 break
             for b in range(size):

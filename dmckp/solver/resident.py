@@ -32,7 +32,10 @@ class ResidentKernel:
         return self._own_diagonal + self.ridge
 
     def minimise(self, program: Program, starts: np.ndarray) -> Solution:
-        return follow_path(self.gram, self._own_diagonal, self._with_ridge(program), starts, self.memory)
+        count, n = len(program.scales), len(self._own_diagonal)
+        solution = Solution(np.empty((count, n)), np.empty(count), np.empty(count), np.empty(count, np.int64))
+        follow_path(self.gram, self._own_diagonal, self._with_ridge(program), starts, self.memory, solution)
+        return solution
 
     def improve(self, program: Program, v: np.ndarray, gradient: np.ndarray) -> None:
         improve(self.gram, self._own_diagonal, self._with_ridge(program), v, gradient, self.memory)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dmckp.compiling import compiled, compiled_leaf
+from dmckp.interrupts import heed_signals
 from dmckp.kernels.gram import DENSE, LOOKUP, Gram, fill_row
 from dmckp.kernels.sums import add_looked_up, add_rows, add_scaled, look_up
 from dmckp.kernels.vectors import compress
@@ -106,11 +107,13 @@ def move(rows: Rows, whole: Block, v: np.ndarray, g: np.ndarray, members: np.nda
     elif rows.gram.kind == DENSE:
         add_rows(changes, rows.gram.plane, moved, g)
     elif len(rows.cache) == len(v):  # no row is ever evicted
-        for i in moved:
+        for k, i in enumerate(moved):
+            heed_signals(k * len(v), len(v))
             _cached(rows, i)
         add_rows(changes, rows.cache, rows.slot_of[moved], g)
     else:
         for k, i in enumerate(moved):
+            heed_signals(k * len(v), len(v))
             add_scaled(changes[k], rows.cache[_cached(rows, i)], g)
     for k, i in enumerate(moved):
         g[i] += changes[k] * rows.ridge

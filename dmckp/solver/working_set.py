@@ -7,16 +7,28 @@ from dmckp.kernels.sums import inner
 from dmckp.solver.program import Program, ordered, unordered
 
 _SWEEPS_BEFORE_GROWING = 20
+_SWEEPS_BEFORE_DRAWING = 2
 
 
 @compiled
 def choose(
-    v: np.ndarray, g: np.ndarray, lower: np.ndarray, upper: np.ndarray, bias: float, most: int, newcomers: int
-) -> tuple[np.ndarray, int]:
-    """A working set of at most `most`, and the number of free coefficients.
+    v: np.ndarray,
+    g: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    bias: float,
+    most: int,
+    newcomers: int,
+    stuck: int,
+    members: np.ndarray,
+) -> tuple[int, int]:
+    """Write a working set of at most `most` into `members`. Return its size, and the number of free coefficients.
 
     It has all free coefficients, if they fit, and at least `newcomers` of those that most want to rise, and
     to fall. Rows that nearly violate the conditions fill it up, since they are the next to do so.
+
+    `stuck` counts the visits that sets which can grow no more have paid without holding all free coefficients. The
+    steepest rows are often copies of each other, which cannot move alone; so most of the set is then drawn at random.
     """
     n = len(v)
     free, violators = 0, 0
@@ -33,17 +45,30 @@ def choose(
         for k in range(n):
             chosen[k] = (lower[k] < v[k]) & (v[k] < upper[k])
     urge = np.empty(n)
+    if not keep_free and stuck > _SWEEPS_BEFORE_DRAWING * free:
+        for k in range(n):
+            urge[k] = _lot(stuck * n + k) if lower[k] < v[k] < upper[k] else -np.inf
+        _mark_greatest(urge, 3 * most // 4, chosen)
+        each_way = max(most // 8, 1)
     for k in range(n):
         urge[k] = -g[k] if (v[k] < upper[k]) & ~chosen[k] else -np.inf
     _mark_greatest(urge, each_way, chosen)
     for k in range(n):
         urge[k] = g[k] if (v[k] > lower[k]) & ~chosen[k] else -np.inf
     _mark_greatest(urge, each_way, chosen)
-    members, count = np.empty(n + 1, np.uint32), 0
+    count = 0
     for k in range(n):  # no branch to mispredict
         members[count] = k
         count += chosen[k]
-    return members[:count], free
+    return count, free
+
+
+@compiled_leaf
+def _lot(ticket: int) -> float:
+    """A number that looks random, and is the same every time: two rounds of SplitMix64's mixing."""
+    bits = np.uint64(ticket) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    return np.float64(bits >> np.uint64(12))
 
 
 @compiled
@@ -54,7 +79,8 @@ def grow(size: int, largest: int, visited: int, free: int) -> tuple[int, int]:
     """
     if free <= 3 * size // 4:
         return size, 0
-    return (min(2 * size, largest), 0) if visited > _SWEEPS_BEFORE_GROWING * free else (size, visited)
+    grows = size < largest and visited > _SWEEPS_BEFORE_GROWING * free
+    return (min(2 * size, largest), 0) if grows else (size, visited)
 
 
 @compiled

@@ -89,6 +89,12 @@ class KernelStack:
         parts = [source.diagonals(self.rows) for source in self.sources]
         return np.vstack([*parts, np.ones(len(self))])[self.picked]
 
+    def planes(self) -> np.ndarray:
+        """(kernels, rows, columns), all in memory: for small parts."""
+        rows, cols = (Group(np.arange(len(ids)), ids) for ids in (self.rows, self.cols))
+        tile = joint_tile([source.cheapest() for source in self.sources], self.rows, self.cols, keep=False)
+        return visits.planes(lambda planes, *_: planes, self.picked, tile, rows, cols)
+
     def block(self, weights: np.ndarray) -> np.ndarray:
         """Σ_r weights[r] K_r, as a dense matrix."""
         stored, ridge = self._spread(weights)
