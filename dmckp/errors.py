@@ -4,6 +4,10 @@ import difflib
 import errno
 from collections.abc import Iterable
 
+OUT_OF_MEMORY = (
+    "The machine ran out of memory. Give a lower --memory-limit, so that fits work tile by tile, or fewer --workers."
+)
+
 
 class DmckpError(Exception):
     """Work could not be done. The command line prints the message alone, and exits with 1."""

@@ -24,6 +24,10 @@ class Settings:
     noun: ClassVar[str]
 
     def __init_subclass__(cls) -> None:
+        """A user's class with no kind of its own is named after itself, lest it be stored as its parent."""
+        inherited = [vars(base).get("kind") for base in cls.__mro__[1:]]
+        if vars(cls).get("kind") in inherited and not cls.__module__.startswith("dmckp."):
+            cls.kind = f"{cls.__module__}:{cls.__qualname__}"
         if "kind" in vars(cls):
             cls.kinds[cls.kind] = cls
 
@@ -40,6 +44,7 @@ class Settings:
     def replace(self, **values: Any) -> Self:
         """A checked copy with some settings changed."""
         copy = dataclasses.replace(self).set_params(**values)
+        vars(copy).update({name: as_python(value) for name, value in copy.get_params().items()})
         copy.check()
         return copy
 
@@ -57,8 +62,13 @@ class Settings:
         return cls.kinds[kind]().replace(**values)
 
 
+def as_python(value: Any) -> Any:
+    """One of NumPy's scalars as Python's own."""
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
 def check_number(name: str, value: Any, low: float, high: float = math.inf, whole: bool = False) -> None:
-    kind = numbers.Integral if whole else numbers.Real
+    kind, value = numbers.Integral if whole else numbers.Real, as_python(value)
     if isinstance(value, bool) or not isinstance(value, kind) or not low <= float(value) <= high:
         span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
         raise InputError(f"{name} must be a {'whole ' if whole else ''}number {span}, not {value!r}.")

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import threading
 import warnings
 from typing import Any
 
@@ -17,7 +18,7 @@ from dmckp.cli.report import report
 from dmckp.cli.run import run
 from dmckp.cli.status import status
 from dmckp.console import say
-from dmckp.errors import DmckpError, InputError, is_disk_full, reason_for
+from dmckp.errors import OUT_OF_MEMORY, DmckpError, InputError, is_disk_full, reason_for
 from dmckp.version import __version__
 
 
@@ -40,8 +41,13 @@ class _Commands(click.Group):
         except OSError as error:
             say(f"Error: {reason_for(error)}")
             sys.exit(1 if is_disk_full(error) else 2)
+        except MemoryError:
+            say(f"Error: {OUT_OF_MEMORY}")
+            sys.exit(1)
         except KeyboardInterrupt:
             say("Interrupted. Finished work is stored.\nRun the same command to go on.")
+            if any(thread.name.startswith("dmckp-compiler") for thread in threading.enumerate()):
+                os._exit(130)  # LLVM cannot be stopped, and Python would wait for it
             sys.exit(130)
 
 

@@ -35,16 +35,17 @@ def build(data: str, kernels: str, runtime: Any, lookup: Any, **settings: Any) -
 @click.option("--name", metavar="NAME", help="What to call the cube. [default: the first file's name]")
 @click.option("--names", callback=comma_list, metavar="A,B", help="One for each kernel. [default: the files' names]")
 @click.option("--normalise", "--normalize", is_flag=True, help="Divide each kernel by √(k(x, x) k(z, z)).")
+@click.option("--repair", is_flag=True, help="Take the nearest kernel in place of one that is not quite valid.")
 @runtime_flags
 def import_cube(
-    paths: tuple[str, ...], name: str | None, names: list[str] | None, normalise: bool, runtime: Any
+    paths: tuple[str, ...], name: str | None, names: list[str] | None, normalise: bool, repair: bool, runtime: Any
 ) -> None:
     """Check kernels, each (rows, rows) or (kernels, rows, rows), and store them as a cube. Prints its path."""
     from dmckp.cube.importing import import_kernels
     from dmckp.models.precomputed import checked_source
     from dmckp.stack.sources import NormalisedSource
 
-    source = checked_source(list(paths), False, names, cache_bytes=0)
+    source = checked_source(list(paths), False, names, cache_bytes=0, repair=repair)
     source = NormalisedSource(source) if normalise else source
     click.echo(import_kernels(source, runtime.cache_url, name or Path(paths[0]).stem).url)
 

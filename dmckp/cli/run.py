@@ -11,6 +11,7 @@ from dmckp.cli import options
 from dmckp.cli.options import comma_list
 from dmckp.cli.reader_flags import reader_flags
 from dmckp.console import say
+from dmckp.errors import DmckpError
 
 _TABLE_FLAGS = {
     "target": click.option("--target", metavar="COLUMN", help="The table's column of classes."),
@@ -57,7 +58,7 @@ def run(
     from dmckp.experiments import experiment, needs, runner
     from dmckp.experiments.plan import make_plan
     from dmckp.report import update_report
-    from dmckp.report.terminal import print_summary
+    from dmckp.report.terminal import print_summary, why_unscored
 
     declared = experiment.from_arguments(what, reading, **table).narrowed(**choices)
     declared.check_datasets()
@@ -71,4 +72,6 @@ def run(
     print_summary(results)
     if report:
         say(f"The report is {update_report(results, out)}.")
+    if results.scores()["score"].isna().all():
+        raise DmckpError(f"No cell has a score. {why_unscored(results)}")
     sys.exit(1 if plan.skipped or results.manifest["failures"] else 0)

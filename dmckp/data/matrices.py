@@ -1,6 +1,7 @@
 """Kernels that users bring as matrices: finding them, and checking that they are kernels."""
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,11 @@ from dmckp.errors import InputError
 
 _TILE = 1024
 LARGEST_EXACT_CHECK = 3000  # rows; a larger kernel is checked on its 2 × 2 minors and on a seeded sample
-_SLACK = 1e-6  # relative: what rounding to single precision leaves
+LARGEST_REPAIR = 10_000  # rows
+_MOST_REPAIRED = 0.1  # of the kernel's Frobenius norm
+_HARMLESS = 1e-14  # an asymmetry within the solver's own rounding
+_DISTANCES = "If it holds distances, use exp(-gamma * D**2)"
+_OFFER = "If it is nearly a kernel, Precomputed(repair=True) or `cube import --repair` takes the nearest one."
 
 
 def open_matrices(given: Any, kernels_last: bool = False) -> tuple[list[Any], list[str] | None]:
@@ -65,26 +70,71 @@ def _open_path(path: str | os.PathLike[str]) -> Any:
     return array
 
 
-def check_kernels(matrices: list[Any], names: list[str]) -> None:
-    """Each must be square, of one size, finite, symmetric and positive semi-definite."""
-    size = len(matrices[0])
+def rounding_of(dtype: np.dtype) -> float:
+    """How far a sound kernel may be off, relative to its diagonal.
+
+    Centring cancels leading digits, and leaves the error of the larger values. Doubles may once have been singles.
+    """
+    return float(np.clip(100 * np.finfo(dtype).eps, 1e-6, 1e-2)) if dtype.kind == "f" else 1e-6
+
+
+def checked_kernels(matrices: list[Any], names: list[str], repair: bool = False) -> list[Any]:
+    """Each must be square, of one size, finite, symmetric and positive semi-definite, to rounding level.
+
+    They come back exactly symmetric, since even a rounding error between the halves can mislead the solver.
+    """
+    size, checked = len(matrices[0]), []
     for matrix, name in zip(matrices, names, strict=True):
         if matrix.shape != (size, size) or not size:
             raise InputError(
                 f"The kernel {name!r} has the shape {matrix.shape}, but training kernels must all be "
                 f"{(size, size)}: the training rows against themselves."
             )
+        matrix = _repaired(matrix, name) if repair else matrix
         diagonal = np.asarray(matrix[np.arange(size), np.arange(size)], np.float64)
         check_finite(diagonal[:, None], name, np.arange(size), None)
-        if diagonal.min() < 0:
+        if diagonal.min() < -rounding_of(matrix.dtype) * diagonal.max():
             raise InputError(
                 f"The kernel {name!r} has a negative diagonal entry ({diagonal.min():g}) in row "
                 f"{diagonal.argmin() + 1}. A kernel's diagonal holds squared lengths: check how it was made."
             )
-        for first in range(0, size, _TILE):
-            for second in range(0, first + 1, _TILE):
-                _check_tile(matrix, name, diagonal, first, second)
+        corners = [(first, second) for first in range(0, size, _TILE) for second in range(0, first + 1, _TILE)]
+        asymmetry = max(_check_tile(matrix, name, np.abs(diagonal), *corner) for corner in corners)
         _check_definite(matrix, name, diagonal)
+        checked.append(_Symmetrised(matrix) if asymmetry > _HARMLESS * diagonal.max() else matrix)
+    return checked
+
+
+class _Symmetrised:
+    """(K + Kᵀ) / 2 in double precision, worked out for whatever part is read."""
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self.matrix = matrix
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def __getitem__(self, where: Any) -> np.ndarray:
+        return np.add(self.matrix[where], self.matrix.T[where], dtype=np.float64) / 2
+
+
+def _repaired(matrix: np.ndarray, name: str) -> np.ndarray:
+    """The nearest kernel in the Frobenius norm: symmetrised, and without its negative eigenvalues (Higham, 1988)."""
+    if len(matrix) > LARGEST_REPAIR:
+        raise InputError(f"The kernel {name!r} has too many rows to repair: the limit is {LARGEST_REPAIR:,}.")
+    matrix, rows = np.asarray(matrix, np.float64), np.arange(len(matrix))
+    check_finite(matrix, name, rows, rows)
+    values, vectors = linalg.eigh((matrix + matrix.T) / 2)
+    roots = vectors * np.sqrt(np.maximum(values, 0))
+    nearest = roots @ roots.T
+    change = linalg.norm(nearest - matrix) / max(linalg.norm(matrix), 1e-300)
+    if change > _MOST_REPAIRED:
+        raise InputError(
+            f"The kernel {name!r} is too far from any kernel to repair: it would change by {change:.0%}. {_DISTANCES}."
+        )
+    if change > 1e-6:
+        warnings.warn(f"The kernel {name!r} was repaired, which changed it by {change:.2g} of its norm.", stacklevel=2)
+    return nearest
 
 
 def check_finite(values: np.ndarray, name: str, rows: np.ndarray, cols: np.ndarray | None) -> None:
@@ -96,29 +146,32 @@ def check_finite(values: np.ndarray, name: str, rows: np.ndarray, cols: np.ndarr
         )
 
 
-def _check_tile(matrix: Any, name: str, diagonal: np.ndarray, first: int, second: int) -> None:
+def _check_tile(matrix: Any, name: str, diagonal: np.ndarray, first: int, second: int) -> float:
+    """Returns its greatest difference from its mirror image."""
     down, across = slice(first, first + _TILE), slice(second, second + _TILE)
     rows, cols = np.arange(len(diagonal))[down], np.arange(len(diagonal))[across]
     tile, mirror = np.asarray(matrix[down, across], np.float64), np.asarray(matrix[across, down], np.float64)
     check_finite(tile, name, rows, cols)
     check_finite(mirror, name, cols, rows)
-    slack = 10 * _SLACK * max(diagonal.max(), np.abs(tile).max())
+    slack = 10 * rounding_of(matrix.dtype) * max(diagonal.max(), np.abs(tile).max())
     for i, j in np.argwhere(np.abs(tile - mirror.T) > slack)[:1]:
         raise InputError(
             f"The kernel {name!r} is not symmetric: it is {tile[i, j]:g} in row {rows[i] + 1}, column {cols[j] + 1}, "
-            f"and {mirror[j, i]:g} the other way round. If that is only noise, use (K + K.T) / 2."
+            f"and {mirror[j, i]:g} the other way round. {_OFFER}"
         )
     for i, j in np.argwhere(np.abs(tile) > np.sqrt(np.outer(diagonal[down], diagonal[across])) + slack)[:1]:
         raise _indefinite(
             name, f"its entry in row {rows[i] + 1}, column {cols[j] + 1} exceeds what the diagonal allows"
         )
+    return float(np.abs(tile - mirror.T).max())
 
 
 def _check_definite(matrix: Any, name: str, diagonal: np.ndarray) -> None:
     rows = np.sort(np.random.default_rng(0).permutation(len(diagonal))[:LARGEST_EXACT_CHECK])
     sample = np.array([matrix[i][rows] for i in rows], np.float64)
+    sample, slack = (sample + sample.T) / 2, rounding_of(matrix.dtype) * diagonal[rows].sum() + 1e-300
     try:
-        linalg.cholesky(sample + (_SLACK * diagonal[rows].sum() + 1e-300) * np.eye(len(rows)), overwrite_a=True)
+        linalg.cholesky(sample + slack * np.eye(len(rows)), overwrite_a=True)
     except linalg.LinAlgError:
         least = linalg.eigvalsh(sample, subset_by_index=[0, 0])[0]
         raise _indefinite(name, f"it has an eigenvalue of {least:.3g} or less") from None
@@ -126,6 +179,5 @@ def _check_definite(matrix: Any, name: str, diagonal: np.ndarray) -> None:
 
 def _indefinite(name: str, evidence: str) -> InputError:
     return InputError(
-        f"The kernel {name!r} is indefinite, not positive semi-definite: {evidence}. If it holds distances, use "
-        "exp(-gamma * D**2); else clip its negative eigenvalues, or add to its diagonal."
+        f"The kernel {name!r} is indefinite, not positive semi-definite: {evidence}. {_DISTANCES}. {_OFFER}"
     )

@@ -12,7 +12,7 @@ from dmckp.data.dataset import Dataset
 from dmckp.experiments.protocols import Split
 from dmckp.runtime.jobs import Job
 from dmckp.selection.decomposition import Tally
-from dmckp.selection.metrics import METRICS
+from dmckp.selection.metrics import METRICS, UNRESOLVED, is_unresolved
 from dmckp.selection.search import Choice
 from dmckp.settings import fingerprint
 from dmckp.stack import Resources
@@ -75,9 +75,10 @@ class Cell(ABC):
 def tested(tally: Tally, rows: np.ndarray, labels: np.ndarray, metric: str) -> dict[str, Any]:
     """The part of a record that one model's tally of the test rows gives."""
     score = float(METRICS[metric](tally, labels[rows])[0, 0])
+    unresolved = bool(metric == "auc" and is_unresolved(tally, labels[rows]))
     return {
         "score": score,
-        "flags": ["the test rows lack a class"] if math.isnan(score) else [],
+        "flags": ["the test rows lack a class"] if math.isnan(score) else [UNRESOLVED] * unresolved,
         "test": {
             "rows": rows,
             "labels": labels[rows],

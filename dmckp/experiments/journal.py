@@ -41,7 +41,7 @@ def read_entries(folder: Path) -> dict[str, dict[str, Any]]:
                 entry = json.loads(line)
             except ValueError:  # cut short by a crash or a full disk; its work is done again
                 continue
-            if isinstance(entry, dict) and "key" in entry:
+            if isinstance(entry, dict) and entry.keys() >= {"key", "seconds", "value"}:
                 entries[entry["key"]] = entry
             elif isinstance(entry, dict):
                 check_version(entry, folder)

@@ -41,7 +41,7 @@ class KernelCell(Cell):
 
     @cached_property
     def key(self) -> str:
-        recipes = [vars(recipe) for recipe in self.recipes]
+        recipes = [recipe.describe() for recipe in self.recipes]
         return self._key_of(self.kernels.key, self.solver, self.measures, self.grid.C, recipes)
 
     @cached_property

@@ -52,7 +52,7 @@ METHODS = {
     "linear": Method(lambda count, grid: _single_degrees((1,))),
     "validation": Method(lambda count, grid: _single_degrees(range(1, count + 1))),
     "single": Method(lambda count, grid: _single_degrees(grid.depth or (count,)), deep=True),
-    **{kind: learning_by(learner()) for kind, learner in Learner.kinds.items() if kind != "fixed"},
+    **{kind: learning_by(learner()) for kind, learner in Learner.kinds.items() if kind != "fixed" and ":" not in kind},
     "dealt": learning_by(EasyMKL())._replace(derived=_dealt),
     "mkl-d30": learning_by(EasyMKL())._replace(polynomial=True),
     "mkl-lam0": Method(_hard_margin_depths, deep=True, polynomial=True),

@@ -3,6 +3,7 @@
 import dataclasses
 import importlib.metadata
 import platform
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -23,6 +24,7 @@ from dmckp.experiments.kernel_set import KernelSet, table_fingerprint
 from dmckp.experiments.study import Study
 from dmckp.kernels import Family, Polynomial, Spectrum
 from dmckp.runtime.options import RuntimeOptions
+from dmckp.selection.doubts import repeated_rows
 from dmckp.settings import to_json
 from dmckp.version import __version__
 
@@ -113,6 +115,9 @@ def _add_dataset(plan: Plan, study: Study, dataset: Dataset) -> None:
 
 def _cells(plan: Plan, study: Study, dataset: Dataset, declared: Family, sets: dict[str, KernelSet]) -> Iterator[Cell]:
     splits = list(enumerate(study.protocol.split(dataset, plan.experiment.seed)))
+    held_out = [fold for _, split in splits for fold in (*split.validation, split.final)]
+    if dataset.is_own and (repeats := repeated_rows(dataset.table, dataset.labels, held_out)):
+        warnings.warn(f"{dataset.name}: {repeats}", stacklevel=1)
     is_binary = len(dataset.classes) == 2
     metric = study.metric or ("auc" if is_binary else "accuracy")
     for name in study.methods:

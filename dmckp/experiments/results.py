@@ -1,6 +1,7 @@
 """A run's folder, read as tidy tables."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,12 +19,35 @@ from dmckp.spreadsheet import to_csv
 
 NAME = ["dataset", "method", "decomposition", "split"]
 PARAMS = ["C", "lam", "degree", "depth", "gamma", "settings"]
+_MANIFEST_KEYS = {"experiment", "datasets", "skipped", "no_public_source", "cells", "failures"}
 Row = dict[str, Any]
 
 
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
     header = {"format": "dmckp-results", "format_version": FORMAT_VERSION}
     files.write_bytes(folder / "manifest.json", to_json(header | manifest, indent=1).encode())
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest = json.loads((folder / "manifest.json").read_bytes())
+    except ValueError:
+        manifest = None
+    if isinstance(manifest, dict):
+        check_version(manifest, folder)
+        if manifest.keys() >= _MANIFEST_KEYS:
+            return manifest
+    raise InputError(
+        f"{folder / 'manifest.json'} is damaged. Give the `dmckp run` command that made it again: that writes it "
+        "anew, and keeps the finished work."
+    )
+
+
+def report_files(folder: Path) -> set[Path]:
+    """Those that the folder's report.html links to."""
+    page = folder / "report.html"
+    names = re.findall(rb'<a href="report/(\w[\w.-]*)">', page.read_bytes()) if page.is_file() else []
+    return {folder / "report" / name.decode() for name in names}
 
 
 def tables_stamp(folder: Path) -> str | None:
@@ -43,8 +67,7 @@ class Results:
     def read(cls, folder: Path, entries: dict[str, Row] | None = None) -> "Results":
         if not (folder / JOURNAL).is_file() or not (folder / "manifest.json").is_file():
             raise InputError(f"{folder} holds no results. Give the folder that `dmckp run` wrote.")
-        manifest = json.loads((folder / "manifest.json").read_text(encoding="utf-8"))
-        check_version(manifest, folder)
+        manifest = _read_manifest(folder)
         entries = entries or read_entries(folder)
         finished = [
             ({key: cell[key] for key in NAME}, entry["value"] | {"seconds": entry["seconds"]})
@@ -105,6 +128,13 @@ class Results:
         """Changes whenever anything made from these results would."""
         lasting = {name: value for name, value in self.manifest.items() if name not in ("work", "runtime", "tables")}
         return fingerprint(lasting, [record["seconds"] for _, record in self.finished])
+
+    def drop_stale_report(self, folder: Path) -> None:
+        """A report of other results must not lie beside these."""
+        page = folder / "report.html"
+        if page.is_file() and self.stamp.encode() not in page.read_bytes()[:1024]:
+            for path in [*report_files(folder), page]:
+                path.unlink(missing_ok=True)
 
     def write_tables(self, folder: Path) -> None:
         tables = {"results": self.scores, "candidates": self.candidates, "weights": self.weights}

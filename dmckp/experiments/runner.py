@@ -31,6 +31,7 @@ def run(plan: Plan, folder: Path) -> Results:
                 _work(plan, left, journal, folder, manifest)
         finally:
             results = Results.read(folder, journal.entries)
+            results.drop_stale_report(folder)
             if results.stamp != tabled:
                 results.write_tables(folder)
             write_manifest(folder, manifest | {"tables": results.stamp})

@@ -6,19 +6,19 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import partial
-from typing import Any, Self
+from functools import cache, partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from dmckp.errors import ConvergenceWarning, InputError
 from dmckp.kernels import Family
 from dmckp.learners import EasyMKL, Learner
-from dmckp.models import calibration, model_file, targets
+from dmckp.models import model_file, targets
 from dmckp.models.machines import Trained, training_job
 from dmckp.models.precomputed import MatrixInput, Precomputed
 from dmckp.models.rules import RuleBook
@@ -26,6 +26,7 @@ from dmckp.models.table_input import Automatic, TableInput
 from dmckp.runtime.connect import pool_on
 from dmckp.runtime.jobs import Job, Pool
 from dmckp.runtime.options import RuntimeOptions, resources_within
+from dmckp.selection.calibration import Calibration, calibrate
 from dmckp.selection.decomposition import DECOMPOSITIONS, BinaryTask, Tally, binary_tasks
 from dmckp.selection.machine import MACHINES
 from dmckp.selection.path import Recipe
@@ -38,6 +39,15 @@ from dmckp.stack.resources import SOLVERS
 PREDICTION_MEMORY = 512 << 20
 MOST_NODES = 100_000  # of a search for rules: some seconds
 _LOG = logging.getLogger("dmckp")
+
+
+class Chosen(NamedTuple):
+    """The settings to fit with."""
+
+    recipe: Recipe
+    cost: float
+    calibrates: bool
+    search: dict[str, Any]  # the attributes that say how they were chosen
 
 
 def _calibrates(model: "BaseMKL") -> bool:
@@ -57,8 +67,7 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
     memory_limit: str | None
     client: Any
 
-    def _choose(self, problem: Problem, rows: np.ndarray, groups: Any, pool: Pool) -> tuple[Recipe, float]:
-        """The learner and the C to fit with."""
+    def _choose(self, problem: Problem, classes: np.ndarray, table: Any, folds: Any, pool: Pool) -> Chosen:
         raise NotImplementedError
 
     def _fit(self, features: Any, y: Any, sample_weight: Any, groups: Any = None) -> Self:
@@ -73,28 +82,47 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
             rows = np.arange(size) if row_weights is None else np.flatnonzero(row_weights)
             fixed, per_fold = reader.kernels(data, rows, pool.resources)
             _LOG.info("Using %s.", reader.reason)
-            self.classes_ = classes
+            tasks = binary_tasks(len(classes), self.multiclass)
             final = Problem(fixed, labels, len(classes), row_weights)
-            final.footprint(len(rows), self._tasks(), pool.resources).require("This fit")
+            final.footprint(len(rows), tasks, pool.resources).require("This fit")
             validated = Problem(per_fold, labels, len(classes), row_weights, with_margins=True)
-            recipe, cost = self._choose(validated, rows, groups, pool)
-            job = training_job(final, rows, self._tasks(), recipe, cost)
-            (trained,) = pool.run_all([job])
-            temperatures = self._calibrate(validated, rows, groups, recipe, cost, pool) if self.probability else None
+            folds = cache(partial(targets.folds, getattr(self, "cv", None), labels, rows, groups))
+            table = None if isinstance(reader, MatrixInput) else data
+            recipe, cost, calibrates, search = self._choose(validated, classes, table, folds, pool)
+            (trained,) = pool.run_all([training_job(final, rows, tasks, recipe, cost)])
+            calibration = None
+            if calibrates:
+                own_folds = targets.folds(None, labels, rows, groups)
+                calibration = _calibrate(validated, own_folds, tasks, recipe, cost, pool)
+        if calibration and len(classes) == 2:  # the bias takes the offsets, so that a decision stays a plain sum
+            trained.biases = trained.biases + np.diff(calibration.offsets)
+            calibration = calibration._replace(offsets=np.zeros(2))
         reader.keep_only(trained.support, rows, labels)
         if not trained.converged:
             message = "A solver reached its cap, so the model may be inexact. A smaller C or a larger lam is easier."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        return self._adopt(reader, trained, classes, temperatures, recipe.learner, cost)
+        return self._adopt(reader, trained, classes, calibration, recipe.learner, cost, search)
 
     def _adopt(
-        self, reader: Any, trained: Trained, classes: np.ndarray, temperatures: Any, learner: Learner, cost: float
+        self,
+        reader: Any,
+        trained: Trained,
+        classes: np.ndarray,
+        calibration: Calibration | None,
+        learner: Learner,
+        cost: float,
+        search: dict[str, Any],
     ) -> Self:
-        self._reader, self._trained, self._temperatures = reader, trained, temperatures
+        """Nothing is set before this, so a fit that fails leaves the earlier model whole."""
+        for name in getattr(self, "_search", ()):
+            delattr(self, name)
+        for name, value in search.items():
+            setattr(self, name, value)
+        self._reader, self._trained, self._calibration, self._search = reader, trained, calibration, search
         self.classes_, self.learner_, self.C_ = classes, learner, cost
         self.kernels_, self.kernels_reason_ = reader.chosen, reader.reason
         self.weights_, self.kernel_names_ = trained.weights, trained.kernel_names
-        self.support_, self.dual_coef_, self.intercept_ = trained.support, trained.coefficients, trained.biases
+        self.support_, self.intercept_ = trained.support, trained.biases
         self.converged_, self.flags_ = trained.converged, trained.flags
         self.n_features_in_ = reader.width
         if reader.names:
@@ -102,6 +130,11 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         return self
+
+    @property
+    def dual_coef_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self._trained.coefficients.toarray()
 
     @property
     def weight_table_(self) -> pd.DataFrame:
@@ -113,20 +146,20 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any, diagonals: Any = None) -> np.ndarray:
         """For two classes, the score of `classes_[1]`; for more, a column for each class."""
-        return np.concatenate([tally.decisions() for tally in self._tallies(X, diagonals)])
+        return np.concatenate(list(self._decisions(X, diagonals)))
 
     def predict(self, X: Any, diagonals: Any = None) -> np.ndarray:
         """The labels, as they were given to `fit`. `diagonals` is for `Precomputed(normalise=True)`."""
-        codes = np.concatenate([tally.predictions() for tally in self._tallies(X, diagonals)])
-        return self.classes_[codes]
+        codes = [each.argmax(axis=1) if each.ndim > 1 else (each > 0) * 1 for each in self._decisions(X, diagonals)]
+        return self.classes_[np.concatenate(codes)]
 
     @available_if(_calibrates)
     def predict_proba(self, X: Any, diagonals: Any = None) -> np.ndarray:
         """Calibrated probabilities, a column for each of `classes_`."""
-        margins = np.concatenate([tally.margins() for tally in self._tallies(X, diagonals)])
-        if self._temperatures is None:
+        check_is_fitted(self)
+        if self._calibration is None:
             raise InputError("This model was fitted without probabilities. Fit it again with probability=True.")
-        return calibration.probabilities(margins, self._temperatures)
+        return np.concatenate([self._calibration.probabilities(each.margins()) for each in self._tallies(X, diagonals)])
 
     def rules(
         self, top: int | None = 20, degree: int | None = None, *, label: Any = None, max_nodes: int = MOST_NODES
@@ -174,13 +207,20 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
         """Write the fitted model to one file, atomically. `dmckp.load_model` reads it."""
         check_is_fitted(self)
         described, arrays = self._reader.describe()
-        trained = {name: value for name, value in vars(self._trained).items() if not isinstance(value, np.ndarray)}
-        arrays |= {name: value for name, value in vars(self._trained).items() if name not in trained}
+        trained = {name: getattr(self._trained, name) for name in ("tasks", "kernel_names", "converged", "flags")}
+        arrays |= {name: getattr(self._trained, name) for name in ("weights", "support", "biases")}
+        arrays |= {
+            f"coefficients.{name}": getattr(self._trained.coefficients, name) for name in model_file.SPARSE_PARTS
+        }
         document = {
             "input": {"kind": "matrices" if isinstance(self._reader, MatrixInput) else "table", **described},
             "trained": trained,
             "classes": targets.describe_classes(self.classes_),
-            "temperatures": self._temperatures,
+            "temperatures": self._calibration and self._calibration.temperatures,
+            "offsets": self._calibration and self._calibration.offsets,
+            "probability": self.probability and self._calibration is not None,
+            "class_weight": list(weights.items()) if isinstance(weights := self.class_weight, dict) else weights,
+            "search": self._search,
             "learner": self.learner_,
             "C": self.C_,
             "multiclass": self.multiclass,
@@ -211,10 +251,9 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
 
     def __sklearn_clone__(self) -> Self:
         """A client is a live connection: clones share it, and pickles leave it behind."""
-        params = self.get_params(deep=False)
-        return type(self)(
-            **{name: value if name == "client" else clone(value, safe=False) for name, value in params.items()}
-        )
+        twin = BaseEstimator.__sklearn_clone__(copy.copy(self))
+        twin.client = self.client
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
         return copy.copy(super().__getstate__()) | {"client": None}
@@ -223,9 +262,6 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
         if self.learner is not None and not isinstance(self.learner, Learner):
             raise InputError(f"learner must be a learner such as EasyMKL(lam=0.1), not {self.learner!r}.")
         return (self.learner or EasyMKL()).replace()
-
-    def _tasks(self) -> list[BinaryTask]:
-        return binary_tasks(len(self.classes_), self.multiclass)
 
     def _precomputed(self) -> Precomputed | None:
         if isinstance(self.kernels, str) and self.kernels == "precomputed":
@@ -248,13 +284,10 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
             with closing(pool_on(self.client, options, self.solver, _LOG.warning)) as pool:
                 yield pool
 
-    def _calibrate(
-        self, problem: Problem, rows: np.ndarray, groups: Any, recipe: Recipe, cost: float, pool: Pool
-    ) -> np.ndarray:
-        folds = targets.folds(None, problem.labels, rows, groups)
-        parts = [partial(sweep, fold, self._tasks(), [recipe], np.array([cost])) for fold in folds]
-        size = problem.plane_bytes(len(rows), self._tasks())
-        return pool.run_all([Job("calibrate", problem, parts, partial(_temperatures, folds), plane_bytes=size)])[0]
+    def _decisions(self, features: Any, diagonals: Any) -> Iterator[np.ndarray]:
+        for tally in self._tallies(features, diagonals):
+            offsets = self._calibration.offsets if self._calibration else np.zeros(1)
+            yield tally.margins() + offsets if offsets.any() else tally.decisions()
 
     def _tallies(self, features: Any, diagonals: Any) -> Iterator[Tally]:
         check_is_fitted(self)
@@ -268,8 +301,16 @@ class BaseMKL(ClassifierMixin, BaseEstimator):
             yield tally
 
 
-def _temperatures(folds: list[Fold], problem: Problem, sweeps: list[Swept]) -> np.ndarray:
+def _calibrate(
+    problem: Problem, folds: list[Fold], tasks: list[BinaryTask], recipe: Recipe, cost: float, pool: Pool
+) -> Calibration:
+    parts = [partial(sweep, fold, tasks, [recipe], np.array([cost])) for fold in folds]
+    size = problem.plane_bytes(len(folds[0].train), tasks)
+    return pool.run_all([Job("calibrate", problem, parts, partial(_calibration, folds), plane_bytes=size)])[0]
+
+
+def _calibration(folds: list[Fold], problem: Problem, sweeps: list[Swept]) -> Calibration:
     rows = np.concatenate([fold.held_out for fold in folds])
     margins = np.concatenate([swept.tally.margins()[0, 0] for swept in sweeps])
     weights = None if problem.row_weights is None else problem.row_weights[rows]
-    return calibration.fit_temperatures(margins, problem.labels[rows], weights)
+    return calibrate(margins, problem.labels[rows], weights)

@@ -4,19 +4,23 @@ import os
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from dmckp.errors import InputError
 from dmckp.learners import Learner
 from dmckp.models import model_file
-from dmckp.models.base import BaseMKL
+from dmckp.models.base import BaseMKL, Chosen
 from dmckp.models.machines import Trained
 from dmckp.models.precomputed import MatrixInput
 from dmckp.models.table_input import TableInput
 from dmckp.runtime.jobs import Pool
+from dmckp.selection.calibration import Calibration
 from dmckp.selection.decomposition import BinaryTask
 from dmckp.selection.path import Recipe
 from dmckp.selection.problem import Problem
 from dmckp.settings import check_number
+
+SEARCH = ("scoring_", "cv_results_", "best_index_", "best_params_", "best_score_")
 
 
 class MKLClassifier(BaseMKL):
@@ -32,7 +36,8 @@ class MKLClassifier(BaseMKL):
     machine : "svm", or "komd" with λ = 1/(1 + C).
     class_weight : "balanced", or a dict of labels and weights. Like `sample_weight`, it scales each row's C;
         the kernel weights are learned from all rows whose weight is not 0, equally.
-    probability : calibrate probabilities on five folds, which takes five more fits.
+    probability : calibrate probabilities on five folds, which takes five more fits. `predict` then gives the
+        likeliest class.
     solver : "compiled", or the slow reference "cvxopt".
     memory_limit : such as "2GiB". Kernels that do not fit are worked through tile by tile.
     client : a Dask client to spread the work over. Without one, no process is started.
@@ -70,8 +75,8 @@ class MKLClassifier(BaseMKL):
         check_number("C", self.C, 1e-12, 1e12)
         return self._fit(X, y, sample_weight)
 
-    def _choose(self, problem: Problem, rows: np.ndarray, groups: Any, pool: Pool) -> tuple[Recipe, float]:
-        return Recipe({}, self._learner(), machine=self.machine), float(self.C)
+    def _choose(self, problem: Problem, classes: np.ndarray, table: Any, folds: Any, pool: Pool) -> Chosen:
+        return Chosen(Recipe({}, self._learner(), machine=self.machine), float(self.C), self.probability, {})
 
 
 def load_model(path: str | os.PathLike[str]) -> MKLClassifier:
@@ -81,10 +86,18 @@ def load_model(path: str | os.PathLike[str]) -> MKLClassifier:
         described = document["input"]
         reader_type: Any = {"table": TableInput, "matrices": MatrixInput}[described.pop("kind")]
         reader = reader_type.from_description(described, arrays)
-        parts = document["trained"] | {name: arrays[name] for name in ("weights", "support", "coefficients", "biases")}
+        parts = document["trained"] | {name: arrays[name] for name in ("weights", "support", "biases")}
+        stored: Any = arrays.get("coefficients")  # version 1 holds them dense
+        stored = tuple(arrays[f"coefficients.{name}"] for name in model_file.SPARSE_PARTS) if stored is None else stored
+        parts["coefficients"] = sparse.csr_array(stored, (len(parts["tasks"]), len(parts["support"])))
+        parts["coefficients"].check_format()
         trained = Trained(**parts | {"tasks": [BinaryTask(*task) for task in parts["tasks"]]})
         classes = np.array(document["classes"]["values"], document["classes"]["dtype"])
-        temperatures = document["temperatures"] and np.array(document["temperatures"])
+        temperatures, offsets = document["temperatures"], document.get("offsets") or [0.0] * len(classes)
+        calibration = temperatures and Calibration(np.array(temperatures), np.array(offsets))
+        search, class_weight = document.get("search", {}), document.get("class_weight")
+        if results := search.get("cv_results_"):
+            results |= {name: np.array(column) for name, column in results.items() if name != "params"}
         learner = Learner.from_description(document["learner"])
         kernels = reader.declared
         model = MKLClassifier(
@@ -93,10 +106,13 @@ def load_model(path: str | os.PathLike[str]) -> MKLClassifier:
             document["C"],
             document["multiclass"],
             machine=document["machine"],
-            probability=temperatures is not None,
+            class_weight=dict(class_weight) if isinstance(class_weight, list) else class_weight,
+            probability=document.get("probability", temperatures is not None),
         )
     except InputError as error:
-        raise InputError(f"The model {path} needs a newer dmckp. {error}") from None
+        raise InputError(f"The model {path} needs a newer dmckp, or your own class imported first. {error}") from None
     except (KeyError, TypeError, ValueError):
         raise model_file.damaged(path) from None
-    return model._adopt(reader, trained, classes, temperatures, learner, model.C)
+    return model._adopt(
+        reader, trained, classes, calibration, learner, model.C, {k: search[k] for k in SEARCH if k in search}
+    )

@@ -57,7 +57,7 @@ def fit_file(
     with open_pool(runtime.sized_for(len(labels)), say) as pool:
         model.set_params(client=pool).fit(dataset.table, labels, **extra)
     model.save(out)
-    _report(model, len(labels), metric or "accuracy", out)
+    _report(model, len(labels), metric, out)
 
 
 def _f1_of(positive: str) -> Any:
@@ -66,11 +66,13 @@ def _f1_of(positive: str) -> Any:
     return make_scorer(f1_score, pos_label=positive, zero_division=0)
 
 
-def _report(model: BaseMKL, rows: int, metric: str, out: Path) -> None:
+def _report(model: BaseMKL, rows: int, metric: str | None, out: Path) -> None:
     say(f"Used {model.kernels_reason_}.")
     if isinstance(model, MKLClassifierCV):
         chosen = ", ".join(f"{name} = {value:g}" for name, value in model.best_params_.items())
-        say(f"Chose {chosen}: cross-validated {metric} {model.best_score_:.4f}, which is optimistic, being the best.")
+        name, score = metric or model.scoring_, model.best_score_
+        name, score = ("log loss", -score) if name == "neg_log_loss" else (name, score)
+        say(f"Chose {chosen}: cross-validated {name} {score:.4f}, which is optimistic, being the best.")
     for flag in model.flags_:
         say(f"Note: {flag}.")
     say(f"Wrote {out}: {len(model.classes_)} classes, {len(model.support_):,} support vectors of {rows:,} rows.")

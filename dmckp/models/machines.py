@@ -1,11 +1,12 @@
 """The trained SVMs of a model, one for each binary task."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from dmckp.runtime.jobs import Job
 from dmckp.selection.decomposition import BinaryTask
@@ -22,14 +23,19 @@ class Trained:
     kernel_names: list[str]
     weights: np.ndarray  # (tasks, kernels)
     support: np.ndarray  # the training rows that any task needs
-    coefficients: np.ndarray  # (tasks, support), signed
+    coefficients: sparse.csr_array  # (tasks, support), signed; a pair of classes needs few of all support vectors
     biases: np.ndarray
     converged: bool
     flags: list[str]
 
-    def products(self, across: KernelStack) -> np.ndarray:
-        """(tasks, rows): the scores before the bias, from a stack of the support vectors against new rows."""
-        return np.vstack([across.product(w, v[None]) for w, v in zip(self.weights, self.coefficients, strict=True)])
+    def coefficients_of(self, task: int) -> np.ndarray:
+        own, line = slice(*self.coefficients.indptr[task : task + 2]), np.zeros(len(self.support))
+        line[self.coefficients.indices[own]] = self.coefficients.data[own]
+        return line
+
+    def products(self, across: KernelStack) -> Iterator[np.ndarray]:
+        """Each task's scores before the bias, from a stack of the support vectors against new rows."""
+        return (across.product(weights, self.coefficients_of(k)[None])[0] for k, weights in enumerate(self.weights))
 
 
 def training_job(problem: Problem, rows: np.ndarray, tasks: list[BinaryTask], recipe: Recipe, cost: float) -> Job:
@@ -54,9 +60,8 @@ def _train(
 def _joined(tasks: list[BinaryTask], _: Problem, parts: list[list[Any]]) -> Trained:
     names, learned, rows, values, biases = zip(*(each for part in parts for each in part), strict=True)
     support = np.unique(np.concatenate(rows))
-    coefficients = np.zeros((len(tasks), len(support)))
-    for line, own, value in zip(coefficients, rows, values, strict=True):
-        line[np.searchsorted(support, own)] = value
+    entries = np.concatenate(values), np.searchsorted(support, np.concatenate(rows)), np.cumsum([0, *map(len, rows)])
+    coefficients = sparse.csr_array(entries, (len(tasks), len(support)))
     weights = np.array([each.weights for each in learned])
     converged, flags = all(each.converged for each in learned), sorted({each.flag for each in learned if each.flag})
     return Trained(tasks, names[0], weights, support, coefficients, np.array(biases), converged, flags)

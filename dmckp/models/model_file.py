@@ -14,7 +14,8 @@ from dmckp.runtime import files
 from dmckp.settings import to_json
 from dmckp.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+SPARSE_PARTS = ("data", "indices", "indptr")
 _DOCUMENT = "model.json"
 
 

@@ -1,6 +1,7 @@
 """How a model reads kernels that are given as matrices."""
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,9 +11,10 @@ import numpy as np
 
 from dmckp.cube.opening import cube_behind, finished_cube
 from dmckp.cube.sources import stored_source
-from dmckp.data.matrices import check_finite, check_kernels, open_matrices
+from dmckp.data.matrices import check_finite, checked_kernels, open_matrices
 from dmckp.errors import InputError
 from dmckp.kernels.features import inverse_root
+from dmckp.models.diagonals import Diagonal
 from dmckp.models.machines import Trained
 from dmckp.selection.problem import FixedKernels
 from dmckp.settings import Settings, check_choice
@@ -29,10 +31,12 @@ class Precomputed(Settings):
     Parameters
     ----------
     normalise : divide each kernel by √(k(x, x) k(z, z)). `predict` then needs the new rows' `diagonals`.
+        scikit-learn's splitters cannot pass them, so for the layouts that those slice they are worked out.
     identity : add the identity kernel.
     names : one for each kernel.
     layout : of a three-axis array: "first" is (kernels, rows, rows), "last" is (rows, rows, kernels), which
         scikit-learn's splitters slice correctly, and "auto" tells by the shape.
+    repair : take the nearest kernel in place of one that is not quite symmetric or positive semi-definite.
     """
 
     kinds: ClassVar[dict[str, Any]] = {}
@@ -42,12 +46,15 @@ class Precomputed(Settings):
     identity: bool = False
     names: Sequence[str] | None = None
     layout: str = "auto"
+    repair: bool = False
 
     def check(self) -> None:
         check_choice("layout", self.layout, ("auto", "first", "last"))
 
 
-def checked_source(given: Any, kernels_last: bool, names: Sequence[str] | None, cache_bytes: int) -> Source:
+def checked_source(
+    given: Any, kernels_last: bool, names: Sequence[str] | None, cache_bytes: int, repair: bool = False
+) -> Source:
     """A cube is read where it lies, and was checked when it was made. Anything else is checked now."""
     is_folder = isinstance(given, str | os.PathLike) and (Path(given).is_dir() or "://" in str(given))
     cube = finished_cube(given) if is_folder else cube_behind(given)
@@ -56,10 +63,8 @@ def checked_source(given: Any, kernels_last: bool, names: Sequence[str] | None, 
         source.names = _named(names, source.names)
         return source
     matrices, own_names = open_matrices(given, kernels_last)
-    matrices = [np.asarray(matrix) for matrix in matrices]
-    source = ArraySource(matrices, _named(names, own_names or numbered(len(matrices))))
-    check_kernels(matrices, source.names)
-    return source
+    names = _named(names, own_names or numbered(len(matrices)))
+    return ArraySource(checked_kernels([np.asarray(matrix) for matrix in matrices], names, repair), names)
 
 
 def _named(names: Sequence[str] | None, own: list[str]) -> list[str]:
@@ -74,6 +79,7 @@ class MatrixInput:
     kernels_last: bool
     width: int  # the number of training rows
     scales: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # 1/√diagonal, if it normalises
+    diagonals: list[Diagonal] | None = None  # for splitters, and so in no model file
     names: ClassVar[None] = None
     reason: ClassVar[str] = "precomputed kernels, as asked"
 
@@ -82,8 +88,11 @@ class MatrixInput:
         shape: tuple[int, ...] = getattr(given, "shape", ())
         looks_last = len(shape) == 3 and shape[0] == shape[1] != shape[2]
         kernels_last = settings.layout == "last" or (settings.layout == "auto" and looks_last)
-        source = checked_source(given, kernels_last, settings.names, resources.for_tile_cache)
-        return cls(settings, kernels_last, source.size), source
+        source = checked_source(given, kernels_last, settings.names, resources.for_tile_cache, settings.repair)
+        planned = cls(settings, kernels_last, source.size)
+        if settings.normalise and (kernels_last or len(shape) == 2):
+            planned.diagonals = [Diagonal.of(np.asarray(matrix)) for matrix in open_matrices(given, kernels_last)[0]]
+        return planned, source
 
     @property
     def declared(self) -> Precomputed:
@@ -107,8 +116,10 @@ class MatrixInput:
             given = dict(sorted(given.items(), key=lambda item: names.index(str(item[0]))))
         matrices = self._checked(open_matrices(given, self.kernels_last)[0], names)
         count = len(matrices[0])
+        if diagonals is None and self.diagonals:
+            diagonals = _worked_out(self.diagonals, matrices, names)
         row_scales = self._row_scales(diagonals, (len(names), count))
-        step = max(_BATCH_ENTRIES // self.width, 1)
+        step = max(min(_BATCH_ENTRIES, resources.memory // 32) // max(self.width, len(trained.tasks)), 1)
         for first in range(0, count, step):
             rows = np.arange(first, min(first + step, count))
             products = np.zeros((len(trained.tasks), len(rows)))
@@ -150,3 +161,13 @@ class MatrixInput:
     def from_description(cls, described: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
         chosen = Precomputed.from_description(described["chosen"])
         return cls(chosen, described["kernels_last"], described["width"], arrays["scales"])
+
+
+def _worked_out(diagonals: list[Diagonal], matrices: list[Any], names: list[str]) -> np.ndarray:
+    if estimated := [name for name, each in zip(names, diagonals, strict=True) if each.is_estimate]:
+        warnings.warn(
+            f"k(x, x) of the new rows is only estimated for {', '.join(map(repr, estimated))}. For exact results pass "
+            "diagonals=, normalise the kernels beforehand, or cross-validate by MKLClassifierCV.",
+            stacklevel=2,
+        )
+    return np.array([each.of_rows(matrix) for each, matrix in zip(diagonals, matrices, strict=True)])

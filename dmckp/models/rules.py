@@ -16,7 +16,7 @@ from scipy.special import gammaln
 
 from dmckp.data.columns import spell
 from dmckp.errors import InputError
-from dmckp.kernels import Features
+from dmckp.kernels import Conjunctive, Features
 from dmckp.models.machines import Trained
 from dmckp.models.rule_search import Found, RuleSearch
 from dmckp.models.table_input import TableInput
@@ -33,7 +33,7 @@ class RuleBook:
 
     @classmethod
     def of(cls, reader: Any, trained: Trained, classes: np.ndarray) -> "RuleBook":
-        if not isinstance(reader, TableInput) or reader.census is None:
+        if not isinstance(reader, TableInput) or reader.census is None or not _counts_rules(reader.chosen):
             raise InputError(
                 "Only a model on conjunctive kernels is made of rules. Fit one with kernels=Conjunctive(), or with "
                 "--kernels conjunctive, which cuts numbers into bins."
@@ -60,7 +60,7 @@ class RuleBook:
         # Degrees with few rules have the heaviest, and these then prune the rest.
         for d in [degree] if degree else sorted(range(1, degrees + 1), key=lambda d: min(d, abs(ones - d) + 0.5)):
             for task, sign in self._tasks(label, about):
-                values = self.trained.weights[task, d - 1] * self.trained.coefficients[task]
+                values = self.trained.weights[task, d - 1] * self.trained.coefficients_of(task)
                 values = values * _per_rule(support.norms, d) * _per_rule(np.array(ones), d)
                 if (used := np.flatnonzero(values)).size:
                     search.run(task, support.take(used), values[used], d, allowed, sign)
@@ -103,6 +103,10 @@ class RuleBook:
                 (text, len(rule.conditions), rule.weight, *speaks, covered.sum() / takes_part.sum(), precision)
             )
         return lines
+
+
+def _counts_rules(family: Any) -> bool:
+    return type(family).plane is Conjunctive.plane
 
 
 def _per_rule(ones: np.ndarray, degree: int) -> np.ndarray:

@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from dmckp.errors import unknown
-from dmckp.models import calibration
+from dmckp.selection.calibration import calibrate
 from dmckp.selection.decomposition import Tally
-from dmckp.selection.metrics import METRICS, Metric
+from dmckp.selection.metrics import METRICS, Metric, neg_log_loss
 
 
 def metric_for(scoring: Any, classes: np.ndarray) -> Metric:
@@ -18,7 +18,10 @@ def metric_for(scoring: Any, classes: np.ndarray) -> Metric:
     if callable(scoring):
         return _Scorer(scoring, classes)
     name = {None: "accuracy", "roc_auc": "auc"}.get(scoring, scoring) if np.ndim(scoring) == 0 else None
-    if name in METRICS:
+    if name == "neg_log_loss":
+        return neg_log_loss
+    # scikit-learn's positive class is the label 1, even where that is the first of the two.
+    if name in METRICS and not (name == "f1" and len(classes) == 2 and classes.tolist()[0] == 1):
         return METRICS[name]
     if name not in get_scorer_names():
         raise unknown("scoring", scoring, [*METRICS, *get_scorer_names()])
@@ -57,5 +60,5 @@ class _Candidate(ClassifierMixin, BaseEstimator):
         return self.decisions[X[:, 0]]
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        """Calibrated on these same rows: at most two numbers, for every candidate alike."""
-        return calibration.probabilities(self.margins[X[:, 0]], calibration.fit_temperatures(self.margins, self.labels))
+        """Calibrated on these same rows, for every candidate alike."""
+        return calibrate(self.margins, self.labels).probabilities(self.margins[X[:, 0]])

@@ -11,6 +11,7 @@ from sklearn.utils import column_or_1d
 from dmckp.data.labels import encode_labels
 from dmckp.errors import InputError, unknown
 from dmckp.selection.sweep import Fold
+from dmckp.settings import as_python
 
 DEFAULT_FOLDS = 5
 
@@ -59,13 +60,13 @@ def folds(cv: Any, labels: np.ndarray, rows: np.ndarray, groups: Any) -> list[Fo
     """By default five stratified folds, shuffled with a fixed seed. Only `rows` take part."""
     if groups is not None and len(groups) != len(labels):
         raise InputError(f"There are {len(labels):,} rows but {len(groups):,} groups. Give one group for each row.")
-    count = int(np.clip(np.bincount(labels).max(), 2, DEFAULT_FOLDS)) if cv is None else cv
+    count = int(np.clip(np.bincount(labels).max(), 2, DEFAULT_FOLDS)) if cv is None else as_python(cv)
     if groups is not None and isinstance(count, int):
         splitter = StratifiedGroupKFold(min(count, len(set(groups))) if cv is None else count)
     elif cv is None:
         splitter = StratifiedKFold(count, shuffle=True, random_state=0)
     else:
-        splitter = check_cv(cv, labels, classifier=True)
+        splitter = check_cv(count, labels, classifier=True)
     every = np.arange(len(labels))
     try:
         with warnings.catch_warnings():

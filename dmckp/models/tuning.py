@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,14 +10,17 @@ from scipy.stats import rankdata
 
 from dmckp.errors import ConvergenceWarning, InputError
 from dmckp.learners import Learner
-from dmckp.models import targets
-from dmckp.models.base import BaseMKL
+from dmckp.models.base import BaseMKL, Chosen
 from dmckp.models.scoring import metric_for
 from dmckp.runtime.jobs import Pool
+from dmckp.selection import doubts
+from dmckp.selection.decomposition import binary_tasks
 from dmckp.selection.grid import Grid
-from dmckp.selection.path import Recipe
 from dmckp.selection.problem import Problem
 from dmckp.selection.search import Choice, Search
+from dmckp.selection.sweep import Fold
+
+_RARE = 1 / 3  # of the largest class
 
 
 class MKLClassifierCV(BaseMKL):
@@ -32,14 +36,16 @@ class MKLClassifierCV(BaseMKL):
     lams : for a learner that has a λ; by default 0, 0.1, ..., 1.
     depths : greatest degrees to choose from; by default all kernels are used.
     cv : a number of folds, a splitter, or pairs of row positions; by default five shuffled stratified folds.
-    scoring : a name that scikit-learn knows, or a scorer(estimator, X, y); by default accuracy. A scorer's X
-        only stands for the held-out rows, to be passed on to the estimator.
+    scoring : a name that scikit-learn knows, or a scorer(estimator, X, y); whose X only stands for the held-out
+        rows. By default accuracy; but "neg_log_loss" with `probability`, or where no candidate is more accurate than
+        a constant. The model is then calibrated, and where a class is rare, SVMs that weigh both sides alike
+        are tried too: `best_params_["balanced"]`.
 
     The other parameters and attributes are those of `MKLClassifier`.
 
     Attributes
     ----------
-    best_params_, best_score_ : the chosen settings, and their mean score.
+    best_params_, best_score_, scoring_ : the chosen settings, their mean score, and the name of that score.
     cv_results_ : every candidate's scores, as a dict of columns like `GridSearchCV`'s.
     """
 
@@ -70,23 +76,51 @@ class MKLClassifierCV(BaseMKL):
         """Rows that share a value of `groups` stay in one fold. Scores are not weighted."""
         return self._fit(X, y, sample_weight, groups)
 
-    def _choose(self, problem: Problem, rows: np.ndarray, groups: Any, pool: Pool) -> tuple[Recipe, float]:
-        given: dict[str, Any] = {"C": self.Cs, "lam": self.lams, "depth": self.depths}
-        grid = Grid(**{name: np.asarray(values).tolist() for name, values in given.items() if values is not None})
-        folds = targets.folds(self.cv, problem.labels, rows, groups)
-        recipes = grid.recipes(self._learner(), self.machine)
-        search = Search(folds, self._tasks(), problem.classes, recipes, np.array(grid.C))
-        choice = search.choose(pool.run_all(search.jobs("search", problem, metric_for(self.scoring, self.classes_))))
-        if np.isnan(choice.means).all():
-            raise InputError("No fold could be scored, perhaps since each lacks a class. Use other folds or scoring.")
+    def _choose(self, problem: Problem, classes: np.ndarray, table: Any, folds: Any, pool: Pool) -> Chosen:
+        if table is not None and (repeats := doubts.repeated_rows(table, problem.labels, folds())):
+            warnings.warn(repeats, stacklevel=4)
+        calibrates = bool(self.probability)
+        scoring = ("neg_log_loss" if calibrates else "accuracy") if self.scoring is None else self.scoring
+        search, choice, has_skill = self._validate(problem, classes, folds(), scoring, calibrates, pool)
+        if self.scoring is None and not has_skill and not calibrates:
+            scoring, calibrates = "neg_log_loss", True
+            search, choice, has_skill = self._validate(problem, classes, folds(), scoring, calibrates, pool)
+        name, best = scoring if isinstance(scoring, str) else "score", float(choice.means[choice.recipe, choice.cost])
+        if not has_skill:
+            message = (
+                f"The tuned model is no better than a constant prediction, within the folds' scatter: its {name} is "
+                f"{best:.4g}. Try another scoring, other kernels, or more rows."
+            )
+            warnings.warn(message, stacklevel=4)
         if not choice.converged.all():
             message = "A solver reached its cap for some candidates: see cv_results_['converged']."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        self.cv_results_ = _results(search, choice)
-        self.best_index_ = choice.recipe * len(grid.C) + choice.cost
-        self.best_params_ = self.cv_results_["params"][self.best_index_]
-        self.best_score_ = float(choice.means[choice.recipe, choice.cost])
-        return search.recipes[choice.recipe], grid.C[choice.cost]
+        results, index = _results(search, choice), choice.recipe * len(search.costs) + choice.cost
+        found = {"scoring_": name, "cv_results_": results, "best_index_": index, "best_score_": best}
+        found["best_params_"] = results["params"][index]
+        return Chosen(search.recipes[choice.recipe], float(search.costs[choice.cost]), calibrates, found)
+
+    def _validate(
+        self, problem: Problem, classes: np.ndarray, folds: list[Fold], scoring: Any, calibrates: bool, pool: Pool
+    ) -> tuple[Search, Choice, bool]:
+        """The search, its outcome, and whether that beats a constant."""
+        given: dict[str, Any] = {"C": self.Cs, "lam": self.lams, "depth": self.depths}
+        grid = Grid(**{name: np.asarray(values).tolist() for name, values in given.items() if values is not None})
+        recipes, counts = grid.recipes(self._learner(), self.machine), np.bincount(problem.labels)
+        # An SVM ranks a rare class badly unless both sides weigh alike. Calibration then restores their true shares.
+        if calibrates and self.class_weight is None and self.machine == "svm" and counts.min() < _RARE * counts.max():
+            recipes = [
+                replace(recipe, params=recipe.params | {"balanced": balanced}, balanced=balanced)
+                for balanced in (False, True)
+                for recipe in recipes
+            ]
+        search = Search(folds, binary_tasks(len(classes), self.multiclass), len(classes), recipes, np.array(grid.C))
+        metric = metric_for(scoring, classes)
+        choice = search.choose(pool.run_all(search.jobs("search", problem, metric)))
+        if np.isnan(choice.means).all():
+            raise InputError("No fold could be scored, perhaps since each lacks a class. Use other folds or scoring.")
+        scores = choice.scores[:, choice.recipe, choice.cost]
+        return search, choice, doubts.beats_constant(scores, metric, folds, problem.labels, len(classes))
 
 
 def _results(search: Search, choice: Choice) -> dict[str, Any]:

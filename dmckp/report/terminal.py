@@ -1,5 +1,8 @@
 """Results as a run prints them."""
 
+from collections import defaultdict
+
+import numpy as np
 import pandas as pd
 from rich.text import Text
 
@@ -7,6 +10,8 @@ from dmckp import console
 from dmckp.experiments.results import Results
 from dmckp.report.scores import score_tables
 from dmckp.report.tables import Entry, score_parts
+from dmckp.selection.doubts import constant_score
+from dmckp.selection.metrics import METRICS
 
 
 def print_summary(results: Results) -> None:
@@ -34,9 +39,27 @@ def caveats(results: Results) -> list[str]:
     scores = results.scores()
     for dataset, rows in scores[~scores["converged"].astype(bool)].groupby("dataset", sort=False):
         lines.append(f"Not converged: {len(rows)} cells of {dataset}. candidates.csv shows at which settings.")
+    lines += _no_better_than_constant(results)
     if flagged := int((scores["flags"] != "").sum()):
         lines.append(f'Flagged: {flagged} cells. See the column "flags" of results.csv.')
     return lines
+
+
+def why_unscored(results: Results) -> str:
+    if not results.finished:
+        return "Every dataset was left out, or every cell failed, as said above."
+    return "The test rows of every split lack a class. Add rows of the rare class, or use --metric accuracy."
+
+
+def _no_better_than_constant(results: Results) -> list[str]:
+    """On the test rows, over all splits."""
+    gains: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for name, record in results.finished:
+        labels, classes = np.array(record["test"]["labels"]), results.manifest["datasets"][name["dataset"]]["classes"]
+        constant = constant_score(METRICS[record["metric"]], labels, labels, len(classes))
+        gains[name["dataset"]][name["method"]].append(record["score"] - constant)
+    poor = {name: [method for method, each in own.items() if np.mean(each) <= 1e-3] for name, own in gains.items()}
+    return [f"No better than a constant on {name}: {', '.join(each[:8])}." for name, each in poor.items() if each]
 
 
 def _styled(entry: Entry) -> Text:

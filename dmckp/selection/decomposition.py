@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,6 +47,16 @@ class Tally:
         self.votes: dict[int, np.ndarray] = {}  # only the classes that were met, to keep a tally small
         self.sums: dict[int, np.ndarray] = {}
         self.unbiased: np.ndarray | None = None  # of two classes: scores can differ by far less than the bias
+        self.resolutions: Any = 0.0  # for each candidate, the solver's error in those scores
+
+    @classmethod
+    def constant(cls, counts: np.ndarray, rows: int) -> "Tally":
+        """One candidate, which scores every row by the classes' counts."""
+        tally, logs = cls(len(counts)), np.log(counts + 0.5)
+        for task in binary_tasks(len(counts), "ovr"):
+            odds = logs[task.positive] - (0 if task.negative is None else logs[task.negative])
+            tally.add(task, np.zeros((1, 1, rows)), np.full((1, 1), odds))
+        return tally
 
     def add(self, task: BinaryTask, products: np.ndarray, biases: np.ndarray) -> None:
         """`products` has rows on its last axis, and `biases` the other axes."""
@@ -69,7 +79,7 @@ class Tally:
         for label, values in other.least.items():
             _accumulate(self.least, label, values, np.minimum)
         if other.unbiased is not None:
-            self.unbiased = other.unbiased
+            self.unbiased, self.resolutions = other.unbiased, other.resolutions
 
     def decisions(self) -> np.ndarray:
         """For two classes, the positive one's score. For more, a last axis whose greatest entry wins.

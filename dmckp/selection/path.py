@@ -25,6 +25,11 @@ class Recipe:
     depth: int | None = None  # only the first so many kernels, and the identity
     single: int | None = None  # only this kernel
     machine: str = "svm"
+    balanced: bool = False  # whether both sides of a binary task get the same total C
+
+    def describe(self) -> dict[str, Any]:
+        """What enters a cell's key."""
+        return {name: value for name, value in vars(self).items() if name != "balanced" or value}
 
     def kernels(self, stack: KernelStack) -> list[int]:
         stored = stack.depth
@@ -63,6 +68,8 @@ def train_path(
         kernels = recipe.kernels(stack)
         chosen = stack if len(kernels) == stack.count else stack.select(kernels)
         spans = [slice(k, k + 1) for k in range(len(costs))] if recipe.learner.uses_cost else [slice(None)]
+        shares = _balanced(y, row_weights) if recipe.balanced else row_weights
+        starts = starts if recipe.balanced == recipes[index - 1].balanced else None  # they have another box
         for span in spans:
             learned = recipe.learner.learn(chosen, y, float(costs[span][0]), memo)
             kernel = chosen.combined(learned.weights, once=len(recipes) == len(costs) == 1)
@@ -70,7 +77,7 @@ def train_path(
                 solution = komd_path(chosen, learned.weights, kernel, y, learned.scale * costs[span], row_weights)
             else:  # a solution at a larger C, or on another scale, may lie outside the box
                 is_inside = span.start != 0 and learned.scale == scale == 1
-                solution = svm(kernel, y, learned.scale * costs[span], row_weights, starts if is_inside else None)
+                solution = svm(kernel, y, learned.scale * costs[span], shares, starts if is_inside else None)
             scale = learned.scale
             starts = solution.coefficients
             weights = np.zeros(stack.count)
@@ -78,3 +85,8 @@ def train_path(
             converged = learned.converged and not solution.statuses.any()
             flag = learned.flag or (None if kernel.diagonal.all() else ZERO_ROWS)
             yield Machines(index, span, Learned(weights, converged, flag, learned.objective), starts, solution.biases)
+
+
+def _balanced(y: np.ndarray, row_weights: np.ndarray | None) -> np.ndarray:
+    weights, sides = np.ones(len(y)) if row_weights is None else row_weights, (y > 0).astype(np.int64)
+    return weights * weights.sum() / 2 / np.bincount(sides, weights)[sides]

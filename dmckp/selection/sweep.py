@@ -10,6 +10,7 @@ from dmckp.selection.decomposition import BinaryTask, Tally
 from dmckp.selection.metrics import Metric
 from dmckp.selection.path import Recipe, train_path
 from dmckp.selection.problem import Problem
+from dmckp.solver.problems import SVM_TOLERANCE
 from dmckp.stack import KernelStack, Resources
 
 
@@ -59,17 +60,30 @@ def sweep(
             across = whole.restrict(rows, fold.held_out)
         row_weights = None if problem.row_weights is None else problem.row_weights[rows]
         products = np.zeros((len(recipes), len(costs), len(fold.held_out)))
-        biases = np.empty(products.shape[:2])
+        biases, resolutions = np.empty((2, *products.shape[:2]))
+        reaches = _reaches(across) if problem.classes == 2 else np.zeros(whole.count)
         for machines in train_path(stack, task.signs(problem.labels[rows]), recipes, costs, row_weights):
             at, learned = (machines.recipe, machines.costs), machines.learned
             if len(rows):
                 products[at] = across.product(learned.weights, machines.coefficients)
-            biases[at] = machines.biases
+            biases[at], resolutions[at] = machines.biases, SVM_TOLERANCE * min(learned.weights @ reaches, 1)
             swept.converged[at] &= learned.converged
             swept.flags.update([learned.flag] if learned.flag else [])
         swept.tally.add(task, products, biases)
+        swept.tally.resolutions = resolutions
         swept.weights.append(learned.weights)
     return swept
+
+
+def _reaches(across: KernelStack) -> np.ndarray:
+    """Σ_i |k(x_i, z)| under each kernel, for a typical held-out row z; from a sample.
+
+    An error in the coefficients moves a score so much. Under a kernel near the identity, that is next to nothing.
+    """
+    if not len(across):
+        return np.zeros(across.count)
+    rows, cols = (np.arange(0, len(ids), -(-len(ids) // 24)) for ids in (across.rows, across.cols))
+    return len(across) * np.median(np.abs(across.restrict(rows, cols).planes()).mean(axis=1), axis=1)
 
 
 def merge(pieces: Sequence[Swept]) -> Swept:

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from sklearn.datasets import load_wine
-from sklearn.model_selection import StratifiedKFold, cross_val_score
-from sklearn.preprocessing import normalize, scale
+from sklearn.datasets import load_breast_cancer, load_iris, load_wine
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import StratifiedKFold, cross_val_predict, cross_val_score
+from sklearn.preprocessing import KernelCenterer, normalize, scale
+from sklearn.svm import SVC
 
 from dmckp import InputError, MKLClassifier, MKLClassifierCV, Polynomial, Precomputed, open_cube
 from dmckp.cli import main
@@ -111,3 +113,47 @@ def test_a_test_kernel_of_the_wrong_shape_is_told_the_right_one(wrong):
     model = MKLClassifier("precomputed").fit(part(K, TRAIN), Y[TRAIN])
     with pytest.raises(InputError, match=r"\(3, 50, 89\)"):
         model.predict(wrong)
+
+
+def centred_in_single_precision(load):
+    features, labels = load(return_X_y=True)
+    features = features.astype(np.float32)
+    kernel = KernelCenterer().fit_transform(features @ features.T)
+    assert kernel.dtype == np.float32
+    return kernel, labels
+
+
+@pytest.mark.parametrize("load", [load_iris, load_breast_cancer])
+def test_kernels_that_were_centred_in_single_precision_score_as_with_libsvm(load):
+    kernel, labels = centred_in_single_precision(load)
+    rival = SVC(kernel="precomputed").fit(kernel, labels).score(kernel, labels)
+    assert MKLClassifier("precomputed").fit(kernel, labels).score(kernel, labels) >= rival - 0.01
+
+
+def test_a_nearly_valid_kernel_is_repaired_on_request_and_distances_are_not():
+    noisy = K + np.random.default_rng(0).normal(0, 0.003, K.shape)
+    with pytest.raises(InputError, match="repair=True"):
+        MKLClassifier("precomputed").fit(noisy, Y)
+    with pytest.warns(UserWarning, match="was repaired"):
+        model = MKLClassifier(Precomputed(repair=True)).fit(noisy, Y)
+    np.testing.assert_allclose(model.weights_, MKLClassifier("precomputed").fit(K, Y).weights_, atol=0.05)
+    with pytest.raises(InputError, match=r"too far from any kernel.*distances"):
+        MKLClassifier(Precomputed(repair=True)).fit(1 - K[0], Y)
+
+
+def cross_validated(kernels, normalise):
+    model = MKLClassifier(Precomputed(normalise=normalise))
+    return cross_val_predict(model, np.moveaxis(kernels, 0, -1), Y, method="decision_function")
+
+
+@pytest.mark.filterwarnings("error")
+def test_splitters_need_no_diagonals_where_those_follow_from_the_kernels():
+    gaussian = rbf_kernel(X)
+    found = cross_validated(np.array([RAW[0], RAW[1], 3 * gaussian]), normalise=True)
+    np.testing.assert_allclose(found, cross_validated(np.array([K[0], K[1], gaussian]), normalise=False), atol=2e-3)
+
+
+def test_other_diagonals_are_estimated_with_a_warning():
+    with pytest.warns(UserWarning, match="only estimated for 'kernel 3'"):
+        found = cross_validated(RAW, normalise=True)
+    assert np.mean(found.argmax(axis=1) == cross_validated(K, normalise=False).argmax(axis=1)) > 0.98

@@ -37,7 +37,7 @@ def test_scoring_by_probabilities_works_on_many_classes():
 def test_groups_keep_copies_of_a_row_from_leaking(cv):
     groups = np.repeat(np.arange(100), 3)
     labels = np.random.default_rng(0).integers(2, size=100)[groups]
-    model = MKLClassifierCV(Cs=[100], lams=[0], cv=cv)
+    model = MKLClassifierCV(Cs=[100], lams=[0], cv=cv, scoring="accuracy")
     assert model.fit(X[groups], labels, groups=groups).best_score_ < 0.65
     assert model.set_params(cv=None).fit(X[groups], labels).best_score_ > 0.85
 
