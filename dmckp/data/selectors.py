@@ -1,0 +1,49 @@
+"""The columns of a view, given in any way that scikit-learn's ColumnTransformer takes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from dmckp.errors import InputError, unknown
+
+
+def column_positions(selector: Any, table: Any) -> list[int]:
+    """Names, positions, a slice of either or a boolean mask; or a function of the table that returns one of them."""
+    selector = selector(table) if callable(selector) else selector
+    every = range(table.shape[1])
+    labels = {} if sparse.issparse(table) else {name: k for k, name in enumerate(table.columns)}
+    if isinstance(selector, slice):
+        return _sliced(selector, labels, every)
+    columns = list(selector) if pd.api.types.is_list_like(selector) else [selector]
+    if columns and all(map(pd.api.types.is_bool, columns)):
+        return _masked(selector, columns, labels, every)
+    return [_position(column, labels, every) for column in columns]
+
+
+def _position(column: Any, labels: dict[Any, int], every: range) -> int:
+    if pd.api.types.is_integer(column):
+        if -len(every) <= column < len(every):
+            return every[column]
+    elif pd.api.types.is_hashable(column) and not pd.api.types.is_bool(column) and column in labels:
+        return labels[column]
+    raise unknown("column", column, labels or every[:31])
+
+
+def _sliced(selector: slice, labels: dict[Any, int], every: range) -> list[int]:
+    ends = selector.start, selector.stop
+    if all(end is None or pd.api.types.is_integer(end) for end in ends):
+        return list(every[selector])
+    # As in pandas, a slice of names includes its end.
+    step = selector.step or 1
+    start, stop = (None if end is None else _position(end, labels, every) for end in ends)
+    return [k for k in every[start::step] if stop is None or (stop - k) * step >= 0]
+
+
+def _masked(selector: Any, mask: list[Any], labels: dict[Any, int], every: range) -> list[int]:
+    if len(mask) != len(every):
+        raise InputError(f"The mask has {len(mask)} values, but the table has {len(every)} columns. Give one for each.")
+    if isinstance(selector, pd.Series) and len(labels) == len(every) and set(selector.index) == set(labels):
+        mask = [selector[name] for name in labels]  # its order need not be the table's
+    return np.flatnonzero(mask).tolist()
