@@ -8,7 +8,7 @@ import click
 
 from dmckp import console
 from dmckp.cli import options
-from dmckp.cli.reader_flags import reader_flags
+from dmckp.cli.reader_flags import reader_flags, verbatim_flag
 
 
 @click.command()
@@ -20,18 +20,26 @@ from dmckp.cli.reader_flags import reader_flags
 @click.option("--class", "label", metavar="LABEL", help="Only rules that speak for this class.")
 @click.option("--max-nodes", type=int, default=100_000, metavar="N", help="Bound on the search. [default: 100000]")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@verbatim_flag
 @options.offline_flag
 @reader_flags
 def explain(
-    model: Path, table: Path | None, row: int | None, as_csv: bool, reading: Any, offline: bool, **wanted: Any
+    model: Path,
+    table: Path | None,
+    row: int | None,
+    as_csv: bool,
+    verbatim: bool,
+    reading: Any,
+    offline: bool,
+    **wanted: Any,
 ) -> None:
     """Print the heaviest AND-rules of a conjunctive model, or those behind one row's prediction."""
-    from dmckp.models.commands import explain_file
+    from dmckp.cli.applying import explain_file
     from dmckp.spreadsheet import to_csv
 
     rules, remarks = explain_file(model, table, row, reading, wanted)
     if as_csv:
-        sys.stdout.buffer.write(to_csv(rules).encode())
+        sys.stdout.buffer.write(to_csv(rules, verbatim).encode())
     else:
         rows = [
             [rule, label, against, f"{weight:+.4g}", f"{coverage:.1%}", f"{precision:.1%}"]

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from dmckp.cli import options
-from dmckp.cli.reader_flags import reader_flags
+from dmckp.cli.reader_flags import reader_flags, verbatim_flag
 
 
 @click.command()
@@ -15,14 +15,23 @@ from dmckp.cli.reader_flags import reader_flags
 @click.argument("table", type=Path)
 @click.option("--id", "ids", callback=options.comma_list, metavar="A,B", help="Columns to carry through.")
 @click.option("--scores", is_flag=True, help="Print the decision values too.")
+@verbatim_flag
 @options.runtime_flags
 @options.offline_flag
 @reader_flags
 def predict(
-    model: Path, table: Path, ids: list[str] | None, scores: bool, runtime: Any, reading: Any, offline: bool
+    model: Path,
+    table: Path,
+    ids: list[str] | None,
+    scores: bool,
+    verbatim: bool,
+    runtime: Any,
+    reading: Any,
+    offline: bool,
 ) -> None:
     """Apply a model to a table. Prints CSV, a line for each row in its order, with the column "prediction"."""
-    from dmckp.models.commands import predict_file
+    from dmckp.cli.applying import predict_file
     from dmckp.spreadsheet import to_csv
 
-    sys.stdout.buffer.write(to_csv(predict_file(model, table, reading, ids or [], scores, runtime)).encode())
+    predictions = predict_file(model, table, reading, ids or [], scores, runtime)
+    sys.stdout.buffer.write(to_csv(predictions, verbatim).encode())

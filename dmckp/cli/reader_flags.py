@@ -44,6 +44,9 @@ def _reading(**flags: Any) -> Any:
 
 
 reader_flags = flags_as("reading", _READING, _reading)
+verbatim_flag = click.option(
+    "--verbatim", is_flag=True, help="Put no apostrophe before text that a spreadsheet would run as a formula."
+)
 
 _LOOKUP = {
     "target": click.option("--target", metavar="COLUMN", help="A table's column of classes."),

@@ -7,6 +7,8 @@ import pandas as pd
 
 from dmckp.errors import InputError
 
+TRUTHS = {"true": 1, "false": 0}
+
 
 def is_numeric(column: pd.Series) -> bool:
     return column.dtype.kind in "iufb"
@@ -45,7 +47,8 @@ def numbers(table: pd.DataFrame) -> np.ndarray:
 
 
 def _parsed(name: Any, column: pd.Series) -> np.ndarray:
-    values = pd.to_numeric(column.astype(object), errors="coerce")
+    cells = column.astype(object).map(lambda cell: TRUTHS.get(str(cell).strip().lower(), cell))
+    values = pd.to_numeric(cells, errors="coerce")
     for row in np.flatnonzero(values.isna() & column.notna())[:1]:
         raise InputError(
             f"Column {name!r} must hold numbers, as it did in training, but row {row + 1} has "

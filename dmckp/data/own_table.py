@@ -10,8 +10,9 @@ import pandas as pd
 from dmckp.data.columns import category_codes, is_numeric
 from dmckp.data.dataset import Dataset
 from dmckp.data.labels import check_present, encode_labels
-from dmckp.data.readers import ReadOptions, read_table
-from dmckp.data.tables import as_table
+from dmckp.data.matching import respell, warn_unseen
+from dmckp.data.readers import Conventions, ReadOptions, read_table
+from dmckp.data.tables import as_table, id_columns
 from dmckp.errors import InputError, unknown
 
 
@@ -34,13 +35,14 @@ class OwnTable:
         found, labels = encode_labels(self._labels(frame, self.path), self._target_in(self.path))
         classes = self._with_positive_last(found.tolist())
         labels = np.array([classes.index(each) for each in found])[labels]
-        groups, test_rows = self._groups(frame), None
+        groups, test_rows, conventions = self._groups(frame), None, frame.attrs["reading"]
         if self.test:
-            test_table, test_labels = self._test_set(self.test, column_kinds(table), classes)
+            test_table, test_labels = self._test_set(self.test, table, conventions, classes)
             test_rows = len(table) + np.arange(len(test_table))
             table, labels = _stacked(table, test_table), np.concatenate([labels, test_labels])
-        table.attrs = {}
-        return Dataset(name, as_table(table), labels, tuple(classes), self.path, test_rows, groups, is_own=True)
+        table = as_table(table)
+        table.attrs = {"reading": conventions}
+        return Dataset(name, table, labels, tuple(classes), self.path, test_rows, groups, is_own=True)
 
     @property
     def _set_aside(self) -> list[str]:
@@ -72,9 +74,13 @@ class OwnTable:
             )
         return category_codes(frame[self.groups])[0]
 
-    def _test_set(self, path: str, kinds: dict[str, str], classes: list[str]) -> tuple[pd.DataFrame, np.ndarray]:
-        frame = read_table(Path(path), self.reading, target=self.target, like=kinds)
+    def _test_set(
+        self, path: str, training: pd.DataFrame, conventions: Conventions, classes: list[str]
+    ) -> tuple[pd.DataFrame, np.ndarray]:
+        kinds = column_kinds(training)
+        frame = read_table(Path(path), self.reading, target=self.target, like=kinds, trained=conventions)
         require_columns(frame, list(kinds), path)
+        frame[self.target], _ = respell(frame[self.target], classes)
         labels = self._labels(frame, path)
         codes = pd.Index(classes).get_indexer(labels)
         for row in np.flatnonzero(codes < 0)[:1]:
@@ -82,6 +88,13 @@ class OwnTable:
                 f"{path} has the label {labels[row]!r} in {_place(frame, row)}, but {self.path} has only "
                 f"{', '.join(map(repr, classes[:20]))}. Spell it as there, or remove the row."
             )
+        ids, unseen = training.columns[id_columns(training)], {}
+        for name, kind in kinds.items():
+            if kind == "categorical" and name not in ids:
+                seen, spellings = category_codes(training[name])
+                trained = [spellings[code] for code in np.unique(seen)]
+                frame[name], unseen[name] = respell(frame[name], trained, conventions.missing)
+        warn_unseen(unseen, path)
         return frame[list(kinds)], codes
 
 

@@ -26,8 +26,7 @@ def as_table(features: Any, keep_sparse: bool | None = None) -> Any:
     """
     from sklearn.utils import check_array
 
-    if not isinstance(features, pd.DataFrame) and hasattr(features, "to_pandas") and hasattr(features, "columns"):
-        features = features.to_pandas()
+    features = as_pandas(features)
     if not isinstance(features, pd.DataFrame) or features.empty:
         # numpy would turn the numbers of a mixed list into text.
         values = np.array(features, object) if isinstance(features, list | tuple) else features
@@ -43,6 +42,12 @@ def as_table(features: Any, keep_sparse: bool | None = None) -> Any:
     if keep_sparse:
         return _checked_sparse(features)
     return _typed(pd.DataFrame(features.toarray() if sparse.issparse(features) else features))
+
+
+def as_pandas(features: Any) -> Any:
+    """Another library's data frame as pandas', and anything else as it is."""
+    is_foreign = not isinstance(features, pd.DataFrame) and hasattr(features, "to_pandas")
+    return features.to_pandas() if is_foreign and hasattr(features, "columns") else features
 
 
 def _checked_sparse(features: Any) -> Any:

@@ -1,7 +1,8 @@
 """How a model reads tables: its views of the columns, and its support vectors as features."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,10 +10,14 @@ import pandas as pd
 from scipy import sparse
 
 from dmckp.data.automatic import choose_family, feature_columns
+from dmckp.data.columns import is_numeric
+from dmckp.data.matching import Category, match_names, respell, warn_unseen
 from dmckp.data.own_table import column_kinds, require_columns
-from dmckp.data.tables import as_table
+from dmckp.data.readers import Conventions
+from dmckp.data.selectors import column_positions
+from dmckp.data.tables import as_pandas, as_table
 from dmckp.data.views import View, stack_of, take_rows
-from dmckp.errors import InputError, unknown
+from dmckp.errors import InputError
 from dmckp.kernels import Conjunctive, Family, Features
 from dmckp.kernels.family import TextFamily
 from dmckp.models.machines import Trained
@@ -48,6 +53,7 @@ class TableInput:
     is_sparse: bool
     support: list[Features] = field(default_factory=list)  # one for each view
     census: Census | None = None
+    reading: Conventions | None = None  # of the training table, if it came from a file
 
     @classmethod
     def plan(cls, kernels: Any, features: Any) -> tuple[Self, Any]:
@@ -61,7 +67,16 @@ class TableInput:
         views, reason = _named_views(kernels, table) if isinstance(kernels, Mapping) else _one_view(kernels, table)
         used = sorted({k for view in views for k in view.columns or range(table.shape[1])}) if named else []
         needed = column_kinds(table.iloc[:, used]) if named else {}
-        return cls(views, reason, table.shape[1], list(table.columns) if named else None, needed, is_sparse), table
+        planned = cls(views, reason, table.shape[1], list(table.columns) if named else None, needed, is_sparse)
+        if isinstance(features, pd.DataFrame) and isinstance(features.attrs.get("reading"), Conventions):
+            planned.reading = features.attrs["reading"]
+        return planned, table
+
+    @property
+    def conventions(self) -> Conventions:
+        """How to read a file to predict. Where none were stored, numbered columns still show LIBSVM's indices."""
+        numbers = [int(name) for name in self.names or () if name.isdecimal()]
+        return self.reading or Conventions(indices=[min(*numbers, 1), max(numbers)] if numbers else None)
 
     @property
     def chosen(self) -> Any:
@@ -104,7 +119,8 @@ class TableInput:
     ) -> Iterator[np.ndarray]:
         if diagonals is not None:
             raise InputError("diagonals is for precomputed kernels. Leave it out.")
-        table, count = self.aligned(features, model), len(trained.support)
+        (table, unseen), count = self._respelt(features, model), len(trained.support)
+        warn_unseen(unseen, "The table to predict")
         for first in range(0, table.shape[0], _BATCH):
             batch = take_rows(table, np.arange(first, min(first + _BATCH, table.shape[0])))
             try:
@@ -117,11 +133,48 @@ class TableInput:
             yield trained.products(stack.restrict(np.arange(count), np.arange(count, len(stack))))
 
     def aligned(self, features: Any, model: str) -> Any:
-        """The table with its columns where training had them: by name if both have names."""
-        features = _as_column(features) if isinstance(self.chosen, TextFamily) else features
+        """The table with its columns where training had them, and its values spelt as they were there."""
+        return self._respelt(features, model)[0]
+
+    def _respelt(self, features: Any, model: str) -> tuple[Any, dict[Any, Counter]]:
+        """The aligned table, and by column the counts of values that training never saw."""
+        table, unseen = self._in_order(features, model), {}
+        if self.is_sparse:
+            return table, {}
+        missing = self.reading.missing if self.reading else []
+        if missing:
+            codes = pd.to_numeric(pd.Series(missing), errors="coerce").dropna().tolist()
+            for k, (_, column) in enumerate(table.items()):
+                if is_numeric(column) and column.isin(codes).any():
+                    table.isetitem(k, column.mask(column.isin(codes)))
+        for k, categories in self._categories().items():
+            column = table.iloc[:, k]
+            respelt, unseen[table.columns[k]] = respell(column, categories, missing)
+            if respelt is not column:
+                table.isetitem(k, respelt)
+        return table, unseen
+
+    def _categories(self) -> dict[int, list[Category]]:
+        """By position, the trained values of each column that is read as categories."""
+        return {
+            coding.position if view.columns is None else view.columns[coding.position]: coding.categories
+            for view in self.views
+            for coding in (view.encoder.onehots if view.encoder else ())
+            if coding.edges is None
+        }
+
+    def _in_order(self, features: Any, model: str) -> Any:
+        """By name if both tables have names."""
+        features = as_pandas(_as_column(features) if isinstance(self.chosen, TextFamily) else features)
         if self.names and isinstance(features, pd.DataFrame) and all(isinstance(n, str) for n in features.columns):
+            features = features.rename(columns=match_names(features.columns, self.names))
             require_columns(features, self.needed, "the table to predict")
-            return as_table(features[list(self.needed)].reindex(columns=self.names), self.is_sparse)
+            features = features[list(self.needed)]
+            for name in features.columns[features.columns.duplicated()]:
+                raise InputError(f"Two columns are called {name!r}. Rename one.")
+            dates = [name for name, dtype in features.dtypes.items() if dtype.kind == "M"]
+            features = features.astype({name: "category" for name in dates if self.needed[name] == "categorical"})
+            return as_table(features.reindex(columns=self.names), self.is_sparse)
         table = as_table(features, self.is_sparse)
         if table.shape[1] != self.width:
             raise InputError(
@@ -135,6 +188,7 @@ class TableInput:
         arrays = {f"{stem}.{name}": a for stem, each in sets.items() for name, a in each.to_arrays().items()}
         arrays |= {"labels": self.census.labels} if self.census else {}
         described = {name: value for name, value in vars(self).items() if name not in ("support", "census")}
+        described["reading"] = self.reading and asdict(self.reading)
         return described | {"views": [view.describe() for view in self.views]}, arrays
 
     @classmethod
@@ -147,6 +201,7 @@ class TableInput:
         support = [features(f"view{k}") for k in range(len(views))]
         census = Census(features("others"), arrays["labels"]) if "labels" in arrays else None
         values: dict[str, Any] = described | {"views": views, "support": support, "census": census}
+        values["reading"] = Conventions(**described["reading"]) if described.get("reading") else None
         return cls(**values)
 
 
@@ -195,18 +250,10 @@ def _view(kernels: Family | Automatic, table: Any, columns: list[int] | None, na
 
 
 def _positions(columns: Any, table: Any, view: Any) -> list[int]:
-    """Columns by name, by position, or as a slice of positions."""
-    every = range(table.shape[1])
-    labels = {} if sparse.issparse(table) else {name: k for k, name in enumerate(table.columns)}
-    if isinstance(columns, slice):
-        positions = list(every[columns])
-    else:
-        positions = []
-        for column in [columns] if np.ndim(columns) == 0 else columns:
-            by_position = isinstance(column, int | np.integer) and not isinstance(column, bool)
-            if not (int(column) in every if by_position else column in labels):
-                raise InputError(f"In the view {view!r}: {unknown('column', column, labels or every[:31])}")
-            positions.append(int(column) if by_position else labels[column])
+    try:
+        positions = column_positions(columns, table)
+    except InputError as error:
+        raise InputError(f"In the view {view!r}: {error}") from None
     if not positions:
         raise InputError(f"The view {view!r} has no column. Give it some, or remove it.")
     return positions

@@ -2,11 +2,14 @@
 
 import subprocess
 import sys
+import uuid
 
 import click
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
@@ -79,6 +82,48 @@ def test_arff_keeps_declared_types_and_lines(path):
     assert frame.attrs["lines"].tolist() == [7, 9]
 
 
+def test_a_quoted_question_mark_is_a_value_where_it_is_declared(path):
+    header = "@relation r\n@attribute a {'?' x}\n@attribute b {x,y}\n@attribute s string\n@data\n"
+    path.write_text(header + "'?','?','?'\n?,?,?\nx\ty\t'a\\tb'\n{2 z}\n")
+    expected = {"a": ["?", None, "x", "?"], "b": [None, None, "y", "x"], "s": ["?", None, "a\tb", "z"]}
+    assert values(read_table(path)) == expected
+
+
+def test_arff_weights_are_no_values(path):
+    path.write_text(ARFF + "1.234,'dark, red',1,{5}\n{0 ?, 1 NA, 2 2}, {0.5}\n0,?,1 {2}\n")
+    with pytest.warns(UserWarning, match="weights, the first in line 7"):
+        assert values(read_table(path, target="kind")) == VALUES
+
+
+def test_formulas_without_a_saved_value_get_a_note(path):
+    save_workbook(path, Data=[["x", "twice", "y"], [1, "=2*A2", "a"], [2, 4, "b"]])
+    with pytest.warns(UserWarning, match="formulas in 'B2' have no saved value"):
+        assert values(read_table(path))["twice"] == [None, 4]
+
+
+def test_a_parquet_folder_keeps_the_order_of_its_parts(path):
+    (path / "kind=a").mkdir(parents=True)
+    (path / "_SUCCESS").touch()
+    for k in range(12):
+        pd.DataFrame({"x": [k]}).to_parquet(path / "kind=a" / f"part.{k}.parquet")
+    assert values(read_table(path, target="kind")) == {"x": list(range(12)), "kind": ["a"] * 12}
+
+
+def test_a_folder_of_other_files_is_refused(path):
+    path.mkdir()
+    with pytest.raises(InputError, match="empty"):
+        read_table(path)
+    (path / "table.csv").write_text("x,y\n1,2\n")
+    with pytest.raises(InputError, match="not Parquet"):
+        read_table(path)
+
+
+def test_uuids_in_parquet(path):
+    key = uuid.UUID(int=2**127 + 5)
+    pq.write_table(pa.table({"id": pa.array([key.bytes, None], pa.uuid())}), path)
+    assert values(read_table(path)) == {"id": [str(key), None]}
+
+
 def test_a_workbook_with_notes_a_title_and_an_offset_table(path):
     save_workbook(path, Notes=[["Made in May"]], Data=[["Survey"], [], *([None, *row] for row in ROWS)])
     frame = read_table(path, target="kind")
@@ -143,6 +188,11 @@ def test_times_are_not_libsvm(path):
         (ARFF + "big,NA,1\n", "Line 7, column 'size': 'big' is not a number"),
         (ARFF + "{3 1}\n", "Line 7 has '3 1', not an index from 0 to 2"),
         ("@relation r\n@attribute bag relational\n", "Line 2 .* does not declare"),
+        (ARFF + "1,blue,1\n", "Line 7, column 'colour': 'blue' is not declared"),
+        (ARFF + "{2 3}\n", "Line 7, column 'kind': '3' is not declared"),
+        ("1,2 1:0.5 2:1\n2,3 1:1 2:0\n", "Line 1 has several labels, '1,2'"),
+        ("1 1:0.5 2:1\n2,3 1:1 2:0\n", "Line 2 has several labels"),
+        ("15 0:1 1:4 2:6 3:1\n45 0:2 1:6 2:18 3:0\n25 0:3 1:1 2:0 3:1\n", "precomputed kernel"),
         ("1 1:2\n1 1:3\n1 1:x\n", "Line 3 .* is not a label followed by"),
         ("1 1:2\n1 1:3 1:4\n", "Line 2 gives feature 1 twice"),
         ("1 1:2\n1 4:inf\n", "Line 2, column '4': the value is infinite"),

@@ -115,10 +115,22 @@ def test_row_names_from_r(read):
     assert values(read('"x" "y"\n"r1" 5 "a"\n"r2" 6 "b"\n"r3" 7 "a"\n', "y"))["x"] == [5, 6, 7]
 
 
-def test_cyrillic_is_guessed_and_reported(read, notes):
-    frame = read("город,класс\nМосква,хороший\nНовосибирск,плохой\n".encode("cp1251"), "класс")
-    assert list(frame["город"]) == ["Москва", "Новосибирск"]
-    assert "cp1251" in notes[0]
+def test_another_code_page_needs_the_flag_and_a_note_says_so(read, notes):
+    content = "город,класс\nМосква,хороший\nНовосибирск,плохой\n".encode("cp1251")
+    read(content)
+    assert "read as cp1252; give --encoding" in notes[0]
+    assert list(read(content, "класс", encoding="cp1251")["город"]) == ["Москва", "Новосибирск"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("word", ["é", "Müller", "€uro", "“a”", "µg", "plain"])
+@pytest.mark.parametrize("rows", [1, 60_000])
+def test_one_accent_anywhere_is_enough(read, encoding, word, rows):
+    assert read(("c,y\n" + "red,a\n" * rows + f"{word},b\n").encode(encoding), "y")["c"][rows] == word
+
+
+def test_the_padding_of_old_exporters_is_dropped(read):
+    assert values(read("x,y\n1,a\n" + "\0" * 100)) == values(read("x,y\n1,a\n\x1a")) == {"x": [1], "y": ["a"]}
 
 
 @pytest.mark.parametrize("content", [CLEAN, EUROPEAN])

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.special import comb
+from sklearn.compose import make_column_selector
 from sklearn.datasets import load_iris, load_wine, make_classification
 from sklearn.metrics import log_loss
 from sklearn.svm import SVC
@@ -82,8 +83,12 @@ def test_columns_are_matched_by_name():
     model = MKLClassifier().fit(table, y)
     shuffled = table[table.columns[::-1]].assign(extra=1)
     np.testing.assert_array_equal(model.decision_function(shuffled), model.decision_function(table))
-    with pytest.raises(InputError, match=r"no column 'size'.*Did you mean 'Size'"):
-        model.predict(table.rename(columns={"size": "Size"}))
+    respelt = table.rename(columns={"size": " Size"})
+    np.testing.assert_array_equal(model.decision_function(respelt), model.decision_function(table))
+    with pytest.raises(InputError, match=r"no column 'size'.*Did you mean 'sizes'"):
+        model.predict(table.rename(columns={"size": "sizes"}))
+    with pytest.raises(InputError, match="no column 'size'"):
+        model.predict(respelt.assign(SIZE=0))
 
 
 @pytest.mark.parametrize("ids", [np.arange(150), [f"p{k}" for k in range(150)], 7 * np.arange(150) + 1000])
@@ -178,6 +183,42 @@ def test_bad_data_is_named(features, labels, message):
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         MKLClassifier(**settings).fit(X, Y)
+
+
+MASK = [False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("selector", "positions"),
+    [
+        (MASK, [2, 3]),
+        (np.array(MASK), [2, 3]),
+        (pd.Series(MASK), [2, 3]),
+        (pd.Series(MASK, X.columns)[::-1], [2, 3]),
+        (make_column_selector("petal"), [2, 3]),
+        (lambda table: MASK, [2, 3]),
+        (slice("sepal width (cm)", "petal length (cm)"), [1, 2]),
+        (slice("petal length (cm)", None), [2, 3]),
+        (slice(-2, None), [2, 3]),
+        ([-2, -1], [2, 3]),
+        (np.int64(-1), [3]),
+        ("petal width (cm)", [3]),
+        (X.columns[2:], [2, 3]),
+        (range(2, 4), [2, 3]),
+    ],
+)
+def test_a_view_takes_every_column_selector(selector, positions):
+    model, plain = (MKLClassifier({"view": columns}).fit(X, Y) for columns in (selector, positions))
+    np.testing.assert_array_equal(model.decision_function(X), plain.decision_function(X))
+
+
+@pytest.mark.parametrize(
+    ("selector", "message"),
+    [(MASK[1:], "3 values, but the table has 4"), ([False] * 4, "no column"), ([-5], "no column -5"), (1.5, "1.5")],
+)
+def test_a_bad_selector_is_named(selector, message):
+    with pytest.raises(InputError, match=f"view 'a'.*{message}"):
+        MKLClassifier({"a": selector}).fit(X, Y)
 
 
 def test_labels_that_look_alike_are_reported():

@@ -5,23 +5,24 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 
 from dmckp.data.readers import limits
-from dmckp.data.readers.cells import Columns, Rows, is_among
+from dmckp.data.readers.cells import Columns, Rows
 from dmckp.data.readers.request import Request, quoted, tidy
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|[a-z]+).*", re.IGNORECASE)
 _FIELD = re.compile(rf"(?:^|,)\s*((?:\d+\s+)?(?:{_QUOTED})(?=\s*(?:,|$))|[^,]*)\s*")
+_WEIGHT = re.compile(r"[,\s]\s*\{\s*[\d.eE+-]+\s*\}$")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _KINDS = dict.fromkeys(["numeric", "real", "integer"], "numeric") | dict.fromkeys(["string", "date"], "categorical")
 
 
 class _Attribute(NamedTuple):
     name: str
     kind: str
-    # What a sparse row means by leaving it out.
-    default: str
+    default: str  # what a sparse row means by leaving it out
+    values: frozenset[str] | None = None
 
 
 def read_arff(lines: list[str], request: Request) -> Columns:
@@ -38,13 +39,11 @@ def read_arff(lines: list[str], request: Request) -> Columns:
     rows = Rows(((number, _row(number, line, attributes, request)) for number, line in numbered), request)
     if not len(rows.lines):
         raise request.error("The file has no rows below @data.")
+    for number in [number for number, line in _statements(lines) if line[0] != "@" and _WEIGHT.search(line)][:1]:
+        request.note(f"Rows have weights, the first in line {number}. They are not used: every row counts once.")
     cells = rows.take(np.arange(len(rows.lines)), np.arange(len(attributes)))
-    return Columns(
-        names=[attribute.name for attribute in attributes],
-        cells=pc.if_else(is_among(cells, ["?", "<null>"]), "", cells),
-        lines=rows.lines,
-        declared={position: attribute.kind for position, attribute in enumerate(attributes)},
-    )
+    names, kinds, _, _ = zip(*attributes, strict=True)
+    return Columns(list(names), cells, rows.lines, dict(enumerate(kinds)))
 
 
 def _statements(lines: list[str]) -> Iterator[tuple[int, str]]:
@@ -64,43 +63,55 @@ def _attribute(number: int, line: str, request: Request) -> _Attribute:
         )
     name = tidy(_unquoted(match[1]))
     if match[2].startswith("{"):
-        return _Attribute(name, "categorical", _unquoted(_split(match[2][1:-1])[0]))
+        values = _split(match[2][1:-1], 2)
+        return _Attribute(name, "categorical", values[0], frozenset(map(_unquoted, values)))
     return _Attribute(name, _KINDS[match[2].lower()], "0")
 
 
 def _row(number: int, line: str, attributes: list[_Attribute], request: Request) -> list[str]:
-    if line.startswith("{") and line.endswith("}"):
-        return _sparse_row(number, line, attributes, request)
-    fields = _split(line)
-    if len(fields) == 1 < len(attributes):
-        fields = re.findall(rf"{_QUOTED}|\S+", line)
+    line = _WEIGHT.sub("", line).rstrip()
+    is_sparse = line.startswith("{") and line.endswith("}")
+    fields = _sparse_row(number, line, attributes, request) if is_sparse else _split(line, len(attributes))
     if len(fields) == len(attributes) + 1 and not fields[-1]:
         fields.pop()
     if len(fields) != len(attributes):
         raise request.error(
             f"Line {number} has {len(fields)} values, but {len(attributes)} attributes are declared. Correct the line."
         )
-    return list(map(_unquoted, fields)) if "'" in line or '"' in line else fields
+    return [_value(number, *pair, request) for pair in zip(fields, attributes, strict=True)]
+
+
+def _value(number: int, field: str, attribute: _Attribute, request: Request) -> str:
+    """A missing value is a space, so that a row of them is not taken for a blank line."""
+    text = _unquoted(field)
+    is_allowed = attribute.kind != "numeric" if attribute.values is None else text in attribute.values
+    if not text or (text in ("?", "<null>") and (text == field.strip() or not is_allowed)):
+        return " "
+    if not is_allowed and attribute.values:
+        raise request.error(f"Line {number}, column {attribute.name!r}: {quoted(text)} is not declared. Declare it.")
+    return text
 
 
 def _sparse_row(number: int, line: str, attributes: list[_Attribute], request: Request) -> list[str]:
     fields = [attribute.default for attribute in attributes]
-    for pair in filter(str.strip, _split(line[1:-1])):
+    for pair in filter(str.strip, _split(line[1:-1], 1)):
         match = re.fullmatch(r"(\d+)\s+(.+)", pair.strip())
         if not match or int(match[1]) >= len(fields):
             raise request.error(
                 f"Line {number} has {quoted(pair)}, not an index from 0 to {len(fields) - 1} and a value. Correct it."
             )
-        fields[int(match[1])] = _unquoted(match[2])
+        fields[int(match[1])] = match[2]
     return fields
 
 
-def _split(line: str) -> list[str]:
-    return _FIELD.findall(line) if "'" in line or '"' in line else line.split(",")
+def _split(line: str, expected: int) -> list[str]:
+    """At commas or, where there are none, at spaces."""
+    fields = _FIELD.findall(line) if "'" in line or '"' in line else line.split(",")
+    return (re.findall(rf"{_QUOTED}|\S+", line) or fields) if len(fields) == 1 < expected else fields
 
 
 def _unquoted(text: str) -> str:
     text = text.strip()
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
-        return re.sub(r"\\(['\"\\%])", r"\1", text[1:-1])
+        return re.sub(r"\\(['\"\\%nrt])", lambda match: _ESCAPES.get(match[1], match[1]), text[1:-1])
     return text

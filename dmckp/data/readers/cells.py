@@ -33,12 +33,8 @@ class Columns:
     names: list[str]
     cells: pa.Array
     lines: np.ndarray | None
-    # The types that the format states, by position.
-    declared: dict[int, str] = field(default_factory=dict)
-    # Cells that the format stored as numbers, whose decimal mark is therefore a point.
-    stored_as_number: np.ndarray | None = None
-    # The decimal mark that files of this kind tend to have.
-    usual_decimal: str = "."
+    declared: dict[int, str] = field(default_factory=dict)  # the types that the format states, by position
+    stored_as_number: np.ndarray | None = None  # cells whose decimal mark is therefore a point
 
     @property
     def height(self) -> int:
@@ -59,14 +55,12 @@ class Rows:
     """Rows of any length, stripped of spaces, from pairs of a line number and its fields."""
 
     def __init__(self, records: Iterable[tuple[int, list[str]]], request: Request) -> None:
-        lines, lengths, batches = [], [], []
-        batch: list[str] = []
+        lines, lengths, batches, batch = [], [], [], list[str]()
         for line, fields in records:
-            if not any(fields):
-                continue
-            lines.append(line)
-            lengths.append(len(fields))
-            batch += fields
+            if any(fields) or request.is_to_predict:
+                lines.append(line)
+                lengths.append(len(fields) or 1)
+                batch += fields or [""]
             if len(batch) > _BATCH_CELLS:
                 limits.check_shape(request, len(lines) - 1, len(fields))
                 batches.append(pc.utf8_trim_whitespace(texts(batch)))

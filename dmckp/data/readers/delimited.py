@@ -2,13 +2,14 @@
 
 import csv
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from itertools import accumulate, islice
 
 from dmckp.data.readers.cells import Columns, Rows
 from dmckp.data.readers.layout import find_table
-from dmckp.data.readers.request import Request, tidy
+from dmckp.data.readers.request import Request
 
 # Ties go to the first, since commas also occur inside numbers and texts.
 _SEPARATORS = "\t;|, "
@@ -16,11 +17,10 @@ _SEPARATORS = "\t;|, "
 
 def read_delimited(lines: list[str], request: Request) -> Columns:
     hint = re.fullmatch(r'"?sep=([^"])"?[,;\s]*', lines[0], re.IGNORECASE)
-    if hint:
-        lines = ["", *lines[1:]]
+    lines = ["", *lines[1:]] if hint else lines
     separator = request.options.delimiter or (hint[1] if hint else _find_separator(lines, request))
-    columns = find_table(Rows(_records(lines, separator, request), request), request)
-    return replace(columns, usual_decimal="," if separator == ";" else ".")
+    request.found.separator = separator
+    return find_table(Rows(_records(lines, separator, request), request), request)
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
@@ -49,15 +49,11 @@ def _records(lines: list[str], separator: str, request: Request) -> Iterator[tup
 
 
 def _find_separator(lines: list[str], request: Request) -> str:
-    sample: list[str] = []
-    size = 0
-    for line in lines:
-        if len(sample) >= 200 or (len(sample) >= 10 and size > 200_000):
-            break
-        if line.strip():
-            sample.append(line)
-            size += len(line)
-    return max(_SEPARATORS, key=lambda separator: _fit(sample, separator, request))
+    sample = list(islice(filter(str.strip, lines), 200))
+    # Of very long lines, a few are enough.
+    sample = sample[: max(10, bisect(list(accumulate(map(len, sample))), 200_000) + 1)]
+    candidates = dict.fromkeys(_SEPARATORS + (request.trained.separator or ""))
+    return max(candidates, key=lambda separator: _fit(sample, separator, request))
 
 
 def _fit(sample: list[str], separator: str, request: Request) -> tuple[bool, float]:
@@ -68,11 +64,13 @@ def _fit(sample: list[str], separator: str, request: Request) -> tuple[bool, flo
         return False, -1
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda each: (widths[each], each), default=1)
-    is_named = any(len(row) >= width and not request.expected_names.isdisjoint(map(tidy, row)) for row in rows[:30])
+    is_named = any(len(row) >= width and request.count_names(row) for row in rows[:30])
     if width == 1:
-        # A header alone may show the separator. If nothing does, a comma is the best guess.
-        return is_named, 0.2 * (max(widths, default=1) > 1 and separator != " ") + 0.01 * (separator == ",")
+        # A header alone may show the separator. If nothing does, training's or a comma is the best guess.
+        likelihood = 0.2 * (max(widths, default=1) > 1 and separator != " ") + 0.01 * (separator == ",")
+        return is_named, 0.35 if separator == request.trained.separator and len(request.like) == 1 else likelihood
     evenness = widths[width] / len(rows)
     # Spaces also part words, and commas also part the halves of numbers, as in 5,1;3,5.
     splits_numbers = separator == "," and any(re.match(r"\d+[;\t|]-?\d+$", field) for field in rows[-1])
+    splits_numbers |= separator == request.trained.decimal and len(request.like) == 1
     return is_named, evenness * (0.3 if separator == " " or splits_numbers else 1)

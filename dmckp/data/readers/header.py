@@ -4,7 +4,7 @@ import numpy as np
 
 from dmckp.data.readers.cells import Rows, is_among, texts
 from dmckp.data.readers.numerals import is_missing_word, is_number
-from dmckp.data.readers.request import Request, quoted, tidy
+from dmckp.data.readers.request import Request, quoted
 
 _TITLE_ROWS = 100
 _SAMPLE_CELLS = 100_000
@@ -13,7 +13,9 @@ _SAMPLE_CELLS = 100_000
 def find_start(rows: Rows, used: np.ndarray, request: Request) -> tuple[int, bool]:
     """How many of the `used` rows are titles, and whether the next one is a header."""
     options = request.options
-    start = 0 if options.skip_rows is not None else _count_titles(rows, used)
+    # Without a header, a first row to predict that has many gaps is no title.
+    is_data = request.trained_without_header and rows.lengths[used[0]] == rows.lengths[used[-1]]
+    start = 0 if options.skip_rows is not None or is_data else _count_titles(rows, used)
     if options.header is not False:
         named = _row_with_names(rows, used[: start + (1 if options.skip_rows is not None else 5)], request)
         if named is not None:
@@ -50,10 +52,7 @@ def _row_with_names(rows: Rows, candidates: np.ndarray, request: Request) -> int
     if not request.expected_names:
         return None
     usual = np.median(rows.filled_counts[candidates[-4:]])
-    scores = [
-        (len(request.expected_names.intersection(map(tidy, rows.fields(row)))), rows.filled_counts[row] > usual / 2)
-        for row in candidates
-    ]
+    scores = [(request.count_names(rows.fields(row)), rows.filled_counts[row] > usual / 2) for row in candidates]
     return scores.index(max(scores)) if max(scores)[0] else None
 
 
@@ -65,7 +64,7 @@ def _is_header(rows: Rows, top: int, below: np.ndarray, request: Request) -> boo
     encoded = cells.dictionary_encode()
     codes = encoded.indices.to_numpy().reshape(width, -1)
     distinct = encoded.dictionary
-    blanks = is_among(distinct, ["", *request.options.missing])
+    blanks = is_among(distinct, ["", *request.found.missing])
     numbers = is_number(distinct)[codes]
     words = ~numbers & ~(blanks | is_missing_word(distinct))[codes]
 

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from dmckp.data.columns import TRUTHS
 from dmckp.data.readers import categories
 from dmckp.data.readers.cells import Columns, is_among, mask, texts
 from dmckp.data.readers.decimal_mark import read_numbers
+from dmckp.data.readers.naming import name_columns
 from dmckp.data.readers.numerals import is_missing_word, is_number, parse
 from dmckp.data.readers.request import Request, listed, quoted
 
@@ -17,95 +19,21 @@ _SCALE_NUMBERS = 12
 _SCALE_WORD_SHARE = 0.05
 
 
-def typed_frame(columns: Columns, asked: dict[int, str], request: Request) -> pd.DataFrame:
+def typed_frame(columns: Columns, request: Request, asked: dict[int, str] | None = None) -> pd.DataFrame:
     """Float64 and category columns. The kinds `asked` for override declared ones, and the rest are inferred."""
-    kinds = [asked.get(position) or columns.declared.get(position) for position in range(len(columns.names))]
-    columns = _blank_missing(columns, kinds, request)
-    values = read_numbers(columns, np.array([kind not in ("text", "categorical") for kind in kinds]), request)
-    is_unread = np.isnan(values) & mask(pc.not_equal(columns.cells, "")).reshape(values.shape)
-    is_word = is_unread.copy()
-    is_word[is_unread] = ~is_missing_word(columns.cells.filter(is_unread.ravel()))
-    # "inf" is a number only among numbers: it may be short for inferior.
-    number_counts, word_counts = np.isfinite(values).sum(axis=1), is_word.sum(axis=1)
-    is_numeric = (word_counts == 0) & (~np.isnan(values).all(axis=1) | ~is_unread.any(axis=1))
-
-    mixed = []
-    for position, kind in enumerate(kinds):
-        numbers, words = number_counts[position], word_counts[position]
-        if kind in ("text", "categorical"):
-            is_numeric[position] = False
-        elif kind == "numeric":
-            is_numeric[position] = True
-            if words:
-                raise _stray_word(columns, position, is_word[position], request, may_be_categorical=False)
-        elif kind is None and words and 4 * numbers >= words:
-            if numbers > words and not _is_scale(values[position], words):
-                raise _stray_word(columns, position, is_word[position], request, may_be_categorical=True)
-            mixed.append(columns.names[position])
-    if mixed:
-        request.note(f"Numbers and words are mixed in {listed(mixed)}, so they are read as categories.")
-    _check_finite(columns, values, is_numeric, request)
-    _note_missing(columns, is_unread & is_numeric[:, None], request)
-    # By value too, since -999 may be written -999.0.
-    values[np.isin(values, parse(texts(request.options.missing), request.options.decimal or "."))] = np.nan
-    is_empty = is_numeric & (number_counts == 0)
-    if empty := [columns.names[position] for position in np.flatnonzero(is_empty) if position not in asked]:
+    names, asked = name_columns(columns.names, request) if asked is None else (columns.names, asked)
+    kinds = [asked.get(position) or columns.declared.get(position) for position in range(len(names))]
+    both = set(request.text).intersection(request.like, names)
+    written = {name: categories.as_written(columns.column(names.index(name))) for name in both}
+    is_missing = is_among(columns.cells, request.found.missing) & np.repeat(np.array(kinds) != "text", columns.height)
+    cells = pc.if_else(is_missing, "", columns.cells) if is_missing.any() else columns.cells
+    columns = replace(columns, names=names, cells=cells)
+    values, is_numeric = _numbers(columns, kinds, request)
+    if empty := [names[k] for k in np.flatnonzero(is_numeric & np.isnan(values).all(axis=1)) if k not in asked]:
         request.note(f"There are no values in {listed(empty)}.")
-    return _assemble(columns, kinds, values, is_numeric, request)
 
-
-def _blank_missing(columns: Columns, kinds: list[str | None], request: Request) -> Columns:
-    if not request.options.missing:
-        return columns
-    is_missing = is_among(columns.cells, map(str.strip, request.options.missing))
-    is_missing &= np.repeat([kind != "text" for kind in kinds], columns.height)
-    return replace(columns, cells=pc.if_else(is_missing, "", columns.cells))
-
-
-def _is_scale(values: np.ndarray, words: int) -> bool:
-    is_rare = words < max(2, _SCALE_WORD_SHARE * len(values))
-    return not is_rare and len(np.unique(values[~np.isnan(values)])) <= _SCALE_NUMBERS
-
-
-def _stray_word(
-    columns: Columns, position: int, is_word: np.ndarray, request: Request, may_be_categorical: bool
-) -> Exception:
-    row = int(is_word.argmax())
-    name, word = columns.names[position], columns.cell(position, row)
-    reason = "unlike most of the column" if may_be_categorical else "but the column must hold numbers"
-    if name in request.like:
-        reason += ", as it did in training"
-    cures = ["Correct it", f"give --missing {quoted(word)} if it means no value"]
-    if is_number(texts([word]))[0]:
-        cures[1] = "use one decimal mark throughout, which --decimal sets"
-    if may_be_categorical:
-        cures.append(f"give --categorical {name!r} if the column holds categories")
-    return request.error(
-        f"{columns.place(position, row)}: {quoted(word)} is not a number, {reason}. {', or '.join(cures)}."
-    )
-
-
-def _check_finite(columns: Columns, values: np.ndarray, is_numeric: np.ndarray, request: Request) -> None:
-    for row, position in np.argwhere((np.isinf(values) & is_numeric[:, None]).T)[:1]:
-        text = quoted(columns.cell(position, row))
-        raise request.error(
-            f"{columns.place(position, row)}: {text} is infinite. "
-            f"Replace it, or give --missing {text} to have it treated as missing."
-        )
-
-
-def _note_missing(columns: Columns, is_spelt_missing: np.ndarray, request: Request) -> None:
-    if is_spelt_missing.any():
-        spellings = columns.cells.filter(is_spelt_missing.ravel()).unique().to_pylist()
-        names = [columns.names[position] for position in np.flatnonzero(is_spelt_missing.any(axis=1))]
-        request.note(f"Read as missing among the numbers of {listed(names)}: {listed(spellings)}.")
-
-
-def _assemble(
-    columns: Columns, kinds: list[str | None], values: np.ndarray, is_numeric: np.ndarray, request: Request
-) -> pd.DataFrame:
     typed, doubted = {}, {}
-    for position, (name, kind) in enumerate(zip(columns.names, kinds, strict=True)):
+    for position, (name, kind) in enumerate(zip(names, kinds, strict=True)):
         if is_numeric[position] and kind != "target":
             typed[name] = values[position]
         elif is_numeric[position]:
@@ -113,8 +41,63 @@ def _assemble(
         elif kind == "text":
             typed[name] = categories.as_written(columns.column(position))
         else:
-            typed[name] = categories.as_words(columns.column(position), kind == "target")
-            if columns.declared.get(position) != "categorical":
+            typed[name] = categories.as_words(columns.column(position), kind == "target" or request.is_to_predict)
+            if columns.declared.get(position) != "categorical" and not request.follows_training:
                 doubted[name] = typed[name]
     categories.note_doubts(doubted, request)
-    return pd.DataFrame(typed)
+    frame = pd.DataFrame(typed)
+    frame.attrs = ({"written": written} if written else {}) | (
+        {} if columns.lines is None else {"lines": columns.lines}
+    )
+    return frame
+
+
+def _numbers(columns: Columns, kinds: list[str | None], request: Request) -> tuple[np.ndarray, np.ndarray]:
+    """The cells' values, and which columns hold numbers."""
+    may_be_numeric = np.array([kind not in ("text", "categorical") for kind in kinds])
+    values = read_numbers(columns, may_be_numeric, request)
+    for position in np.flatnonzero(np.isnan(values).any(axis=1)).tolist():
+        if request.like.get(columns.names[position]) == "numeric":
+            for word, value in TRUTHS.items():
+                values[position, is_among(pc.ascii_lower(columns.column(position)), [word])] = value
+    is_unread = np.isnan(values) & mask(pc.not_equal(columns.cells, "")).reshape(values.shape) & may_be_numeric[:, None]
+    is_word = is_unread.copy()
+    is_word[is_unread] = ~is_missing_word(columns.cells.filter(is_unread.ravel()))
+    is_numeric = may_be_numeric & ~is_word.any(axis=1) & (~np.isnan(values).all(axis=1) | ~is_unread.any(axis=1))
+    is_numeric |= np.array(kinds) == "numeric"
+
+    mixed = []
+    for position in np.flatnonzero(is_word.any(axis=1)).tolist():
+        # "inf" is a number only among numbers: it may be short for inferior.
+        numbers, words = values[position][np.isfinite(values[position])], is_word[position].sum()
+        is_scale = words >= max(2, _SCALE_WORD_SHARE * columns.height) and len(np.unique(numbers)) <= _SCALE_NUMBERS
+        if is_numeric[position] or (kinds[position] is None and len(numbers) > words and not is_scale):
+            raise _stray_word(columns, position, int(is_word[position].argmax()), request, not is_numeric[position])
+        if kinds[position] is None and 4 * len(numbers) >= words:
+            mixed.append(columns.names[position])
+    if mixed:
+        request.note(f"Numbers and words are mixed in {listed(mixed)}, so they are read as categories.")
+    for row, position in np.argwhere((np.isinf(values) & is_numeric[:, None]).T)[:1]:
+        place, text = columns.place(position, row), quoted(columns.cell(position, row))
+        raise request.error(f"{place}: {text} is infinite. Replace it, or give --missing {text} if it means no value.")
+    if (is_spelt_missing := is_unread & is_numeric[:, None]).any():
+        spellings = columns.cells.filter(is_spelt_missing.ravel()).unique().to_pylist()
+        names = [columns.names[position] for position in np.flatnonzero(is_spelt_missing.any(axis=1))]
+        request.note(f"Read as missing among the numbers of {listed(names)}: {listed(spellings)}.")
+    # By value too, since -999 may be written -999.0.
+    values[np.isin(values, parse(texts(request.found.missing), request.options.decimal or "."))] = np.nan
+    return values, is_numeric
+
+
+def _stray_word(columns: Columns, position: int, row: int, request: Request, may_be_categorical: bool) -> Exception:
+    name, word = columns.names[position], columns.cell(position, row)
+    reason = "unlike most of the column" if may_be_categorical else "but the column must hold numbers"
+    if name in request.like:
+        reason += ", as it did in training"
+    cure = f"give --missing {quoted(word)} if it means no value"
+    if is_number(texts([word]))[0]:
+        cure = "use one decimal mark throughout, which --decimal sets"
+    if may_be_categorical:
+        cure += f", or give --categorical {name!r} if the column holds categories"
+    place = columns.place(position, row)
+    return request.error(f"{place}: {quoted(word)} is not a number, {reason}. Correct it, or {cure}.")

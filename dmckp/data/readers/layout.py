@@ -22,9 +22,13 @@ def find_table(rows: Rows, request: Request, stored_as_number: np.ndarray | None
         line = rows.lines[used[start]]
         request.note(f"The rows above line {line} are skipped as titles; --skip-rows sets where the table starts.")
     header = [tidy(name) for name in rows.fields(used[start])] if has_header else None
+    request.found.header = has_header
     body = _without_total(rows, used[start + has_header :], request)
     if header:
         body = _without_repeats(header, rows, body, request)
+    if request.is_to_predict:
+        top = used[start] if has_header or start or is_sheet or request.options.skip_rows else -1
+        body = np.union1d(body, _empty_rows(rows, top, 0 if is_sheet else rows.lengths[used[start]], request))
     if not len(body):
         raise request.error("The file has a header but no rows. If that line is data, give --no-header.")
 
@@ -53,13 +57,24 @@ def _without_comments(rows: Rows, request: Request) -> np.ndarray:
     return used[~is_comment]
 
 
+def _empty_rows(rows: Rows, top: int, width: int, request: Request) -> np.ndarray:
+    """Rows to predict whose every value is missing. A blank line is one only in a table of one column."""
+    empty = np.flatnonzero((rows.filled_counts == 0) & (rows.lengths >= width))
+    # A sheet, which has no width, may be formatted far below its last row.
+    empty = empty[(empty > top) & (empty < np.flatnonzero(rows.filled_counts)[-1] if not width else True)]
+    if len(empty):
+        request.note(f"Rows with no values are predicted too, the first being line {rows.lines[empty[0]]}.")
+    return empty
+
+
 def _without_total(rows: Rows, body: np.ndarray, request: Request) -> np.ndarray:
     if len(body) < 3:
         return body
     position, first = next((position, text) for position, text in enumerate(rows.fields(body[-1])) if text)
     if not re.fullmatch(r"(grand )?totals?:?|sum:?", first, re.IGNORECASE):
         return body
-    if mask(pc.equal(rows.take(body[:-1], np.array([position])), first)).any():
+    is_complete = request.follows_training and rows.filled_counts[body[-1]] >= rows.filled_counts[body[:-1]].max()
+    if is_complete or mask(pc.equal(rows.take(body[:-1], np.array([position])), first)).any():
         return body
     request.note(f"Line {rows.lines[body[-1]]} is skipped as a row of totals.")
     return body[:-1]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from dmckp.data.matching import match_names
 from dmckp.data.readers.request import Request, is_position, listed, tidy
 from dmckp.errors import unknown
 
@@ -9,12 +10,15 @@ from dmckp.errors import unknown
 def name_columns(given: list[str], request: Request) -> tuple[list[str], dict[int, str]]:
     """The final names, and by position the kinds that were asked for: target, text, numeric or categorical."""
     names = _unique(given, request)
+    if request.like:
+        matches = match_names(names, [*request.like, *request.text, *filter(None, [request.target])])
+        names = [matches.get(name, name) for name in names]
     positions = {name: position for position, name in enumerate(names)}
-    kinds = {}
+    # What a model does not use may hold anything.
+    kinds = dict.fromkeys(range(len(names)), "text") if request.follows_training and request.like else {}
     for kind, chosen in (("numeric", request.options.numeric), ("categorical", request.options.categorical)):
         for name in chosen:
-            position = _find(name, positions)
-            if position is not None:
+            if (position := _find(name, positions)) is not None:
                 kinds[position] = kind
             elif not request.like:  # A table to predict need not have every column of training.
                 raise _unknown_column(name, names, request)
@@ -30,7 +34,8 @@ def name_columns(given: list[str], request: Request) -> tuple[list[str], dict[in
             continue
         if given.count(name) > 1:
             raise request.error(f"More than one column is named {name!r}. Rename or remove the others.")
-        names[position], kinds[position] = name, kind
+        if not (request.follows_training and name in request.like):
+            names[position], kinds[position] = name, kind
     return names, kinds
 
 
@@ -38,16 +43,13 @@ def _unique(given: list[str], request: Request) -> list[str]:
     names = [name or f"unnamed {position}" for position, name in enumerate(given, 1)]
     if unnamed := [name for name, original in zip(names, given, strict=True) if not original]:
         request.note(f"Columns with no name are called {listed(unnamed)}.")
-    taken, renamed = set(names), []
-    seen: Counter[str] = Counter()
+    taken, seen = set(names), Counter[str]()
     for position, name in enumerate(names):
         seen[name] += 1
-        if seen[name] > 1:
-            while f"{name} ({seen[name]})" in taken:
-                seen[name] += 1
-            names[position] = f"{name} ({seen[name]})"
-            renamed.append(names[position])
-    if renamed:
+        while seen[name] > 1 and f"{name} ({seen[name]})" in taken:
+            seen[name] += 1
+        names[position] = name if seen[name] == 1 else f"{name} ({seen[name]})"
+    if renamed := [name for name in names if name not in taken]:
         request.note(f"Columns that repeat a name are called {listed(renamed)}.")
     return names
 

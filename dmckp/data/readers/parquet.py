@@ -1,42 +1,43 @@
 """Parquet."""
 
 import re
+import uuid
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
+import pyarrow.dataset as ds
 
 from dmckp.data.readers import limits
 from dmckp.data.readers.cells import TEXT, Columns
 from dmckp.data.readers.request import Request, tidy
 
+_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")  # how pandas and Dask store an unnamed index
 
-def read_parquet(content: bytes, request: Request) -> Columns:
+
+def read_parquet(content: bytes | None, request: Request) -> Columns:
     """The columns as text, which loses no digits, and lets one set of rules serve every format."""
     try:
-        file = pq.ParquetFile(pa.BufferReader(content))
-        limits.check_shape(request, file.metadata.num_rows, len(file.schema_arrow))
-        table = file.read()
+        source = _folder(request) if content is None else ds.ParquetFileFormat().make_fragment(pa.py_buffer(content))
+        limits.check_shape(request, source.count_rows(), len(source.head(0).schema))
+        table = source.to_table()
     except (pa.ArrowException, OSError) as error:
-        raise request.error(f"The file is damaged, or is not Parquet ({error}). Write it again.") from error
-    # pandas stores an unnamed index under such a name.
-    kept = [
-        (name, column)
-        for name, column in zip(table.column_names, table.columns, strict=True)
-        if not re.fullmatch(r"__index_level_\d+__", name)
-    ]
-    if not kept or not table.num_rows:
+        raise request.error(f"It is damaged, or is not Parquet ({error}). Write it again.") from error
+    table = table.drop_columns([name for name in table.column_names if _INDEX.fullmatch(name)])
+    if not table.num_columns or not table.num_rows:
         raise request.error("The table is empty.")
-    kinds = [_declared_kind(column.type) for _, column in kept]
-    cells = pa.concat_arrays([_as_text(name, column.combine_chunks(), request) for name, column in kept])
-    return Columns(
-        names=[tidy(name) for name, _ in kept],
-        cells=pc.utf8_trim_whitespace(cells.fill_null("")),
-        lines=None,
-        declared={position: kind for position, kind in enumerate(kinds) if kind},
-        stored_as_number=np.repeat([kind == "numeric" for kind in kinds], table.num_rows),
-    )
+    names, kinds = table.column_names, list(map(_declared_kind, table.schema.types))
+    cells = pa.concat_arrays([_as_text(name, table[k].combine_chunks(), request) for k, name in enumerate(names)])
+    declared = {position: kind for position, kind in enumerate(kinds) if kind}
+    is_number = np.repeat([kind == "numeric" for kind in kinds], table.num_rows)
+    return Columns(list(map(tidy, names)), pc.utf8_trim_whitespace(cells.fill_null("")), None, declared, is_number)
+
+
+def _folder(request: Request) -> ds.Dataset:
+    """The parts in the order of their numbers: part.2 comes before part.10."""
+    parts = ds.dataset(request.path, partitioning="hive").files
+    parts.sort(key=lambda part: re.sub(r"\d+", lambda digits: digits[0].zfill(20), part))
+    return ds.dataset(parts, partitioning="hive", partition_base_dir=str(request.path))
 
 
 def _declared_kind(dtype: pa.DataType) -> str | None:
@@ -46,12 +47,14 @@ def _declared_kind(dtype: pa.DataType) -> str | None:
 
 
 def _as_text(name: str, column: pa.Array, request: Request) -> pa.Array:
+    if getattr(column.type, "storage_type", column.type) == pa.binary(16):
+        return pa.array([each and str(uuid.UUID(bytes=each)) for each in column.cast(pa.binary(16)).to_pylist()], TEXT)
     try:
         cells = column.cast(TEXT)
     except pa.ArrowException:
-        raise request.error(
-            f"Column {name!r} holds {column.type}, not single numbers or words. Split it into columns, or remove it."
-        ) from None
+        if request.follows_training and request.like and not request.count_names([name]):
+            return pa.nulls(len(column), TEXT)
+        raise request.error(f"Column {name!r} holds {column.type}, not single values. Split or remove it.") from None
     if pa.types.is_floating(column.type):
         return pc.if_else(pc.equal(cells, "nan"), "", cells)
     if pa.types.is_boolean(column.type):

@@ -3,11 +3,12 @@
 import re
 import unicodedata
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from dmckp.data.matching import fold
 from dmckp.errors import InputError, unknown
 
 FORMATS = ("csv", "xlsx", "parquet", "arff", "keel", "libsvm")
@@ -44,6 +45,19 @@ class ReadOptions:
         return None if self.separator is None else _SEPARATOR_NAMES.get(self.separator, self.separator)
 
 
+@dataclass
+class Conventions:
+    """How a table was read, so that a later one is read alike. None is what the table did not show."""
+
+    missing: list[str] = field(default_factory=list)
+    decimal: str | None = None
+    other_decimal: list[str] = field(default_factory=list)  # the columns that have the other mark
+    separator: str | None = None
+    encoding: str | None = None  # for text that is not Unicode
+    header: bool | None = None
+    indices: list[int] | None = None  # LIBSVM's first and last
+
+
 @dataclass(frozen=True)
 class Request:
     """The arguments of one reading. Its errors and notes name the file."""
@@ -53,16 +67,27 @@ class Request:
     target: str | None
     text: Sequence[str]
     like: Mapping[str, str]
+    trained: Conventions
+    follows_training: bool
+    found: Conventions  # filled in as the file is read
 
     @cached_property
     def expected_names(self) -> set[str]:
         """Words that mark a row as the header."""
         names = [self.target or "", *self.text, *self.like, *self.options.categorical, *self.options.numeric]
-        return {tidy(name) for name in names if name and not is_position(name)}
+        names = [name for name in names if name and (not is_position(name) or self.trained.header)]
+        return set(map(fold if self.like else tidy, names))
+
+    def count_names(self, fields: Iterable[str]) -> int:
+        return len(self.expected_names.intersection(map(fold if self.like else tidy, fields)))
 
     @cached_property
     def trained_without_header(self) -> bool:
-        return bool(self.like) and all(name.isdecimal() for name in self.like)
+        return bool(self.like) and not self.trained.header and all(name.isdecimal() for name in self.like)
+
+    @cached_property
+    def is_to_predict(self) -> bool:
+        return self.follows_training and self.target is None
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.path}: {message}")

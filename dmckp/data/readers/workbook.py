@@ -10,22 +10,25 @@ from typing import Any
 
 import numpy as np
 import openpyxl
+from openpyxl.cell.read_only import EMPTY_CELL
 
 from dmckp.data.columns import spell
 from dmckp.data.readers.cells import Columns, Rows
 from dmckp.data.readers.layout import find_table
-from dmckp.data.readers.request import Request, listed, tidy
+from dmckp.data.readers.request import Request, listed
 from dmckp.errors import InputError, unknown
 
 
 def read_workbook(content: bytes, request: Request) -> Columns:
-    stored_as_number = bytearray()
+    stored_as_number, blanks = bytearray(), set[str]()
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions, never values.
             with closing(openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as book:
                 sheet = _choose_sheet(book.worksheets, request)
-                rows = Rows(_records(sheet, stored_as_number, request), request)
+                rows = Rows(_records(sheet, stored_as_number, blanks, request), request)
+            if blanks:
+                _note_unsaved(content, sheet.title, blanks, request)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
@@ -39,14 +42,11 @@ def read_workbook(content: bytes, request: Request) -> Columns:
 def _choose_sheet(sheets: list[Any], request: Request) -> Any:
     for sheet in sheets:
         sheet.reset_dimensions()  # Some programs state them wrongly, which would cut the table short.
-    titles = [sheet.title for sheet in sheets]
     if request.options.sheet is not None:
-        wanted = str(request.options.sheet)
-        if wanted in titles:
-            return sheets[titles.index(wanted)]
-        if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
-            return sheets[int(wanted) - 1]
-        raise request.error(str(unknown("sheet", wanted, titles)))
+        named = {str(number): sheet for number, sheet in enumerate(sheets, 1)} | {each.title: each for each in sheets}
+        if str(request.options.sheet) not in named:
+            raise request.error(str(unknown("sheet", request.options.sheet, [sheet.title for sheet in sheets])))
+        return named[str(request.options.sheet)]
     if len(sheets) == 1:
         return sheets[0]
     fits = {sheet: _fit(sheet, request) for sheet in sheets if sheet.sheet_state == "visible"}
@@ -63,25 +63,33 @@ def _fit(sheet: Any, request: Request) -> tuple[bool, bool, bool]:
     """Whether the sheet has an expected column name, the shape of a table, and anything at all."""
     rows = [[value for value in row if value is not None] for row in islice(sheet.values, 100)]
     wide = [row for row in rows if len(row) > 1]
-    is_named = any(tidy(str(value)) in request.expected_names for row in wide for value in row)
+    is_named = any(request.count_names(map(str, row)) for row in wide)
     return is_named, len(wide) > 1, any(rows)
 
 
-def _records(sheet: Any, stored_as_number: bytearray, request: Request) -> Iterator[tuple[int, list[str]]]:
-    for number, values in islice(enumerate(sheet.values, 1), request.options.skip_rows, None):
-        fields = list(map(_text, values))
-        while fields and not fields[-1]:
-            fields.pop()
-        stored_as_number.extend(type(value) in (int, float) for value in values[: len(fields)])
-        yield number, fields
+def _records(sheet: Any, is_number: bytearray, blanks: set[str], request: Request) -> Iterator[tuple[int, list[str]]]:
+    for number, cells in islice(enumerate(sheet.rows, 1), request.options.skip_rows, None):
+        cells = list(cells) or [EMPTY_CELL]
+        blanks.update(c.coordinate for c in cells if c.value is None and c.data_type == "n" and c is not EMPTY_CELL)
+        while len(cells) > request.is_to_predict and cells[-1].value in (None, ""):
+            cells.pop()
+        is_number.extend(type(cell.value) in (int, float) for cell in cells)
+        yield number, [_text(cell.value) for cell in cells]
+
+
+def _note_unsaved(content: bytes, title: str, blanks: set[str], request: Request) -> None:
+    """A formula that a script wrote has no value until a spreadsheet saves it."""
+    with closing(openpyxl.load_workbook(io.BytesIO(content), read_only=True)) as book:
+        book[title].reset_dimensions()
+        formulas = [cell.coordinate for row in book[title].rows for cell in row if cell.data_type == "f"]
+    if unsaved := [place for place in formulas if place in blanks]:
+        request.note(f"The formulas in {listed(unsaved)} have no saved value, so are missing; open and save the file.")
 
 
 def _text(value: Any) -> str:
     """The cell as Excel would write it to CSV, with dates in ISO form."""
-    if value is None:
-        return ""
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
-    return spell(value)
+    return "" if value is None else spell(value)
