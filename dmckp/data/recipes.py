@@ -1,6 +1,8 @@
 """Following a recipe from a folder of files to a dataset, and checking the result against its entry."""
 
+import re
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,8 @@ from dmckp.data.dataset import Dataset
 from dmckp.data.entries import Entry, File, Recipe
 from dmckp.data.records import read_delimited, read_libsvm
 from dmckp.data.unavailable import SourceFailed
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def missing_files(recipe: Recipe, folder: Path) -> list[str]:
@@ -21,12 +25,12 @@ def read_copy(entry: Entry, recipe: Recipe, folder: Path, origin: str) -> Datase
     """The dataset that the recipe makes of the files in `folder`, or `SourceFailed` naming the mismatch."""
     records = np.concatenate([_read_file(entry, recipe, file, folder) for file in recipe.files])
     for number, value in recipe.keep_rows_where.items():
-        records = records[records[:, int(number) - 1] == value]
+        records = records[_respelt(records[:, int(number) - 1], [value]) == value]
     for value in recipe.drop_rows_with:
         records = records[~_rows_with(value, records, recipe)]
     records, test_rows = _put_test_rows_last(records, recipe.test_rows)
 
-    labels = records[:, recipe.label - 1]
+    labels = _respelt(records[:, recipe.label - 1], recipe.positive or entry.class_counts)
     if recipe.positive:
         negative, positive = entry.class_counts
         labels = np.where(np.isin(labels, recipe.positive), positive, negative)
@@ -72,11 +76,21 @@ def _read_file(entry: Entry, recipe: Recipe, file: File, folder: Path) -> np.nda
     return records
 
 
+def _respelt(fields: np.ndarray, declared: Iterable[str]) -> np.ndarray:
+    """Fields that equal a declared number take its spelling: usps has 6.0000 in one file and 6 in the other."""
+    spellings = {float(text): text for text in declared if _NUMBER.fullmatch(text)}
+    if not spellings:
+        return fields
+    codes, found = pd.factorize(fields.ravel())
+    texts = [spellings.get(float(text), text) if _NUMBER.fullmatch(text) else text for text in found]
+    return np.array(texts, dtype=object)[codes].reshape(fields.shape)
+
+
 def _rows_with(value: str, records: np.ndarray, recipe: Recipe) -> np.ndarray:
     if recipe.sequence:
         return np.array([value in letters for letters in records[:, recipe.sequence - 1]], dtype=bool)
     # Not in the label: splice has both a letter N and a class N.
-    return np.delete(records == value, recipe.label - 1, axis=1).any(axis=1)
+    return np.delete(_respelt(records, [value]) == value, recipe.label - 1, axis=1).any(axis=1)
 
 
 def _put_test_rows_last(records: np.ndarray, ranges: list[list[int]]) -> tuple[np.ndarray, np.ndarray | None]:

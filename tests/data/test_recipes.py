@@ -56,6 +56,18 @@ def test_test_rows_are_counted_among_the_kept_rows_and_moved_last(read):
     assert dataset.test_rows.tolist() == [2]
 
 
+@pytest.mark.parametrize("spelling", ["{}", "{}.0000", "{}.", "+{}", "0{}", "{}e0"])
+def test_labels_and_filters_that_are_numbers_compare_by_value(read, spelling):
+    def lines(*rows):
+        return "".join(" ".join(map(spelling.format, row)) + " \n" for row in rows)
+
+    text = lines((0, 1, 1, 6), (1, 2, 2, 6), (0, 3, 9, 6), (0, 4, 4, 0), (0, 5, 5, 6))
+    recipe = {"label": 4, "drop": [1], "keep_rows_where": {"1": "0"}, "drop_rows_with": ["9"]}
+    digits = read(replace(NUMBERS, class_counts={"0": 1, "6": 2}), text, **recipe)
+    assert (digits.classes, digits.labels.tolist(), digits.table["u"].tolist()) == (("0", "6"), [1, 0, 1], [1, 4, 5])
+    assert read(NUMBERS, text, positive=["6"], **recipe).labels.tolist() == [1, 0, 1]
+
+
 def test_a_gzipped_file_stands_in_for_the_plain_one(tmp_path):
     recipe = Recipe((File("toy.data"),), label=3)
     assert missing_files(recipe, tmp_path) == ["toy.data"]
@@ -76,6 +88,7 @@ def test_a_gzipped_file_stands_in_for_the_plain_one(tmp_path):
         (LETTERS, "no,ACG\n", {"sequence": 2}, "3 letters, not 2"),
         (LETTERS, b"\xff\xfe\x00", {}, "cannot be read as text"),
         (LETTERS, gzip.compress(b"no,a,x\n", mtime=0)[:-6], {}, "cannot be read as text"),
+        (replace(NUMBERS, class_counts={"6": 3}), "6.5,1,1\n6,1,1\n6,1,1\n", {}, "class '6.5' has 1 rows, not 0"),
         (NUMBERS, "no,1,x\nyes,1,1\nyes,1,1\n", {}, "not a number"),
         (NUMBERS, "no,1,nan\nyes,1,1\nyes,1,1\n", {}, "NaN or infinite"),
         (NUMBERS, "no 3:1\n", {"format": "libsvm"}, "'3:1', not a feature 1 to 2"),
