@@ -119,8 +119,12 @@ def _comparison(table: ScoreTable, candidates: pd.DataFrame, learned: pd.DataFra
         caption = "Average ranks, the best on the left. A thick bar joins methods that the tests do not tell apart."
         yield Picture(f"{table.name}ranks", caption, diagrams.critical_difference(comparison))
         yield tables.pairwise(table.name, comparison, significance.ALPHA)
-        if comparison.datasets < 6:
-            yield "With fewer than 6 datasets no pair can differ at 0.05, however clear its scores are."
+        methods = len(comparison.ranks)
+        if comparison.datasets < (fewest := significance.fewest_datasets_to_differ(methods)):
+            yield (
+                f"With {methods} methods and fewer than {fewest} datasets no pair can differ at {significance.ALPHA}, "
+                "however clear its scores are."
+            )
     else:
         yield (
             f"A test needs two methods on {significance.FEWEST_DATASETS} datasets or more. The splits of one dataset "

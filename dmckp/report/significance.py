@@ -56,12 +56,35 @@ def compare(means: pd.DataFrame) -> Comparison | None:
     rows = []
     for better, worse in itertools.combinations(ranks.index, 2):
         gains = (scores[better] - scores[worse]).round(12).to_numpy()
-        p = stats.wilcoxon(gains[gains != 0]).pvalue if gains.any() else 1.0
-        rows.append((better, worse, (gains > 0).sum(), (gains == 0).sum(), (gains < 0).sum(), p))
+        rows.append((better, worse, (gains > 0).sum(), (gains == 0).sum(), (gains < 0).sum(), wilcoxon(gains)))
     pairs = pd.DataFrame(rows, columns=["better", "worse", "wins", "ties", "losses", "p"])
     pairs["holm"] = holm(pairs["p"].to_numpy())
     pairs["differ"] = (pairs["holm"] < ALPHA) & (friedman is None or friedman[1] < ALPHA)
     return Comparison(len(scores), ranks, friedman, pairs)
+
+
+def wilcoxon(gains: np.ndarray) -> float:
+    """The two-sided p-value of the signed-rank test, with ties split as in Demšar's section 3.1.3.
+
+    Zeros are ranked too, and half of their ranks go to each side; of an odd number of them, one is ignored.
+    As in his table of critical values, the null distribution gives every rank either sign. It is counted exactly,
+    where SciPy's method for tied ranks depends on the number of datasets and on its release.
+    """
+    zeros = np.flatnonzero(gains == 0)
+    gains = np.delete(gains, zeros[: len(zeros) % 2])
+    ranks = (2 * stats.rankdata(np.abs(gains))).astype(int)  # doubled, so that average ranks are whole
+    statistic = min(ranks[gains > 0].sum(), ranks[gains < 0].sum()) + ranks[gains == 0].sum() // 2
+    chances = np.zeros(statistic + 1)  # of each sum of the positive ranks, up to the statistic
+    chances[0] = 1
+    for rank in ranks:
+        chances[rank:] += chances[:-rank].copy()
+        chances /= 2
+    return min(2 * float(chances.sum()), 1.0)
+
+
+def fewest_datasets_to_differ(methods: int) -> int:
+    """Winning on all n datasets has p = 2 / 2ⁿ, and Holm multiplies the least p by the number of pairs."""
+    return next(n for n in itertools.count(1) if math.comb(methods, 2) * 2 / 2**n < ALPHA)
 
 
 def holm(p: np.ndarray) -> np.ndarray:

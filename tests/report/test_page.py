@@ -98,6 +98,7 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(out):
     ):
         assert (out / "report" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
     assert "Friedman's test over 3 datasets" in page.text and "Skipped" in page.text
+    assert "With 3 methods and fewer than 7 datasets no pair can differ" in page.text
 
 
 def test_the_tables_show_the_stored_scores_with_the_best_in_bold(out):
