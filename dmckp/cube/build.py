@@ -1,5 +1,6 @@
 """Building the cube of a family on some features, tile by tile."""
 
+import datetime
 from dataclasses import dataclass
 from functools import partial
 
@@ -90,7 +91,8 @@ class Blueprint:
 
 
 def provenance(source: str) -> dict[str, str]:
-    return {"source": source, "created": usage.now(), "dmckp": __version__}
+    created = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+    return {"source": source, "created": created, "dmckp": __version__}
 
 
 def _write_tiles(names: list[str], pairs: list[tuple[int, int]], blueprint: Blueprint, _: Resources) -> int:

@@ -17,8 +17,8 @@ def cubes_in(cache_url: str) -> list[Cube]:
 
 def find(cache_url: str, name: str) -> Cube:
     """A cube by its path, the start of its key, or the name of its source."""
-    if name and files.exists(f"{name}/zarr.json"):
-        return Cube(name.rstrip("/"))
+    if name and files.exists(f"{files.location(name)}/zarr.json"):
+        return Cube(files.location(name))
     cubes = cubes_in(cache_url)
     if not cubes:
         raise InputError(f"There is no cube in {cache_url}. Check --cache, or run an experiment first.")

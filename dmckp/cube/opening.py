@@ -8,6 +8,7 @@ import numpy as np
 from dmckp.cube import usage
 from dmckp.cube.store import Cube
 from dmckp.errors import InputError
+from dmckp.runtime import files
 
 
 def open_cube(path: str | os.PathLike[str]) -> Any:
@@ -40,7 +41,7 @@ def cube_behind(array: Any) -> Cube | None:
 def finished_cube(path: str | os.PathLike[str]) -> Cube:
     """It counts as in use for as long as the returned object lives."""
     url = os.fspath(path)
-    cube = Cube(url.rstrip("/") if "://" in url else os.path.abspath(url))
+    cube = Cube(files.location(url))
     if cube.names and not cube.is_finished:
         raise InputError(f"The cube {url} is unfinished. Run the command that began it again.")
     usage.hold(cube, cube)

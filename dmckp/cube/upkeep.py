@@ -78,10 +78,11 @@ def repair(cube: Cube, damaged: list[TileName], features: Features | None) -> li
 def surplus(cubes: list[Cube], unused_for: datetime.timedelta | None, most_bytes: int | None) -> list[Cube]:
     """Those that are too old, and then the longest unused until the rest fit. Cubes in use are passed over."""
     facts = sorted(((cache.summary(cube), cube) for cube in cubes), key=lambda pair: pair[0]["last_use"])
-    total, now = sum(each["bytes"] for each, _ in facts), datetime.datetime.now(datetime.UTC)
+    total = sum(each["bytes"] for each, _ in facts)
     chosen = []
     for each, cube in facts:
-        is_old = unused_for is not None and now - datetime.datetime.fromisoformat(each["last_use"]) >= unused_for
+        last_use = datetime.datetime.fromisoformat(each["last_use"])
+        is_old = unused_for is not None and usage.now(cube) - last_use >= unused_for
         if not each["used_by"] and (is_old or (most_bytes is not None and total > most_bytes)):
             chosen.append(cube)
             total -= each["bytes"]

@@ -1,7 +1,7 @@
 """When a cube was last used, and by whom it is being used.
 
 The marks lie in a folder of the array `degree`, where zarr and xarray do not look. They are plain files, not
-locks, so that they also work behind a URL.
+locks, so that they also work behind a URL. Ages go by the store's clock, since the machines that share it may disagree.
 """
 
 import datetime
@@ -29,7 +29,7 @@ def hold(cube: Cube, holder: object, counts_as_use: bool = True) -> None:
         files.write_bytes(lease, json.dumps(process).encode())
         weakref.finalize(holder, _release, lease, os.getpid())
         if counts_as_use:
-            files.write_bytes(f"{_folder(cube)}/last", now().encode())
+            files.write_bytes(f"{_folder(cube)}/last", now(cube).isoformat(timespec="seconds").encode())
 
 
 def users(cube: Cube) -> list[str]:
@@ -37,7 +37,8 @@ def users(cube: Cube) -> list[str]:
     found = []
     for name in fs.ls(path, detail=False) if fs.isdir(path) else []:
         with suppress(FileNotFoundError, ValueError):  # released meanwhile
-            if name.endswith(".lease") and _is_alive(process := json.loads(fs.cat_file(name))):
+            lease = f"{_folder(cube)}/{name.rsplit('/', 1)[-1]}"
+            if lease.endswith(".lease") and _is_alive(process := json.loads(files.read_bytes(lease)), lease, cube):
                 found.append(f"process {process['pid']} on {process['host']}")
     return sorted(set(found))
 
@@ -48,8 +49,8 @@ def last_use(cube: Cube) -> str:
     return cube.attributes["provenance"]["created"]
 
 
-def now() -> str:
-    return datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+def now(cube: Cube) -> datetime.datetime:
+    return datetime.datetime.fromtimestamp(files.store_time(_folder(cube)), datetime.UTC)
 
 
 def _folder(cube: Cube) -> str:
@@ -62,9 +63,9 @@ def _release(lease: str, owner: int) -> None:
             files.remove(lease)
 
 
-def _is_alive(process: dict) -> bool:
+def _is_alive(process: dict, lease: str, cube: Cube) -> bool:
     if process["host"] != socket.gethostname():
-        return time.time() - process["since"] < FOREIGN_DAYS * 86400
+        return now(cube).timestamp() - files.modified(lease) < FOREIGN_DAYS * 86400
     try:  # a later process may have the number of a killed one
         return psutil.Process(process["pid"]).create_time() <= process["since"] + 2
     except psutil.NoSuchProcess:

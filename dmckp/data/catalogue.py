@@ -12,6 +12,7 @@ from dmckp.data.generated import generate
 from dmckp.data.recipes import checked_dataset, missing_files, read_copy
 from dmckp.data.unavailable import DatasetUnavailable, NoPublicSource, SourceFailed
 from dmckp.errors import InputError, unknown
+from dmckp.runtime.files import local_path
 
 __all__ = ["DatasetUnavailable", "Entry", "NoPublicSource", "entry", "fetch", "load", "local_copy", "names"]
 
@@ -74,9 +75,9 @@ def _data_dir(given: Path | None) -> Path | None:
     chosen = given or os.environ.get("DMCKP_DATA")
     if not chosen:
         return None
-    folder = Path(chosen).expanduser()
+    setting = "--data-dir" if given else "DMCKP_DATA"
+    folder = local_path(chosen, setting)
     if not folder.is_dir():
-        setting = "--data-dir" if given else "DMCKP_DATA"
         raise InputError(f"{setting} names {folder}, which is not a folder. Correct it, or leave it out.")
     return folder
 

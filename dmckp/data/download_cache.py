@@ -13,12 +13,14 @@ from dmckp.data.entries import Entry, Recipe
 from dmckp.data.mirror import extract_files
 from dmckp.data.recipes import missing_files, read_copy
 from dmckp.data.unavailable import SourceFailed
+from dmckp.runtime import files
 
 
 def downloads_folder() -> Path:
     """$DMCKP_DOWNLOADS, else a folder in the user's cache."""
-    chosen = os.environ.get("DMCKP_DOWNLOADS")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("dmckp") / "downloads"
+    if chosen := os.environ.get("DMCKP_DOWNLOADS"):
+        return files.local_path(chosen, "DMCKP_DOWNLOADS")
+    return platformdirs.user_cache_path("dmckp") / "downloads"
 
 
 def is_cached(entry: Entry, source: str) -> bool:

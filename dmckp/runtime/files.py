@@ -1,11 +1,32 @@
 """Whole-file reads and writes, on a local disk or behind a URL."""
 
 import os
+import re
+import time
 import uuid
 from pathlib import Path
 from typing import Any
+from urllib.request import url2pathname
 
 from dmckp.errors import InputError
+
+
+def location(given: str | os.PathLike[str]) -> str:
+    """A path or URL in the one form that the code knows: an absolute path if it is local, else the URL."""
+    text = os.fspath(given)
+    if local := re.fullmatch(r"(?i:file|local):(?://([^/]*))?(/.*)", text):  # Path() makes file:/a of file:///a
+        host, path = local.groups()
+        if host not in (None, "", "localhost"):
+            raise InputError(f"{text} names the host {host!r}. Write file:/// with three slashes, or a plain path.")
+        return os.path.abspath(url2pathname("/" + path.lstrip("/")))
+    return text.rstrip("/") if "://" in text else os.path.abspath(os.path.expanduser(text))
+
+
+def local_path(given: str | os.PathLike[str], setting: str) -> Path:
+    """For a setting that takes a path or a file:// URL, and no other URL."""
+    if "://" in (path := location(given)):
+        raise InputError(f"{setting} names {path}, which is not on this machine. Give a path or a file:// URL.")
+    return Path(path)
 
 
 def filesystem(url: str) -> tuple[Any, str]:
@@ -32,6 +53,25 @@ def remove(url: str) -> None:
     fs, path = filesystem(url)
     if fs.exists(path):
         fs.rm_file(path)
+
+
+def modified(url: str) -> float:
+    """By the store's own clock, which may be a file server's. Compare it only with `store_time`."""
+    fs, path = filesystem(url)
+    return fs.modified(path).timestamp()
+
+
+def store_time(folder: str) -> float:
+    """Now, by the clock that dates the files in a folder. Where none can be written, this machine's has to do."""
+    probe = f"{folder}/{uuid.uuid4().hex}.partial"
+    try:
+        write_bytes(probe, b"")
+        try:
+            return modified(probe)
+        finally:
+            remove(probe)
+    except (OSError, NotImplementedError):
+        return time.time()
 
 
 def write_bytes(url: str | Path, content: bytes) -> None:

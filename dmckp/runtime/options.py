@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import platformdirs
 
 from dmckp.errors import InputError
+from dmckp.runtime import files
 from dmckp.stack import Executor, Resources
 
 OVERHEAD = 400 << 20  # the interpreter, its libraries and the compiled code
@@ -52,7 +53,7 @@ class RuntimeOptions:
     @property
     def cache_url(self) -> str:
         url = self.cache or os.environ.get("DMCKP_CACHE") or str(platformdirs.user_cache_path("dmckp") / "cubes")
-        return url.rstrip("/") if "://" in url else os.path.abspath(os.path.expanduser(url))
+        return files.location(url)
 
 
 def parse_size(name: str, text: str) -> int:

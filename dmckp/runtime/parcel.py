@@ -3,7 +3,6 @@
 Scattered data would die with its worker, and Dask would crowd the tasks onto whichever worker holds it.
 """
 
-import datetime
 import hashlib
 import pickle
 import re
@@ -59,8 +58,8 @@ def _load(parcel: Parcel) -> Any:
 def sweep(cache_url: str) -> None:
     """Remove the parcels and tokens that killed runs left a month ago or more."""
     fs, path = files.filesystem(f"{cache_url}/parcels")
-    long_ago = datetime.datetime.now(datetime.UTC) - datetime.timedelta(days=30)
+    long_ago = files.store_time(f"{cache_url}/parcels") - 30 * 86400
     for name in fs.ls(path, detail=False):
         with suppress(OSError):  # another run may remove its own meanwhile
-            if re.search(r"/[0-9a-f]{32}\.(parcel|token)$", name) and fs.modified(name) < long_ago:
+            if re.search(r"/[0-9a-f]{32}\.(parcel|token)$", name) and fs.modified(name).timestamp() < long_ago:
                 fs.rm_file(name)
