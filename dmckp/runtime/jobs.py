@@ -4,12 +4,10 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple
 
-import threadpoolctl
-
 from dmckp.errors import DmckpError, reason_for
+from dmckp.runtime.threads import one_thread
 from dmckp.stack import Resources
 
 Part = Callable[[Any, Resources], Any]  # the job's shared input, and what the part may use
@@ -35,15 +33,10 @@ class Outcome(NamedTuple):
     error: Exception | None = None
 
 
-@cache
-def _thread_pools() -> threadpoolctl.ThreadpoolController:
-    return threadpoolctl.ThreadpoolController()
-
-
 def run_part(part: Part, shared: Any, resources: Resources) -> tuple[Any, float]:
     """One BLAS thread: a task is one core's work, and its rounding must not depend on where it runs."""
     start = time.perf_counter()
-    with _thread_pools().limit(limits=1):
+    with one_thread():
         return part(shared, resources), time.perf_counter() - start
 
 
@@ -62,6 +55,11 @@ def run_here(job: Job, resources: Resources) -> Outcome:
 
 
 def reason(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        detail = f" ({error})" if str(error) else ""
+        return (
+            f"The memory ran out{detail}. Lower --memory-limit, so that fits work tile by tile, or use fewer --workers."
+        )
     if isinstance(error, OSError):
         return reason_for(error)
     return str(error) if isinstance(error, DmckpError) else f"{type(error).__name__}: {error}"

@@ -3,6 +3,8 @@
 import ctypes
 import platform
 
+from dmckp.runtime import threads
+
 # Left to itself, and more so under Dask, malloc hands freed memory back, and every solve pays for fresh pages.
 _KEPT_BYTES, _LARGEST_KEPT = 96 << 20, 32 << 20
 SETTINGS = {
@@ -12,8 +14,7 @@ SETTINGS = {
     "distributed.nanny.pre-spawn-environ": {
         "MALLOC_TRIM_THRESHOLD_": _KEPT_BYTES,
         "MALLOC_MMAP_THRESHOLD_": _LARGEST_KEPT,
-        "OMP_NUM_THREADS": 1,
-        "OPENBLAS_NUM_THREADS": 1,
+        **dict.fromkeys(threads.VARIABLES, 1),
     },
 }
 
