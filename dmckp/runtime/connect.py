@@ -36,7 +36,7 @@ def open_pool(options: RuntimeOptions, say: Callable[[str], None], solver: str =
         with _shielded_from_ctrl_c() if is_local else nullcontext():
             connection = clusters.connect(options, started)
         say(f"Dashboard: {connection.client.dashboard_link}")
-        watch = Watch(connection.client, say, connection.patience)
+        watch = Watch(connection.client, say, connection.patience, connection.failures)
         limit = _limit(options, watch, connection.memory_limit)
         pool = DaskPool(watch, resources_within(limit, solver), options.cache_url, admission)
         yield started.enter_context(closing(pool))

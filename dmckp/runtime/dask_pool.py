@@ -2,6 +2,7 @@
 
 import dataclasses
 import queue
+import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -18,6 +19,8 @@ from dmckp.runtime.watch import Watch
 from dmckp.stack import Executor, Resources
 from dmckp.version import __version__
 
+_LOOK_EVERY = 1.0  # seconds
+
 
 class DaskPool(Pool, Executor):
     def __init__(self, watch: Watch, resources: Resources, cache_url: str, admission: Admission | None = None) -> None:
@@ -31,6 +34,9 @@ class DaskPool(Pool, Executor):
         self._suspects: deque[Job] = deque()  # their worker died under them, perhaps through another's fault
         self._tried_alone: set[Job] = set()
         self._submitted = 0
+        self._id = uuid.uuid4().hex  # ends the keys of our tasks, on a cluster that others may use too
+        self._has_restricted = False
+        self._next_look = time.monotonic() + _LOOK_EVERY
         self._workers = watch.workers()
         self._check_present_workers()
 
@@ -109,15 +115,32 @@ class DaskPool(Pool, Executor):
         self._parcels.clear()
 
     def _call(self, name: str, function: Callable[..., Any], *futures: Any) -> Any:
-        fit = list(self.watch.wait_for_workers()) if self.watch.barred else None
         return self.client.submit(
             _Call(function, self._admission),
             *futures,
-            key=f"{name}-{uuid.uuid4().hex}",  # Dask would answer a known key with an old result or error
+            key=f"{name}-{uuid.uuid4().hex}{self._id}",  # Dask would answer a known key with an old result or error
             priority=-self._submitted,
             fifo_timeout=0,
-            workers=fit,
+            workers=self._restriction(),
         )
+
+    def _restriction(self) -> list[str] | None:
+        """Dask cannot exclude a worker, only list the others. `_look` keeps that list up to date.
+
+        With `allow_other_workers`, a barred worker, being idle, would steal the tasks and fail them over and over.
+        """
+        if not self.watch.barred:
+            return None
+        self._has_restricted = True
+        self._workers = self._workers or self.watch.wait_for_workers()
+        return list(self._workers)
+
+    def _look(self) -> None:
+        self._workers = self.watch.look()
+        if self._has_restricted and self._workers:
+            with suppress(OSError, RuntimeError, AttributeError):  # the next look reports a lost scheduler
+                self.client.run_on_scheduler(_allow_workers, list(self._workers), self._id)
+        self._next_look = time.monotonic() + _LOOK_EVERY
 
     def _post(self, shared: Any) -> Parcel:
         identity = tuple(map(id, shared)) if isinstance(shared, tuple) else id(shared)
@@ -128,11 +151,13 @@ class DaskPool(Pool, Executor):
     def _next_finished(self, finished: queue.Queue[Any]) -> Any:
         while True:
             try:
-                future = finished.get(timeout=1)
+                future = finished.get(timeout=_LOOK_EVERY)
             except queue.Empty:
-                self._workers = self.watch.look()
+                self._look()
             else:
                 self.watch.saw_result()
+                if time.monotonic() > self._next_look:  # workers come and go while results flow, too
+                    self._look()
                 return future
 
     def _check_present_workers(self) -> None:
@@ -144,9 +169,9 @@ class DaskPool(Pool, Executor):
                 raise UnfitWorker(address, f"cannot run dmckp {__version__} ({error}). Install it there.")
 
     def _bar(self, error: UnfitWorker) -> None:
-        if error.args[0] not in self.watch.barred:
-            self.watch.say(f"{error} It gets no work meanwhile.")
-            self.watch.barred.add(error.args[0])
+        self.watch.say_once(f"{error} It gets no work meanwhile.")
+        self.watch.barred.add(error.args[0])
+        self._workers.pop(error.args[0], None)
 
 
 class _Call:
@@ -164,6 +189,14 @@ class _Call:
 
 def _admit(admission: Admission, dask_worker: Any) -> None:
     admission.check(dask_worker.address)
+
+
+def _allow_workers(addresses: list[str], pool_id: str, dask_scheduler: Any) -> None:
+    """Runs on the scheduler: opens a pool's restricted tasks to these workers, and starts those that had none."""
+    tasks = [task for key, task in dask_scheduler.tasks.items() if str(key).endswith(pool_id)]
+    dask_scheduler.set_restrictions({task.key: addresses for task in tasks if task.worker_restrictions})
+    stranded = {task.key: "processing" for task in tasks if task.worker_restrictions and task.state == "no-worker"}
+    dask_scheduler.transitions(stranded, stimulus_id=f"allow-workers-{uuid.uuid4().hex}")
 
 
 def _part(part: Any, resources: Resources, shared: Parcel) -> tuple[Any, float]:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from dmckp.errors import DmckpError, InputError
@@ -15,13 +15,22 @@ _RESUME = "Finished work is stored: run the same command again."
 
 
 class Watch:
-    def __init__(self, client: Any, say: Callable[[str], None], patience: float | None = None) -> None:
-        self.client, self.say = client, say
+    def __init__(
+        self,
+        client: Any,
+        say: Callable[[str], None],
+        patience: float | None = None,
+        failures: Callable[[], Iterable[str]] = tuple,
+    ) -> None:
+        """`failures` tells what has gone wrong so far with the workers that we started."""
+        self.client, self.say, self._failures = client, say, failures
         try:
             self.patience = float(os.environ.get("DMCKP_PATIENCE") or patience or PATIENCE)
         except ValueError:
             raise InputError("DMCKP_PATIENCE must be a number of seconds, such as 600.") from None
         self.barred: set[str] = set()  # the addresses of unfit workers
+        self._said: set[str] = set()
+        self._heartbeats: dict[str, tuple[float, float]] = {}  # each worker's latest, and when we first saw that one
         self._last_result = self._last_usable = time.monotonic()
         self._next_report = _FIRST_REPORT
 
@@ -30,6 +39,7 @@ class Watch:
         try:
             if self.client.status == "running":
                 found = self.client.sync(self.client.scheduler.identity, n_workers=-1, callback_timeout=60)["workers"]
+                self.barred.intersection_update(found)  # a fit worker may come back at the same address
                 return {address: worker for address, worker in found.items() if address not in self.barred}
         except (OSError, RuntimeError, AttributeError):  # the client drops its connection at any moment
             pass
@@ -40,13 +50,20 @@ class Watch:
             time.sleep(0.2)
         return workers
 
+    def say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.say(message)
+
     def saw_result(self) -> None:
         self._last_result = self._last_usable = time.monotonic()
 
     def look(self) -> dict[str, Any]:
         """The workers. A cluster that cannot work is reported, ever less often, and in the end given up."""
         workers, now = self.workers(), time.monotonic()
-        trouble = self._trouble(workers)
+        for failure in self._failures():
+            self.say_once(failure)
+        trouble = self._trouble(workers, now)
         if trouble is None:
             self._last_usable, self._next_report = now, _FIRST_REPORT
             if now - self._last_result > _SILENT_TASKS:
@@ -61,12 +78,19 @@ class Watch:
             self._next_report = min(4 * waited, waited + 600)
         return workers
 
-    def _trouble(self, workers: dict[str, Any]) -> str | None:
+    def _trouble(self, workers: dict[str, Any], now: float) -> str | None:
         if not workers:
             return f"the cluster has no {'fit ' * bool(self.barred)}workers. Start some, or look at the queue."
-        live = [each for each in workers.values() if time.time() - each["last_seen"] < _SILENT_WORKER]
+        live = self._live(workers, now)
         if not live:
             return "the cluster is stalled, as no worker answers. Look at the workers' logs."
         if all(each["status"] == "paused" for each in live):
             return "the cluster is stalled, as every worker has paused for lack of memory. Give them more."
         return None
+
+    def _live(self, workers: dict[str, Any], now: float) -> list[Any]:
+        """The scheduler dates heartbeats by its own clock, so all that counts is whether the date moves."""
+        for address, worker in workers.items():
+            if address not in self._heartbeats or self._heartbeats[address][0] != worker["last_seen"]:
+                self._heartbeats[address] = worker["last_seen"], now
+        return [worker for address, worker in workers.items() if now - self._heartbeats[address][1] < _SILENT_WORKER]

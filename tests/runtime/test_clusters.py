@@ -1,28 +1,34 @@
 """Profiles, job scripts and the routes to a client. cluster/checks/ tries real SLURM, sshd and S3 servers."""
 
+import datetime
 import importlib.util
 import os
 import re
 import shlex
+import signal
+import socket
 import stat
 import subprocess
 import sys
 from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import dask
 import psutil
 import pytest
 
-from dmckp.errors import InputError
+from dmckp.errors import DmckpError, InputError
 from dmckp.runtime import clusters
-from dmckp.runtime.clusters import queues, tuning
+from dmckp.runtime.clusters import addresses, certificate, queues, tuning
 from dmckp.runtime.clusters.profile import read_profile
 from dmckp.runtime.options import RuntimeOptions
+from dmckp.runtime.watch import Watch
 
 SHIPPED = Path(__file__).parents[2] / "cluster"
 SLURM = 'kind = "slurm"\nlisten = "127.0.0.1"\n'
+SSH_HERE = "SSH_CONNECTION='127.0.0.1 1 127.0.0.1 22' exec bash -s"
 
 
 @pytest.fixture
@@ -172,6 +178,90 @@ def test_a_job_script_starts_one_worker_with_private_keys(kind, header, jobqueue
     assert 6000 < float(after["--lifetime"][:-1]) + float(after["--lifetime-stagger"][:-1]) < 7200
 
 
+def test_a_worker_joins_whatever_interface_the_users_jobqueue_yaml_names(jobqueue, options_for, started):
+    loopback = next(name for name, address in addresses.interfaces().items() if address == "127.0.0.1")
+    started.enter_context(dask.config.set({"jobqueue.slurm.interface": loopback, "jobqueue.slurm.worker-command": "x"}))
+    cluster = queues.without_jobs(read_profile(options_for('kind = "slurm"')), started)
+    assert cluster.scheduler_address.startswith("tls://127.0.0.1:")
+    script = cluster.job_script()
+    with subprocess.Popen(["bash", "-c", script], stderr=subprocess.PIPE, text=True, start_new_session=True) as job:
+        has_joined = any("Registered to" in line for line in job.stderr)
+        if has_joined:
+            os.killpg(job.pid, signal.SIGKILL)
+    assert has_joined
+
+
+def test_a_job_that_fails_before_it_joins_is_quoted(jobqueue, program, options_for, started):
+    program("sbatch", 'bash "$1" >/dev/null 2>dmckp-jobs/dmckp-worker-7.err; echo 7')
+    program("scancel", "")
+    connection = clusters.connect(options_for(SLURM + 'workers = 1\npython = "/absent/python"'), started)
+    said = []
+    watch = Watch(connection.client, said.append, failures=connection.failures)
+    assert watch.look() == watch.look() == {}
+    [failure] = [line for line in said if "did not start" in line]
+    assert "/absent/python: No such file" in failure and "dmckp-worker-7.err" in failure
+
+
+@pytest.fixture
+def network(monkeypatch):
+    """Gives this machine's name an address, and the machine its interfaces. Nothing listens on them."""
+
+    def set_up(named, **interfaces):
+        found = {name: [SimpleNamespace(family=socket.AF_INET, address=each)] for name, each in interfaces.items()}
+        monkeypatch.setattr(psutil, "net_if_addrs", lambda: found)
+        monkeypatch.setattr(socket, "gethostbyname", lambda _: named)
+
+    return set_up
+
+
+def test_loopback_is_offered_to_nodes_only_if_there_is_no_network(network):
+    network("10.0.0.2", lo="127.0.0.1", eth0="10.0.0.1", ib0="10.0.0.2")
+    assert addresses.default_address() == "10.0.0.2"
+    network("127.0.1.1", lo="127.0.0.1", eth0="10.0.0.1")
+    assert addresses.default_address() == "10.0.0.1"
+    network("127.0.1.1", lo="127.0.0.1")
+    assert addresses.default_address() == "127.0.0.1"
+    network("127.0.1.1", lo="127.0.0.1", eth0="10.0.0.1", ib0="10.0.0.2")
+    with pytest.raises(InputError, match=r"set listen.*eth0 \(10.0.0.1\), ib0"):
+        addresses.default_address()
+
+
+def test_a_host_name_that_stands_for_loopback_is_refused_as_listen(monkeypatch):
+    assert addresses.own_address("localhost") == addresses.own_address("127.0.0.1") == "127.0.0.1"
+    create_server = socket.create_server
+    monkeypatch.setattr(socket, "create_server", lambda _: create_server(("127.0.0.1", 0)))
+    with pytest.raises(InputError, match=r"login stands for 127\.0\.0\.1 here"):
+        addresses.own_address("login")
+
+
+def test_the_certificate_suits_any_clock(tls):
+    from cryptography import x509
+
+    made = x509.load_pem_x509_certificate(certificate.new_security().tls_worker_cert.encode())
+    now, decades = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=50 * 365)
+    assert made.not_valid_before_utc < now - decades and now + decades < made.not_valid_after_utc
+
+
+def test_a_host_that_refuses_the_certificate_is_quoted_at_once(tls, program, options_for, started):
+    """The setup hands the worker another run's certificate."""
+    program("ssh", SSH_HERE)
+    other = certificate.new_security()
+    Path("other.pem").write_text(other.tls_worker_key + other.tls_worker_cert)
+    Path("setup").write_text('[ -z "$private" ] || cp other.pem "$private/tls.pem"')
+    connection = clusters.connect(options_for('kind = "ssh"\nhosts = ["node"]\nsetup = "./setup"'), started)
+    with pytest.raises(DmckpError, match=r"workers on node stopped .*certificate verify failed.*No host is left"):
+        Watch(connection.client, print, 60, connection.failures).wait_for_workers()
+
+
+def test_a_lost_host_is_quoted_while_the_others_go_on(tls, program, options_for, started):
+    lose = 'case "$*" in *lost*) [ -e checked ] && { echo Connection reset >&2; exit 255; }; touch checked;; esac'
+    program("ssh", f"{lose}\n{SSH_HERE}")
+    connection = clusters.connect(options_for('kind = "ssh"\nhosts = ["lost", "node"]'), started)
+    said = []
+    assert len(Watch(connection.client, said.append, 60, connection.failures).wait_for_workers()) == 1
+    assert said.count("The workers on lost stopped (Connection reset).") == 1
+
+
 def test_dask_reads_our_settings_from_the_environment():
     read = dask.config.collect_env(tuning.as_environment())
     assert {key: dask.config.get(key, config=read) for key in tuning.SETTINGS} == tuning.SETTINGS
@@ -203,6 +293,8 @@ def test_local_workers_follow_the_profile_stay_on_loopback_and_can_be_joined(opt
     assert (joined.memory_limit, joined.patience) == (None, None)
     [worker] = joined.client.scheduler_info()["workers"].values()
     assert (worker["nthreads"], worker["memory_limit"]) == (1, 1 << 30)
+    for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "BLIS_NUM", "VECLIB_MAXIMUM"):
+        assert joined.client.submit(os.getenv, f"{library}_THREADS").result() == "1"
     assert listens_on(psutil.Process(joined.client.submit(os.getpid).result()), psutil.Process()) == {"127.0.0.1"}
 
 

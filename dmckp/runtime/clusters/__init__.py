@@ -1,5 +1,6 @@
 """From the runtime options to a Dask client: join a scheduler, or start the cluster that a profile describes."""
 
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,7 @@ class Connection:
     client: Any
     memory_limit: int | None = None  # bytes for each worker, if we chose them
     patience: float | None = None  # seconds to wait without any worker, if the profile says
+    failures: Callable[[], Iterable[str]] = tuple  # of workers on other machines; raises once none can come any more
 
 
 def connect(options: RuntimeOptions, started: ExitStack) -> Connection:
@@ -28,8 +30,9 @@ def connect(options: RuntimeOptions, started: ExitStack) -> Connection:
     if options.scheduler:
         return Connection(started.enter_context(_join(options.scheduler)))
     profile = read_profile(options)
-    cluster = _STARTERS[profile.kind](profile, started)
-    return Connection(started.enter_context(Client(cluster, set_as_default=False)), profile.memory, profile.patience)
+    cluster, failures = _STARTERS[profile.kind](profile, started)
+    client = started.enter_context(Client(cluster, set_as_default=False))
+    return Connection(client, profile.memory, profile.patience, failures)
 
 
 def _join(address: str) -> Any:

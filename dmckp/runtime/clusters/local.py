@@ -1,6 +1,7 @@
 """Worker processes on this machine."""
 
 import logging
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import Any
 
@@ -8,7 +9,7 @@ from dmckp.runtime.clusters import tuning
 from dmckp.runtime.clusters.profile import Profile
 
 
-def start(profile: Profile, started: ExitStack) -> Any:
+def start(profile: Profile, started: ExitStack) -> tuple[Any, Callable[[], Iterable[str]]]:
     import dask
     from distributed import LocalCluster
 
@@ -22,4 +23,4 @@ def start(profile: Profile, started: ExitStack) -> Any:
         worker_dashboard_address="127.0.0.1:0",
         silence_logs=logging.CRITICAL,
     )
-    return started.enter_context(cluster)
+    return started.enter_context(cluster), tuple

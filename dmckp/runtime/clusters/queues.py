@@ -3,20 +3,21 @@
 import logging
 import os
 import re
-import socket
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from dmckp.errors import InputError
-from dmckp.runtime.clusters import remote
+from dmckp.runtime.clusters import addresses, remote
 from dmckp.runtime.clusters.profile import PLAIN, Profile
 
 _SUBMITTERS = {"slurm": "sbatch", "pbs": "qsub"}
 
 
-def start(profile: Profile, started: ExitStack) -> Any:
+def start(profile: Profile, started: ExitStack) -> tuple[Any, Callable[[], Iterable[str]]]:
     remote.require_modules(profile, "jobqueue", "dask_jobqueue")
     remote.require_program(profile, _SUBMITTERS[profile.kind], "Run dmckp on a machine that can submit jobs.")
     cluster = without_jobs(profile, started)
@@ -29,7 +30,7 @@ def start(profile: Profile, started: ExitStack) -> Any:
             "Check the profile's queue, account, memory, walltime and directives."
         ) from None
     cluster.adapt(minimum=profile.workers, maximum=profile.workers)
-    return cluster
+    return cluster, partial(_failures, cluster, Path(_make_folder(profile.folder)))
 
 
 def without_jobs(profile: Profile, started: ExitStack) -> Any:
@@ -45,7 +46,7 @@ def without_jobs(profile: Profile, started: ExitStack) -> Any:
             await super().close()
             await ProcessInterface.close(self)
 
-    scheduler = remote.scheduler_options(profile, socket.gethostname(), started)
+    scheduler = remote.scheduler_options(profile, profile.listen or _default_listen(profile.kind), started)
     folder = _make_folder(profile.folder)
     security = remote.new_security(profile)
     if security:
@@ -64,6 +65,9 @@ def without_jobs(profile: Profile, started: ExitStack) -> Any:
         shebang="#!/usr/bin/env bash",
         job_script_prologue=remote.prologue(profile),
         python=remote.quote_path(profile.python),
+        # None would bring in the user's jobqueue.yaml, and a worker refuses --interface beside our --host.
+        interface="",
+        worker_command="distributed.cli.dask_worker",
         worker_extra_args=[remote.worker_flags(profile, scheduler["host"]), *_lifetime_flags(profile.walltime)],
         protocol=scheduler["protocol"],
         security=security,
@@ -71,6 +75,31 @@ def without_jobs(profile: Profile, started: ExitStack) -> Any:
         silence_logs=logging.CRITICAL,
     )
     return started.enter_context(cluster)
+
+
+def _default_listen(kind: str) -> str:
+    """A jobqueue.yaml knows the site's network best. Workers follow, by their route to the scheduler."""
+    import dask
+
+    site = dask.config.get(f"jobqueue.{kind}")
+    for interface in ((site.get("scheduler-options") or {}).get("interface"), site.get("interface")):
+        if interface in addresses.interfaces():  # the nodes may have one that this machine lacks
+            return interface
+    return addresses.default_address()
+
+
+def _failures(cluster: Any, folder: Path) -> Iterator[str]:
+    """While there is no worker, the errors in the logs of the jobs that never joined."""
+    if cluster.scheduler.workers:
+        return
+    for job in list(cluster.workers.values()):
+        # SLURM's name for a job's errors, and those of PBS Pro and Torque.
+        for pattern in (f"*-{job.job_id}.err", f"{job.job_id}.*ER", f"*.e{job.job_id}"):
+            for path in folder.glob(pattern):
+                with suppress(OSError):
+                    log = path.read_text(errors="replace")
+                    if "Registered to" not in log and (errors := remote.errors_in(log)):
+                        yield f"A job's worker did not start ({errors}). Check python, setup and listen; see {path}."
 
 
 def _move_key_to_file(security: Any, folder: str, started: ExitStack) -> None:

@@ -1,20 +1,24 @@
 """What SSH and the queues have in common: a scheduler in this process, and workers that a script starts elsewhere."""
 
 import importlib.util
+import re
 import shlex
 import shutil
-import socket
 from contextlib import ExitStack
 from typing import Any
 
 from dmckp.errors import InputError
-from dmckp.runtime.clusters import tuning
+from dmckp.runtime.clusters import addresses, certificate, tuning
 from dmckp.runtime.clusters.profile import Profile
 
 # Connecting a datagram socket sends nothing; it only picks the route.
 _PRINT_ROUTE = (
     "import socket, sys; s = socket.socket(type=socket.SOCK_DGRAM); s.connect((sys.argv[1], 9)); "
     "print(s.getsockname()[0])"
+)
+# Python's exceptions, the worker's complaints about its flags, and the shell's about the profile's python and setup.
+_ERROR_LINE = re.compile(
+    r"(?m)^(?:[\w.]*Error: .*|\S.*(?:No such file|No module named|not found|Permission denied).*)$"
 )
 
 
@@ -33,19 +37,16 @@ def require_program(profile: Profile, program: str, cure: str) -> None:
 
 
 def new_security(profile: Profile) -> Any:
-    """A key and a certificate for this run alone. Each end of every connection must show them."""
-    from distributed import Security
-
-    return Security.temporary() if profile.tls else None
+    return certificate.new_security() if profile.tls else None
 
 
-def scheduler_options(profile: Profile, default_host: str, started: ExitStack) -> dict[str, Any]:
+def scheduler_options(profile: Profile, host: str, started: ExitStack) -> dict[str, Any]:
     """The scheduler listens on one address, and its dashboard on loopback."""
     import dask
 
     started.enter_context(dask.config.set({"distributed.dashboard.link": "{scheme}://127.0.0.1:{port}/status"}))
     return {
-        "host": _own_address(profile.listen or default_host),
+        "host": addresses.own_address(host),
         "port": 0,
         "protocol": "tls://" if profile.tls else "tcp://",
         "dashboard": True,
@@ -73,20 +74,6 @@ def quote_path(path: str) -> str:
     return "~/" + shlex.quote(path[2:]) if path.startswith("~/") else shlex.quote(path)
 
 
-def _own_address(name: str) -> str:
-    import psutil
-
-    interfaces = {
-        interface: each.address
-        for interface, addresses in psutil.net_if_addrs().items()
-        for each in reversed(addresses)
-        if each.family == socket.AF_INET
-    }
-    try:
-        with socket.create_server((interfaces.get(name, name), 0)) as trial:
-            return trial.getsockname()[0]
-    except (OSError, TypeError) as error:
-        raise InputError(
-            f"The scheduler cannot listen on {name} ({error}). In the profile, set listen to the address or the "
-            f"interface by which workers reach this machine. Its interfaces: {', '.join(interfaces)}."
-        ) from None
+def errors_in(log: str) -> str:
+    """A worker's last errors, without their tracebacks. Dask wraps the cause in others, so one is not enough."""
+    return "; ".join(list(dict.fromkeys(line.strip() for line in _ERROR_LINE.findall(log)))[-4:])

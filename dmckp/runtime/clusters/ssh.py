@@ -9,12 +9,14 @@ import logging
 import os
 import shlex
 import subprocess
+import tempfile
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
-from dmckp.errors import InputError
+from dmckp.errors import DmckpError, InputError
 from dmckp.runtime.clusters import remote
 from dmckp.runtime.clusters.profile import Profile
 
@@ -33,9 +35,38 @@ exit
 }}
 """
 _TLS_FLAGS = ' --tls-ca-file "$private/tls.pem" --tls-cert "$private/tls.pem" --tls-key "$private/tls.pem"'
+_LOG_TAIL = 1 << 16  # bytes
 
 
-def start(profile: Profile, started: ExitStack) -> Any:
+class _Session:
+    """One host's ssh, which lasts as long as its workers do."""
+
+    def __init__(self, profile: Profile, host: str, script: str, started: ExitStack) -> None:
+        self.host = host
+        self._log = started.enter_context(tempfile.TemporaryFile())  # noqa: SIM115  # an unread pipe would fill up
+        # In a session of its own, Ctrl-C does not reach ssh before we have stopped the workers.
+        self.process = subprocess.Popen(
+            _bash_on(profile, host),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=self._log,
+            start_new_session=True,
+        )
+        assert self.process.stdin
+        with suppress(BrokenPipeError):  # it has ended already, and `failure` says why
+            self.process.stdin.write(script.encode())
+            self.process.stdin.flush()
+
+    def failure(self) -> str | None:
+        if self.process.poll() is None:
+            return None
+        self._log.seek(max(self._log.seek(0, os.SEEK_END) - _LOG_TAIL, 0))
+        log = self._log.read().decode(errors="replace")
+        reason = remote.errors_in(log) or _last_words(log, self.process.returncode)
+        return f"The workers on {self.host} stopped ({reason})."
+
+
+def start(profile: Profile, started: ExitStack) -> tuple[Any, Callable[[], Iterable[str]]]:
     from distributed import Scheduler, SpecCluster
 
     if not profile.hosts:
@@ -46,27 +77,25 @@ def start(profile: Profile, started: ExitStack) -> Any:
         seen_as = list(threads.map(partial(_check_host, profile), profile.hosts))
     host = min(seen_as, key=lambda address: ipaddress.ip_address(address).is_loopback)
     security = remote.new_security(profile)
-    options = remote.scheduler_options(profile, host, started) | {"security": security}
+    options = remote.scheduler_options(profile, profile.listen or host, started) | {"security": security}
     scheduler = {"cls": Scheduler, "options": options}
     cluster = started.enter_context(SpecCluster(scheduler=scheduler, security=security, silence_logs=logging.CRITICAL))
 
-    script = _worker_script(profile, cluster.scheduler, security).encode()
-    sessions: list[subprocess.Popen[bytes]] = []
+    script = _worker_script(profile, cluster.scheduler, security)
+    sessions: list[_Session] = []
     started.callback(_hang_up, sessions)
-    for host in profile.hosts:
-        # In a session of its own, Ctrl-C does not reach ssh before we have stopped the workers.
-        session = subprocess.Popen(
-            _bash_on(profile, host),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
+    sessions.extend(_Session(profile, host, script, started) for host in profile.hosts)
+    return cluster, partial(_failures, sessions)
+
+
+def _failures(sessions: list[_Session]) -> list[str]:
+    failures = [failure for session in sessions if (failure := session.failure())]
+    if len(failures) == len(sessions):  # no session is started again, so there is nothing to wait for
+        raise DmckpError(
+            f"{' '.join(failures)} No host is left. Check that they can connect to this machine at the profile's "
+            "listen, and run the same command again."
         )
-        sessions.append(session)
-        assert session.stdin
-        session.stdin.write(script)
-        session.stdin.flush()
-    return cluster
+    return failures
 
 
 def _bash_on(profile: Profile, host: str) -> list[str]:
@@ -84,10 +113,14 @@ def _check_host(profile: Profile, host: str) -> str:
     )
     if done.returncode == 0:
         return done.stdout.split()[-1]
-    reason = done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
+    reason = _last_words(done.stderr, done.returncode)
     if done.returncode == 255:  # ssh's own failures
         raise InputError(f"Cannot log in to {host} ({reason}). `ssh {host}` must work without asking anything.")
     raise InputError(f"{host} cannot run dmckp ({reason}). Install it there, and check the profile's python and setup.")
+
+
+def _last_words(log: str, exit_status: int) -> str:
+    return log.strip().rpartition("\n")[2] or f"exit status {exit_status}"
 
 
 def _worker_script(profile: Profile, scheduler: Any, security: Any) -> str:
@@ -101,14 +134,15 @@ def _worker_script(profile: Profile, scheduler: Any, security: Any) -> str:
     )
 
 
-def _hang_up(sessions: list[subprocess.Popen[bytes]]) -> None:
-    for session in sessions:
-        assert session.stdin
+def _hang_up(sessions: list[_Session]) -> None:
+    processes = [session.process for session in sessions]
+    for process in processes:
+        assert process.stdin
         with suppress(BrokenPipeError):
-            session.stdin.close()
-    for session in sessions:
+            process.stdin.close()
+    for process in processes:
         try:
-            session.wait(15)
+            process.wait(15)
         except subprocess.TimeoutExpired:
-            session.kill()
-            session.wait()
+            process.kill()
+            process.wait()
