@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test test-floors lint bench
 
 install: .venv/installed
 
@@ -18,6 +18,18 @@ demo: install
 test: install
 	$(BIN)/python -m dmckp.runtime.warm_up
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+# The same tests, on the lowest release of each dependency that pyproject.toml allows. Use the oldest Python, too.
+test-floors: .floors/installed
+	.floors/bin/python -m dmckp.runtime.warm_up
+	.floors/bin/pytest -n auto --maxprocesses 4
+
+.floors/installed: pyproject.toml
+	$(PYTHON) -m venv --clear .floors
+	.floors/bin/python -m pip install --quiet uv
+	.floors/bin/uv pip install --quiet --python .floors/bin/python --resolution lowest-direct \
+		--editable ".[test,jobqueue,s3]"
+	touch $@
 
 lint: install
 	$(BIN)/ruff check .
