@@ -48,7 +48,7 @@ def fit(
     path: str, table: dict[str, Any], out: Path, runtime: Any, reading: Any, offline: bool, **settings: Any
 ) -> None:
     """Train a model on a table, and write it to a file."""
+    from dmckp.cli.fitting import fit_file
     from dmckp.data.own_table import OwnTable
-    from dmckp.models.commands import fit_file
 
     fit_file(OwnTable(path, reading=reading, **table), out, runtime, **settings)

@@ -129,11 +129,14 @@ class Results:
         lasting = {name: value for name, value in self.manifest.items() if name not in ("work", "runtime", "tables")}
         return fingerprint(lasting, [record["seconds"] for _, record in self.finished])
 
+    def is_reported(self, folder: Path) -> bool:
+        page = folder / "report.html"
+        return page.is_file() and self.stamp.encode() in page.read_bytes()[:1024]
+
     def drop_stale_report(self, folder: Path) -> None:
         """A report of other results must not lie beside these."""
-        page = folder / "report.html"
-        if page.is_file() and self.stamp.encode() not in page.read_bytes()[:1024]:
-            for path in [*report_files(folder), page]:
+        if not self.is_reported(folder):
+            for path in [*report_files(folder), folder / "report.html"]:
                 path.unlink(missing_ok=True)
 
     def write_tables(self, folder: Path) -> None:

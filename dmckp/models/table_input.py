@@ -1,7 +1,7 @@
 """How a model reads tables: its views of the columns, and its support vectors as features."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -116,7 +116,7 @@ class TableInput:
 
     def products(
         self, features: Any, trained: Trained, resources: Resources, diagonals: Any, model: str
-    ) -> Iterator[np.ndarray]:
+    ) -> Iterator[Iterable[np.ndarray]]:
         if diagonals is not None:
             raise InputError("diagonals is for precomputed kernels. Leave it out.")
         (table, unseen), count = self._respelt(features, model), len(trained.support)

@@ -1,7 +1,6 @@
 """report.html, and the folder of its tables and figures."""
 
 import base64
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from dmckp.experiments.results import Results
+from dmckp.experiments.results import Results, report_files
 from dmckp.report import canvas, curves, diagrams, markup, pairs, significance, tables, weights
 from dmckp.report.scores import ScoreTable, score_tables
 from dmckp.report.tables import Table
@@ -37,7 +36,7 @@ Part = Heading | Table | Picture | str
 
 def write_report(results: Results, folder: Path) -> Path:
     """The page holds all that it shows. The files beside it are for papers."""
-    shown, before = [], _linked_files(folder)
+    shown, before = [], report_files(folder)
     with canvas.styled():
         for part in _parts(results):
             image = None
@@ -65,15 +64,9 @@ def write_report(results: Results, folder: Path) -> Path:
         settings=to_json({key: each for key, each in manifest.items() if key != "cells"}, indent=1, ensure_ascii=False),
     )
     files.write_bytes(folder / "report.html", page.encode(errors="replace"))
-    for stale in before - _linked_files(folder):  # an old table must not be taken for a new one
+    for stale in before - report_files(folder):  # an old table must not be taken for a new one
         stale.unlink(missing_ok=True)
     return folder / "report.html"
-
-
-def _linked_files(folder: Path) -> set[Path]:
-    page = folder / "report.html"
-    names = re.findall(rb'<a href="report/(\w[\w.-]*)">', page.read_bytes()) if page.is_file() else []
-    return {folder / "report" / name.decode() for name in names}
 
 
 def _parts(results: Results) -> Iterator[Part]:

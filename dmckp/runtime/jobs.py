@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from dmckp.errors import DmckpError, reason_for
+from dmckp.errors import OUT_OF_MEMORY, DmckpError, reason_for
 from dmckp.runtime.threads import one_thread
 from dmckp.stack import Resources
 
@@ -56,10 +56,7 @@ def run_here(job: Job, resources: Resources) -> Outcome:
 
 def reason(error: BaseException) -> str:
     if isinstance(error, MemoryError):
-        detail = f" ({error})" if str(error) else ""
-        return (
-            f"The memory ran out{detail}. Lower --memory-limit, so that fits work tile by tile, or use fewer --workers."
-        )
+        return OUT_OF_MEMORY
     if isinstance(error, OSError):
         return reason_for(error)
     return str(error) if isinstance(error, DmckpError) else f"{type(error).__name__}: {error}"

@@ -11,8 +11,7 @@ from dmckp.stack import Resources
 
 def test_running_out_of_memory_is_named_with_its_cure():
     outcome = run_here(Job("huge", None, [lambda *_: np.empty(1 << 60, np.uint8)], only), Resources())
-    assert reason(outcome.error).startswith("The memory ran out (Unable to allocate")
-    assert reason(MemoryError()).startswith("The memory ran out. Lower --memory-limit")
+    assert reason(outcome.error).startswith("The machine ran out of memory. Give a lower --memory-limit")
 
 
 def test_a_part_has_one_thread_and_the_callers_setting_comes_back(monkeypatch):
