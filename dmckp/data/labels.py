@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dmckp.data.matching import fold
 from dmckp.errors import InputError
 
 MOST_CLASSES = 1000
@@ -60,11 +61,11 @@ def _check_discrete(classes: np.ndarray, counts: np.ndarray, name: str) -> None:
 def _report_lookalikes(classes: list[Any], name: str) -> None:
     alike = defaultdict(list)
     for label in classes:
-        alike["".join(str(label).split()).casefold()].append(label)
+        alike[fold(str(label)).rstrip(".")].append(label)
     sets = [" and ".join(map(repr, labels)) for labels in alike.values() if len(labels) > 1]
     if sets:
         warnings.warn(
-            f"{name} has labels that differ only by case or spaces: {'; '.join(sets[:5])}. They are taken as "
-            "different classes; if they are one, spell them alike.",
+            f"{name} has labels that differ only by case, spaces or a full stop: {'; '.join(sets[:5])}. They are "
+            "taken as different classes; if they are one, spell them alike.",
             stacklevel=4,
         )

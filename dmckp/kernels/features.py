@@ -14,6 +14,7 @@ from dmckp.settings import fingerprint
 
 MOST_PACKED_COLUMNS = 4096  # wider binary data is multiplied as a sparse matrix
 MOST_QUICK_COLUMNS = 64
+_BLOCK = 2048
 
 
 class Dots(Protocol):
@@ -132,8 +133,8 @@ class Features:
             _count_shared_bits(self._words.take(rows, axis=1), self._words.take(cols, axis=1), counts)
             return counts
         left = self.matrix[as_slice(rows)]
-        product = left @ (left if cols is rows else self.matrix[as_slice(cols)]).T  # BLAS does half of a symmetric one
-        return product.astype(self.dot_dtype).toarray() if sparse.issparse(product) else product
+        right = left if cols is rows else self.matrix[as_slice(cols)]
+        return (left @ right.T).astype(self.dot_dtype).toarray() if sparse.issparse(left) else _dense_dot(left, right)
 
     @cached_property
     def _words(self) -> np.ndarray:
@@ -142,6 +143,18 @@ class Features:
         rows, columns = self.matrix.nonzero()
         np.bitwise_or.at(words, (columns // 8, rows), np.uint8(1) << (columns % 8).astype(np.uint8))
         return words
+
+
+def _dense_dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """left @ rightᵀ in blocks, since Ctrl-C waits for a call of BLAS. Only half of a symmetric one is computed."""
+    product = np.empty((len(left), len(right)))
+    for i in range(0, len(left), _BLOCK):
+        for j in range(0, i + 1 if right is left else len(right), _BLOCK):
+            down, across = slice(i, i + _BLOCK), slice(j, j + _BLOCK)
+            np.matmul(left[down], right[across].T, out=product[down, across])
+            if right is left and j < i:
+                product[across, down] = product[down, across].T
+    return product
 
 
 def as_slice(ids: np.ndarray) -> slice | np.ndarray:

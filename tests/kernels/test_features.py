@@ -89,3 +89,11 @@ def test_a_constant_column_changes_no_kernel(scaling):
 def test_a_missing_number_is_the_training_median():
     table = pd.DataFrame({"a": [1.0, 2.0, 9.0, np.nan, 50.0]})
     assert_array_equal(Encoder.fit(table[:4], RBF(scaling=None)).encode(table).matrix[:, 0], [1, 2, 9, 2, 50])
+
+
+def test_dot_products_in_blocks_are_the_whole_product(monkeypatch):
+    monkeypatch.setattr("dmckp.kernels.features._BLOCK", 7)
+    values, rows = np.random.default_rng(0).normal(size=(30, 5)), np.arange(30)
+    square = Features.from_reals(values).dot(rows, rows)
+    assert np.allclose(square, values @ values.T) and (square == square.T).all()
+    assert np.allclose(Features.from_reals(values).dot(rows, rows[:9]), values @ values[:9].T)

@@ -44,3 +44,9 @@ def test_unseen_values_are_counted_in_one_warning():
 def test_folds_do_not_warn_of_rare_values():
     table = pd.DataFrame({"c": ["red", "blue"] * 9 + ["Red", "green"], "x": np.linspace(0, 0.1, 20)})
     assert MKLClassifierCV(Cs=[10], lams=[0.5], probability=True).fit(table, Y).score(table, Y) == 1
+
+
+@pytest.mark.parametrize("slip", ["WELL", "well.", "ｗｅｌｌ"])
+def test_labels_that_look_alike_are_reported(slip):
+    with pytest.warns(UserWarning, match="labels that differ only by"):
+        MKLClassifier().fit([[k / 3] for k in range(9)], ["ill"] * 4 + ["well"] * 4 + [slip])
