@@ -16,9 +16,9 @@ import pandas as pd
 from sklearn.preprocessing import minmax_scale, normalize
 from sklearn.svm import SVC
 
-from dmckp.data import catalogue
+from dmckp import catalogue
 from dmckp.experiments import experiment
-from dmckp.selection.sweep import Fold
+from dmckp.fitting.sweep import Fold
 
 RANGES = {"unit": (0, 1), "symmetric": (-1, 1)}
 MOST_ROWS_SEARCHED = 250

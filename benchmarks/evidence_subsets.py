@@ -9,13 +9,12 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from dmckp import Conjunctive, Evidence
-from dmckp.data import catalogue
-from dmckp.data.views import View
+from dmckp import Conjunctive, Evidence, catalogue
 from dmckp.experiments.protocols import Protocol
-from dmckp.selection.grid import Grid
+from dmckp.fitting.grid import Grid
 from dmckp.solver import svm
 from dmckp.stack import KernelStack
+from dmckp.views.view import View
 
 SIZES = {"splice": (250, 500, 2000), "kr-vs-kp": (250, 500, 2000), "HIV-1": (250, 500, 2000, 4000)}
 

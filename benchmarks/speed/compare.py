@@ -22,13 +22,13 @@ import numpy as np
 import pandas as pd
 from ours import one_split
 
-from dmckp.data import catalogue
-from dmckp.data.views import View
+from dmckp import catalogue
 from dmckp.kernels import Conjunctive, Features, Polynomial
 from dmckp.learners.measures import squared_radii
 from dmckp.runtime.warm_up import warm_up
 from dmckp.solver import hard_margin
 from dmckp.stack import FeatureSource, KernelStack
+from dmckp.views.view import View
 
 LARGE_SETS = ["flare", "car", "dna-bin", "splice", "kr-vs-kp", "mushroom", "HIV-1", "nursery"]
 MOST_DIFFERENCE = 0.006  # in the test score: near-ties on the validation rows may fall either way

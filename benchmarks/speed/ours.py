@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 from side import CONJUNCTIVE_COSTS, MULTICLASS_COSTS, Timed, serve
 
-from dmckp.data import catalogue
-from dmckp.data.dataset import Dataset
+from dmckp import catalogue
 from dmckp.experiments import experiment, runner
 from dmckp.experiments.plan import make_plan
 from dmckp.experiments.protocols import Protocol
 from dmckp.runtime.options import RuntimeOptions
+from dmckp.views.dataset import Dataset
 
 Data = Mapping[str, np.ndarray]
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dmckp.data.matching import UnseenWarning, match_values
-from dmckp.data.own_table import require_columns
-from dmckp.data.readers import ReadOptions, read_table
 from dmckp.errors import InputError
+from dmckp.io import ReadOptions, read_table
+from dmckp.io.matching import UnseenWarning, match_values
 from dmckp.models.base import BaseMKL
 from dmckp.models.classifier import load_model
 from dmckp.models.table_input import TableInput
 from dmckp.runtime.options import RuntimeOptions
+from dmckp.views.own_table import require_columns
 
 
 def predict_file(

@@ -21,7 +21,7 @@ def datasets() -> None:
 @data_dir_option
 def list_datasets(data_dir: Path | None) -> None:
     """Show each dataset's size, local copy, sources, licence and credit."""
-    from dmckp.data import catalogue
+    from dmckp import catalogue
 
     rows = [["name", "rows", "columns", "classes", "local copy", "sources", "licence", "credit"]]
     for name in catalogue.names():
@@ -47,7 +47,7 @@ def list_datasets(data_dir: Path | None) -> None:
 @click.option("--offline", is_flag=True, help="Download nothing; check the copies at hand.")
 def fetch(names: tuple[str, ...], source: str | None, data_dir: Path | None, offline: bool) -> None:
     """Download and check the datasets NAMES, or all that have a public source."""
-    from dmckp.data import catalogue
+    from dmckp import catalogue
 
     failures = 0
     for outcome in catalogue.fetch(names, source, data_dir, offline):

@@ -49,6 +49,6 @@ def fit(
 ) -> None:
     """Train a model on a table, and write it to a file."""
     from dmckp.cli.fitting import fit_file
-    from dmckp.data.own_table import OwnTable
+    from dmckp.views.own_table import OwnTable
 
     fit_file(OwnTable(path, reading=reading, **table), out, runtime, **settings)

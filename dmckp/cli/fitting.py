@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from dmckp.console import say
-from dmckp.data.own_table import OwnTable, table_name
 from dmckp.kernels import Family
 from dmckp.learners import Learner
 from dmckp.models import model_file
@@ -16,6 +15,7 @@ from dmckp.models.tuning import MKLClassifierCV
 from dmckp.runtime.connect import open_pool
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings import check_choice
+from dmckp.views.own_table import OwnTable, table_name
 
 
 def fit_file(

@@ -38,7 +38,7 @@ _READING = {
 
 
 def _reading(**flags: Any) -> Any:
-    from dmckp.data.readers import ReadOptions
+    from dmckp.io import ReadOptions
 
     return ReadOptions(**flags)
 
@@ -60,7 +60,7 @@ def lookup_flags(command: Command) -> Command:
     """For commands that take a dataset's name or a table."""
 
     def lookup(**flags: Any) -> Any:
-        from dmckp.data.naming import Lookup
+        from dmckp.catalogue.lookup import Lookup
 
         return Lookup(reading=_reading(**{name: flags.pop(name) for name in _READING}), **flags)
 

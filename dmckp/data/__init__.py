@@ -1,1 +1,1 @@
-"""Table readers, encoders and the dataset catalogue."""
+"""The names under which programs import from `dmckp.io` and `dmckp.catalogue`."""

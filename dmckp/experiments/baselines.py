@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dmckp.data.dataset import Dataset
-from dmckp.data.views import View, take_rows
 from dmckp.errors import InputError
 from dmckp.experiments.cell import Cell, Steps, tested
 from dmckp.experiments.kernel_set import table_fingerprint
+from dmckp.fitting.search import Choice, only
+from dmckp.fitting.sweep import Fold
 from dmckp.kernels import RBF
 from dmckp.runtime.jobs import Job
-from dmckp.selection.decomposition import Tally, binary_tasks
-from dmckp.selection.metrics import METRICS
-from dmckp.selection.search import Choice, only
-from dmckp.selection.sweep import Fold
 from dmckp.settings import check_choice, code_behind
 from dmckp.stack import Resources
+from dmckp.tasks.decomposition import Tally, binary_tasks
+from dmckp.tasks.metrics import METRICS
+from dmckp.views.dataset import Dataset
+from dmckp.views.view import View, take_rows
 
 
 @dataclass(frozen=True)

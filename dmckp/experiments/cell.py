@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from dmckp.data.dataset import Dataset
 from dmckp.experiments.protocols import Split
+from dmckp.fitting.search import Choice
 from dmckp.runtime.jobs import Job
-from dmckp.selection.decomposition import Tally
-from dmckp.selection.metrics import METRICS, UNRESOLVED, is_unresolved
-from dmckp.selection.search import Choice
 from dmckp.settings import fingerprint
 from dmckp.stack import Resources
+from dmckp.tasks.decomposition import Tally
+from dmckp.tasks.metrics import METRICS, UNRESOLVED, is_unresolved
+from dmckp.views.dataset import Dataset
 
 ALGORITHMS = 1  # raise this when a change alters results, so that stored ones are not reused
 Steps = Generator[list[Job], list[Any], Any]  # yields jobs, and is sent their values

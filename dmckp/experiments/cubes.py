@@ -3,17 +3,17 @@
 from contextlib import suppress
 from typing import Any
 
+from dmckp.catalogue.lookup import Lookup
 from dmckp.cube import cache
 from dmckp.cube.build import Blueprint
 from dmckp.cube.store import Cube
-from dmckp.data.automatic import choose_family, feature_columns
-from dmckp.data.dataset import Dataset
-from dmckp.data.naming import Lookup
-from dmckp.data.views import View
 from dmckp.errors import DmckpError, InputError
 from dmckp.experiments import experiment
 from dmckp.kernels import Family, Features
 from dmckp.kernels.family import DirectFamily
+from dmckp.views.automatic import choose_family, feature_columns
+from dmckp.views.dataset import Dataset
+from dmckp.views.view import View
 
 
 def blueprint_for(dataset: Dataset, kind: str, settings: dict[str, Any], cache_url: str) -> Blueprint:

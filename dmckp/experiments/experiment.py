@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dmckp.data import catalogue
-from dmckp.data.dataset import Dataset
-from dmckp.data.own_table import OwnTable, table_name
-from dmckp.data.readers import ReadOptions
+from dmckp import catalogue
 from dmckp.errors import InputError, unknown
 from dmckp.experiments.protocols import Protocol
 from dmckp.experiments.study import Study
-from dmckp.selection.grid import Grid
+from dmckp.fitting.grid import Grid
+from dmckp.io import ReadOptions
 from dmckp.settings import check_choice, check_number
 from dmckp.stack.resources import SOLVERS
+from dmckp.views.dataset import Dataset
+from dmckp.views.own_table import OwnTable, table_name
 
 SUITES = Path(__file__).parent / "suites"
 

@@ -9,16 +9,16 @@ import numpy as np
 from dmckp.experiments.cell import Cell, Steps, tested
 from dmckp.experiments.kernel_set import KernelSet
 from dmckp.experiments.methods import Method
+from dmckp.fitting import radius_margin
+from dmckp.fitting.grid import Grid
+from dmckp.fitting.path import Recipe
+from dmckp.fitting.problem import Problem
+from dmckp.fitting.search import TASK_SECONDS, Search, in_runs, refit_groups, refit_seconds
+from dmckp.fitting.sweep import Fold, Swept, merge, score, sweep
 from dmckp.runtime.jobs import Job
-from dmckp.selection import radius_margin
-from dmckp.selection.decomposition import BinaryTask, binary_tasks
-from dmckp.selection.grid import Grid
-from dmckp.selection.metrics import METRICS
-from dmckp.selection.path import Recipe
-from dmckp.selection.problem import Problem
-from dmckp.selection.search import TASK_SECONDS, Search, in_runs, refit_groups, refit_seconds
-from dmckp.selection.sweep import Fold, Swept, merge, score, sweep
 from dmckp.stack import Resources
+from dmckp.tasks.decomposition import BinaryTask, binary_tasks
+from dmckp.tasks.metrics import METRICS
 
 _DEPTHS_PER_ROUND = 4  # the heuristic measures so many depths before it looks whether to stop
 

@@ -7,15 +7,15 @@ import pandas as pd
 
 from dmckp.cube.build import Blueprint
 from dmckp.cube.sources import source_for
-from dmckp.data.dataset import Dataset
-from dmckp.data.views import View
+from dmckp.fitting.problem import FixedKernels, Problem, RefittedKernels
 from dmckp.kernels import Family
 from dmckp.kernels.family import DirectFamily
 from dmckp.runtime.jobs import Job
 from dmckp.runtime.options import RuntimeOptions
-from dmckp.selection.problem import FixedKernels, Problem, RefittedKernels
 from dmckp.settings import code_behind, fingerprint, to_json
 from dmckp.stack import source_of
+from dmckp.views.dataset import Dataset
+from dmckp.views.view import View
 
 
 class KernelSet:

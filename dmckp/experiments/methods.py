@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from dmckp.fitting.grid import Grid
+from dmckp.fitting.path import Recipe
 from dmckp.kernels import RBF, Dealt, Family, Polynomial
 from dmckp.learners import Average, EasyMKL, Learner
-from dmckp.selection.grid import Grid
-from dmckp.selection.path import Recipe
 
 PAPER_DEPTH = 30
 

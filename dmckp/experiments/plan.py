@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 
 from dmckp import console
-from dmckp.data.automatic import choose_family, feature_columns
-from dmckp.data.catalogue import DatasetUnavailable, NoPublicSource
-from dmckp.data.dataset import Dataset
+from dmckp.catalogue import DatasetUnavailable, NoPublicSource
 from dmckp.errors import InputError
 from dmckp.experiments.baselines import Baseline, BaselineCell
 from dmckp.experiments.cell import Cell
@@ -22,11 +20,13 @@ from dmckp.experiments.experiment import Experiment
 from dmckp.experiments.kernel_cell import KernelCell
 from dmckp.experiments.kernel_set import KernelSet, table_fingerprint
 from dmckp.experiments.study import Study
+from dmckp.fitting.doubts import repeated_rows
 from dmckp.kernels import Family, Polynomial, Spectrum
 from dmckp.runtime.options import RuntimeOptions
-from dmckp.selection.doubts import repeated_rows
 from dmckp.settings import to_json
 from dmckp.version import __version__
+from dmckp.views.automatic import choose_family, feature_columns
+from dmckp.views.dataset import Dataset
 
 _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "scikit-learn", "dask", "distributed", "zarr", "xarray", "cvxopt")
 

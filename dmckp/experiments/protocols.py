@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmckp.data.dataset import Dataset
 from dmckp.errors import InputError
-from dmckp.selection.sweep import Fold
+from dmckp.fitting.sweep import Fold
 from dmckp.settings import check_choice, check_number
+from dmckp.views.dataset import Dataset
 
 
 class Split(NamedTuple):

@@ -13,9 +13,9 @@ import pandas as pd
 from dmckp.errors import InputError
 from dmckp.experiments.journal import FORMAT_VERSION, JOURNAL, OWN_FILES, check_version, read_entries
 from dmckp.runtime import files
-from dmckp.selection.decomposition import BinaryTask
 from dmckp.settings import fingerprint, to_json
 from dmckp.spreadsheet import to_csv
+from dmckp.tasks.decomposition import BinaryTask
 
 NAME = ["dataset", "method", "decomposition", "split"]
 PARAMS = ["C", "lam", "degree", "depth", "gamma", "settings"]

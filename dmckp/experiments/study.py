@@ -8,13 +8,13 @@ from dmckp.errors import InputError
 from dmckp.experiments.baselines import BASELINES, Baseline
 from dmckp.experiments.methods import METHODS, Method, learning_by
 from dmckp.experiments.protocols import Protocol
+from dmckp.fitting.grid import Grid
+from dmckp.fitting.machine import MACHINES
 from dmckp.kernels import Family
 from dmckp.learners import Learner
-from dmckp.selection.decomposition import DECOMPOSITIONS
-from dmckp.selection.grid import Grid
-from dmckp.selection.machine import MACHINES
-from dmckp.selection.metrics import METRICS
 from dmckp.settings import check_choice
+from dmckp.tasks.decomposition import DECOMPOSITIONS
+from dmckp.tasks.metrics import METRICS
 
 _FILE_NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
 

@@ -16,6 +16,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from dmckp.errors import ConvergenceWarning, InputError
+from dmckp.fitting.machine import MACHINES
+from dmckp.fitting.path import Recipe
+from dmckp.fitting.problem import Problem
+from dmckp.fitting.sweep import Fold, Swept, sweep
 from dmckp.kernels import Family
 from dmckp.learners import EasyMKL, Learner
 from dmckp.models import model_file, targets
@@ -26,15 +30,11 @@ from dmckp.models.table_input import Automatic, TableInput
 from dmckp.runtime.connect import pool_on
 from dmckp.runtime.jobs import Job, Pool
 from dmckp.runtime.options import RuntimeOptions, resources_within
-from dmckp.selection.calibration import Calibration, calibrate
-from dmckp.selection.decomposition import DECOMPOSITIONS, BinaryTask, Tally, binary_tasks
-from dmckp.selection.machine import MACHINES
-from dmckp.selection.path import Recipe
-from dmckp.selection.problem import Problem
-from dmckp.selection.sweep import Fold, Swept, sweep
 from dmckp.settings import check_choice
 from dmckp.stack import Resources
 from dmckp.stack.resources import SOLVERS
+from dmckp.tasks.calibration import Calibration, calibrate
+from dmckp.tasks.decomposition import DECOMPOSITIONS, BinaryTask, Tally, binary_tasks
 
 PREDICTION_MEMORY = 512 << 20
 MOST_NODES = 100_000  # of a search for rules: some seconds

@@ -7,6 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from dmckp.errors import InputError
+from dmckp.fitting.path import Recipe
+from dmckp.fitting.problem import Problem
 from dmckp.learners import Learner
 from dmckp.models import model_file
 from dmckp.models.base import BaseMKL, Chosen
@@ -14,11 +16,9 @@ from dmckp.models.machines import Trained
 from dmckp.models.precomputed import MatrixInput
 from dmckp.models.table_input import TableInput
 from dmckp.runtime.jobs import Pool
-from dmckp.selection.calibration import Calibration
-from dmckp.selection.decomposition import BinaryTask
-from dmckp.selection.path import Recipe
-from dmckp.selection.problem import Problem
 from dmckp.settings import check_number
+from dmckp.tasks.calibration import Calibration
+from dmckp.tasks.decomposition import BinaryTask
 
 SEARCH = ("scoring_", "cv_results_", "best_index_", "best_params_", "best_score_")
 

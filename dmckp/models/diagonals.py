@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import linalg
 
-from dmckp.data.matrices import rounding_of
+from dmckp.io.matrices import rounding_of
 
 MOST_LANDMARKS = 1000
 

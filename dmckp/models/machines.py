@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from dmckp.fitting.path import Recipe, train_path
+from dmckp.fitting.problem import Problem
+from dmckp.fitting.search import refit_groups, refit_seconds
+from dmckp.fitting.sweep import task_stacks
 from dmckp.runtime.jobs import Job
-from dmckp.selection.decomposition import BinaryTask
-from dmckp.selection.path import Recipe, train_path
-from dmckp.selection.problem import Problem
-from dmckp.selection.search import refit_groups, refit_seconds
-from dmckp.selection.sweep import task_stacks
 from dmckp.stack import KernelStack, Resources
+from dmckp.tasks.decomposition import BinaryTask
 
 
 @dataclass

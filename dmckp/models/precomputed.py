@@ -11,12 +11,12 @@ import numpy as np
 
 from dmckp.cube.opening import cube_behind, finished_cube
 from dmckp.cube.sources import stored_source
-from dmckp.data.matrices import check_finite, checked_kernels, open_matrices
 from dmckp.errors import InputError
+from dmckp.fitting.problem import FixedKernels
+from dmckp.io.matrices import check_finite, checked_kernels, open_matrices
 from dmckp.kernels.features import inverse_root
 from dmckp.models.diagonals import Diagonal
 from dmckp.models.machines import Trained
-from dmckp.selection.problem import FixedKernels
 from dmckp.settings import Settings, check_choice
 from dmckp.stack import ArraySource, Resources, Source
 from dmckp.stack.sources import NormalisedSource, numbered

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from dmckp.data.columns import spell
 from dmckp.errors import InputError
+from dmckp.io.columns import spell
 from dmckp.kernels import Conjunctive, Features
 from dmckp.models.machines import Trained
 from dmckp.models.rule_search import Found, RuleSearch

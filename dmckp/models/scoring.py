@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from dmckp.errors import unknown
-from dmckp.selection.calibration import calibrate
-from dmckp.selection.decomposition import Tally
-from dmckp.selection.metrics import METRICS, Metric, neg_log_loss
+from dmckp.tasks.calibration import calibrate
+from dmckp.tasks.decomposition import Tally
+from dmckp.tasks.metrics import METRICS, Metric, neg_log_loss
 
 
 def metric_for(scoring: Any, classes: np.ndarray) -> Metric:

@@ -9,21 +9,21 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from dmckp.data.automatic import choose_family, feature_columns
-from dmckp.data.columns import is_numeric
-from dmckp.data.matching import Category, match_names, respell, warn_unseen
-from dmckp.data.own_table import column_kinds, require_columns
-from dmckp.data.readers import Conventions
-from dmckp.data.selectors import column_positions
-from dmckp.data.tables import as_pandas, as_table
-from dmckp.data.views import View, stack_of, take_rows
 from dmckp.errors import InputError
+from dmckp.fitting.problem import FixedKernels, RefittedKernels
+from dmckp.io import Conventions
+from dmckp.io.columns import is_numeric
+from dmckp.io.matching import Category, match_names, respell, warn_unseen
 from dmckp.kernels import Conjunctive, Family, Features
 from dmckp.kernels.family import TextFamily
 from dmckp.models.machines import Trained
-from dmckp.selection.problem import FixedKernels, RefittedKernels
 from dmckp.settings import Settings, check_choice
 from dmckp.stack import Resources
+from dmckp.views.automatic import choose_family, feature_columns
+from dmckp.views.own_table import column_kinds, require_columns
+from dmckp.views.selectors import column_positions
+from dmckp.views.tables import as_pandas, as_table
+from dmckp.views.view import View, stack_of, take_rows
 
 _BATCH = 8192  # rows that are predicted at once
 

@@ -8,10 +8,10 @@ import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.utils import column_or_1d
 
-from dmckp.data.labels import encode_labels
 from dmckp.errors import InputError, unknown
-from dmckp.selection.sweep import Fold
+from dmckp.fitting.sweep import Fold
 from dmckp.settings import as_python
+from dmckp.tasks.labels import encode_labels
 
 DEFAULT_FOLDS = 5
 

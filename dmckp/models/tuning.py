@@ -9,16 +9,16 @@ import numpy as np
 from scipy.stats import rankdata
 
 from dmckp.errors import ConvergenceWarning, InputError
+from dmckp.fitting import doubts
+from dmckp.fitting.grid import Grid
+from dmckp.fitting.problem import Problem
+from dmckp.fitting.search import Choice, Search
+from dmckp.fitting.sweep import Fold
 from dmckp.learners import Learner
 from dmckp.models.base import BaseMKL, Chosen
 from dmckp.models.scoring import metric_for
 from dmckp.runtime.jobs import Pool
-from dmckp.selection import doubts
-from dmckp.selection.decomposition import binary_tasks
-from dmckp.selection.grid import Grid
-from dmckp.selection.problem import Problem
-from dmckp.selection.search import Choice, Search
-from dmckp.selection.sweep import Fold
+from dmckp.tasks.decomposition import binary_tasks
 
 _RARE = 1 / 3  # of the largest class
 

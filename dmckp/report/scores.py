@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dmckp.experiments.results import NAME, Results
-from dmckp.selection.decomposition import DECOMPOSITIONS
+from dmckp.tasks.decomposition import DECOMPOSITIONS
 
 
 @dataclass

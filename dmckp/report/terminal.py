@@ -8,10 +8,10 @@ from rich.text import Text
 
 from dmckp import console
 from dmckp.experiments.results import Results
+from dmckp.fitting.doubts import constant_score
 from dmckp.report.scores import score_tables
 from dmckp.report.tables import Entry, score_parts
-from dmckp.selection.doubts import constant_score
-from dmckp.selection.metrics import METRICS
+from dmckp.tasks.metrics import METRICS
 
 
 def print_summary(results: Results) -> None:

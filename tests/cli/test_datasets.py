@@ -1,8 +1,8 @@
 import pytest
 from click.testing import CliRunner
 
+from dmckp import catalogue
 from dmckp.cli.datasets import datasets
-from dmckp.data import catalogue
 from dmckp.errors import InputError
 
 

@@ -10,11 +10,11 @@ import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_array_equal
 
-from dmckp import InputError, open_cube
+from dmckp import InputError, catalogue, open_cube
+from dmckp.catalogue import download_cache
 from dmckp.cli import main
 from dmckp.cube import upkeep, usage
 from dmckp.cube.store import Cube
-from dmckp.data import catalogue, download_cache
 from dmckp.runtime import files, parcel
 from dmckp.runtime.options import RuntimeOptions
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dmckp.data import catalogue
-from dmckp.data.catalogue import DatasetUnavailable, NoPublicSource
-from dmckp.data.mirror import WHEELS
+from dmckp import catalogue
+from dmckp.catalogue import DatasetUnavailable, NoPublicSource
+from dmckp.catalogue.mirror import WHEELS
 from dmckp.errors import InputError
 
 REAL_DATA = os.environ.get("DMCKP_DATA")
@@ -84,7 +84,7 @@ def test_a_mistyped_data_folder_is_bad_input(tmp_path):
 
 def test_loading_imports_neither_scikit_learn_nor_pooch():
     script = (
-        "import sys; from dmckp.data import catalogue; catalogue.load('tic-tac-toe', offline=True);"
+        "import sys; from dmckp import catalogue; catalogue.load('tic-tac-toe', offline=True);"
         "print(sorted({'sklearn', 'pooch'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from dmckp.data import catalogue, cooldown, download
-from dmckp.data.catalogue import DatasetUnavailable
-from dmckp.data.entries import Entry, File, Recipe
+from dmckp import catalogue
+from dmckp.catalogue import DatasetUnavailable, cooldown, download
+from dmckp.catalogue.entries import Entry, File, Recipe
 
 ROWS = b"a,no\nb,yes\nb,yes\n"
 SILENCE = object()

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dmckp.data import catalogue
-from dmckp.data.generated import generate
+from dmckp import catalogue
+from dmckp.catalogue.generated import generate
 
 
 @pytest.mark.parametrize(

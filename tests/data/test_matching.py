@@ -2,7 +2,7 @@
 
 import pytest
 
-from dmckp.data.matching import match_names, match_values
+from dmckp.io.matching import match_names, match_values
 from dmckp.spreadsheet import as_text
 
 

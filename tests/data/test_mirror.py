@@ -7,10 +7,10 @@ import zipfile
 
 import pytest
 
-from dmckp.data import catalogue, cooldown, download_cache, mirror
-from dmckp.data.catalogue import DatasetUnavailable
-from dmckp.data.entries import parse_entries
-from dmckp.data.unavailable import SourceFailed
+from dmckp import catalogue
+from dmckp.catalogue import DatasetUnavailable, cooldown, download_cache, mirror
+from dmckp.catalogue.entries import parse_entries
+from dmckp.catalogue.unavailable import SourceFailed
 
 needs_pip = pytest.mark.skipif(importlib.util.find_spec("pip") is None, reason="needs pip")
 

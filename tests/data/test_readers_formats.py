@@ -14,8 +14,8 @@ import pytest
 from click.testing import CliRunner
 
 from dmckp.cli.reader_flags import reader_flags
-from dmckp.data.readers import ReadOptions, read_table
 from dmckp.errors import InputError
+from dmckp.io import ReadOptions, read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

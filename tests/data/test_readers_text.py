@@ -7,8 +7,8 @@ import warnings
 import numpy as np
 import pytest
 
-from dmckp.data.readers import ReadOptions, limits, read_table
 from dmckp.errors import InputError
+from dmckp.io import ReadOptions, limits, read_table
 
 CLEAN = """\
 size,mass,colour,kind

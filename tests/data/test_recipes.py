@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from dmckp.data.entries import Entry, File, Recipe
-from dmckp.data.recipes import missing_files, read_copy
-from dmckp.data.unavailable import SourceFailed
+from dmckp.catalogue.entries import Entry, File, Recipe
+from dmckp.catalogue.recipes import missing_files, read_copy
+from dmckp.catalogue.unavailable import SourceFailed
 
 LETTERS = Entry("toy", "toy", "", "", 3, ("u", "v"), {"no": 1, "yes": 2}, categories=4)
 NUMBERS = replace(LETTERS, categories=None)

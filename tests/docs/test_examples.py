@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from dmckp import catalogue
 from dmckp.cli import main
-from dmckp.data import catalogue
 from dmckp.kernels import Family
 from dmckp.learners import Learner
 

@@ -6,8 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from dmckp import InputError
-from dmckp.data import catalogue
+from dmckp import InputError, catalogue
 from dmckp.experiments.experiment import Study
 from dmckp.experiments.protocols import Protocol
 from dmckp.report.page import write_report

@@ -7,8 +7,8 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import StratifiedKFold
 
 from dmckp import InputError
-from dmckp.data.dataset import Dataset
 from dmckp.experiments.protocols import Protocol
+from dmckp.views.dataset import Dataset
 
 
 def dataset(sizes, **more):

@@ -12,16 +12,15 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from dmckp import EasyMKL, InputError
-from dmckp.data import catalogue
-from dmckp.data.dataset import Dataset
+from dmckp import EasyMKL, InputError, catalogue
 from dmckp.experiments import experiment, runner
 from dmckp.experiments.experiment import Experiment, Study
 from dmckp.experiments.journal import open_journal
 from dmckp.experiments.plan import make_plan
 from dmckp.experiments.protocols import Protocol
+from dmckp.fitting.grid import Grid
 from dmckp.runtime.options import RuntimeOptions
-from dmckp.selection.grid import Grid
+from dmckp.views.dataset import Dataset
 from tests import oracles
 
 GRID = Grid(C=[1, 16], lam=[0, 0.5], gamma=[0.5, 4])

@@ -10,8 +10,8 @@ from scipy import sparse
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from dmckp import RBF, Conjunctive, InputError, Polynomial
-from dmckp.data.encoding import Encoder
 from dmckp.kernels import Features
+from dmckp.views.encoding import Encoder
 from tests import oracles
 
 

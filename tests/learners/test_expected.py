@@ -9,12 +9,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dmckp import RMKL, Conjunctive, EasyMKL, Polynomial
-from dmckp.data import catalogue
-from dmckp.data.views import View, stack_of
+from dmckp import RMKL, Conjunctive, EasyMKL, Polynomial, catalogue
 from dmckp.learners.learner import TINY_MARGIN
 from dmckp.solver import enclosing_ball, hard_margin
 from dmckp.stack import Resources
+from dmckp.views.view import View, stack_of
 
 EXPECTED = json.loads((Path(__file__).parents[1] / "expected.json").read_text(encoding="utf-8"))
 FAMILIES = {

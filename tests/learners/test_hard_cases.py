@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from dmckp import RMKL, Average, Conjunctive, EasyMKL, Polynomial
+from dmckp.fitting.path import ONE_CLASS, ZERO_ROWS, Recipe, train_path
 from dmckp.kernels import Features
 from dmckp.learners.learner import NO_SIGNAL, OVERLAP
-from dmckp.selection.path import ONE_CLASS, ZERO_ROWS, Recipe, train_path
 from dmckp.stack import FeatureSource, KernelStack, Resources
 from tests import oracles
 

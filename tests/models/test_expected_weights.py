@@ -9,8 +9,7 @@ import pytest
 from sklearn.datasets import load_iris, load_wine
 from sklearn.preprocessing import minmax_scale
 
-from dmckp import Conjunctive, EasyMKL, MKLClassifier, Polynomial
-from dmckp.data import catalogue
+from dmckp import Conjunctive, EasyMKL, MKLClassifier, Polynomial, catalogue
 
 EXPECTED = json.loads((Path(__file__).parents[1] / "expected.json").read_text())
 

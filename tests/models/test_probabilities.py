@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 
 from dmckp import MKLClassifier, MKLClassifierCV, load_model
-from dmckp.selection.calibration import calibrate, log_losses
+from dmckp.tasks.calibration import calibrate, log_losses
 
 GRID = {"Cs": [0.1, 10], "lams": [0.1, 1]}
 

@@ -9,9 +9,8 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dmckp import Conjunctive, EasyMKL, InputError, MKLClassifier
+from dmckp import Conjunctive, EasyMKL, InputError, MKLClassifier, catalogue
 from dmckp.cli import main
-from dmckp.data import catalogue
 from tests import oracles
 
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from dmckp import MKLClassifier, MKLClassifierCV
-from dmckp.data.matching import UnseenWarning
+from dmckp.io.matching import UnseenWarning
 
-pytestmark = pytest.mark.filterwarnings("error::dmckp.data.matching.UnseenWarning")
+pytestmark = pytest.mark.filterwarnings("error::dmckp.io.matching.UnseenWarning")
 Y = ["a", "b"] * 10
 
 

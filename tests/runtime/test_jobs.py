@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import numpy as np
 import threadpoolctl
 
+from dmckp.fitting.search import only
 from dmckp.runtime import threads
 from dmckp.runtime.jobs import Job, reason, run_here, run_part
-from dmckp.selection.search import only
 from dmckp.stack import Resources
 
 

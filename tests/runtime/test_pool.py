@@ -9,10 +9,10 @@ from distributed import Client, LocalCluster
 
 from dmckp import RMKL, Average, EasyMKL, MKLClassifier
 from dmckp.errors import DmckpError
+from dmckp.fitting.search import only
 from dmckp.runtime.dask_pool import DaskPool
 from dmckp.runtime.jobs import Job, reason
 from dmckp.runtime.watch import Watch
-from dmckp.selection.search import only
 from dmckp.stack import Resources
 
 

@@ -8,11 +8,11 @@ import pytest
 from distributed import Client, LocalCluster, Worker, get_worker
 
 from dmckp.errors import DmckpError
+from dmckp.fitting.search import only
 from dmckp.runtime import admission, watch
 from dmckp.runtime.dask_pool import DaskPool
 from dmckp.runtime.jobs import Job
 from dmckp.runtime.watch import Watch
-from dmckp.selection.search import only
 from dmckp.stack import Resources
 
 LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}

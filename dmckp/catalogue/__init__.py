@@ -1,0 +1,137 @@
+"""The benchmark datasets by name: which there are, and where to look for each, in which order."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from dmckp.catalogue import download_cache
+from dmckp.catalogue.bundled import read_bundled
+from dmckp.catalogue.entries import Entry, declared_entries
+from dmckp.catalogue.generated import generate
+from dmckp.catalogue.recipes import checked_dataset, missing_files, read_copy
+from dmckp.catalogue.unavailable import DatasetUnavailable, NoPublicSource, SourceFailed
+from dmckp.errors import InputError, unknown
+from dmckp.runtime.files import local_path
+from dmckp.views.dataset import Dataset
+
+__all__ = ["DatasetUnavailable", "Entry", "NoPublicSource", "entry", "fetch", "load", "local_copy", "names"]
+
+REMOTE_SOURCES = ("upstream", "mirror")
+
+
+def names() -> list[str]:
+    """The name of every dataset in the catalogue."""
+    return list(declared_entries())
+
+
+def entry(name: str) -> Entry:
+    """A dataset's credit, licence, shape and class counts. Reads no data."""
+    if name not in declared_entries():
+        raise unknown("dataset", name, names())
+    return declared_entries()[name]
+
+
+def load(name: str, data_dir: Path | None = None, offline: bool = False) -> Dataset:
+    """The first copy found in `data_dir` (else $DMCKP_DATA), the download cache, upstream or the mirror."""
+    wanted = entry(name)
+    if wanted.recipe is None and not wanted.built_in:
+        raise NoPublicSource(f"{name} has no public source. {wanted.credit}.")
+    data_dir = _data_dir(data_dir) if wanted.recipe else None
+    if data_dir and _is_in(data_dir, wanted):
+        return _read_data_dir(wanted, data_dir)
+    if wanted.built_in:
+        features, labels = generate(name) if wanted.built_in == "generated" else read_bundled(name)
+        return checked_dataset(wanted, features, labels, wanted.built_in)
+    return _cached_or_downloaded(wanted, wanted.sources, data_dir, offline)
+
+
+def fetch(
+    wanted: Sequence[str], source: str | None = None, data_dir: Path | None = None, offline: bool = False
+) -> Iterator[Dataset | DatasetUnavailable]:
+    """Make datasets ready for offline use, yielding each or its failure. No names means all public ones."""
+    if source is not None and source not in REMOTE_SOURCES:
+        raise unknown("source", source, REMOTE_SOURCES)
+    entries = [entry(name) for name in wanted] or [each for each in declared_entries().values() if each.sources]
+    for each in entries:
+        try:
+            if source and each.recipe and not each.built_in:
+                yield _fetch_from(source, each, _data_dir(data_dir), offline)
+            else:
+                yield load(each.name, data_dir, offline)
+        except DatasetUnavailable as failure:
+            yield failure
+
+
+def local_copy(name: str, data_dir: Path | None = None) -> str | None:
+    """The origin of the copy that `load` would try without the network, if any. The copy is not checked."""
+    wanted, data_dir = entry(name), _data_dir(data_dir)
+    if data_dir and _is_in(data_dir, wanted):
+        return "data-dir"
+    cached = (source for source in wanted.sources if download_cache.is_cached(wanted, source))
+    return wanted.built_in or next(cached, None)
+
+
+def _data_dir(given: Path | None) -> Path | None:
+    chosen = given or os.environ.get("DMCKP_DATA")
+    if not chosen:
+        return None
+    setting = "--data-dir" if given else "DMCKP_DATA"
+    folder = local_path(chosen, setting)
+    if not folder.is_dir():
+        raise InputError(f"{setting} names {folder}, which is not a folder. Correct it, or leave it out.")
+    return folder
+
+
+def _is_in(data_dir: Path, wanted: Entry) -> bool:
+    return wanted.recipe is not None and not missing_files(wanted.recipe, data_dir / wanted.folder)
+
+
+def _read_data_dir(wanted: Entry, data_dir: Path) -> Dataset:
+    assert wanted.recipe is not None
+    try:
+        return read_copy(wanted, wanted.recipe, data_dir / wanted.folder, "data-dir")
+    except SourceFailed as mismatch:
+        # The user chose this copy, so another must not take its place in silence.
+        raise DatasetUnavailable(
+            f"{wanted.name} is damaged or is another dataset: {mismatch}. "
+            "Replace the file, or remove it so that another source is tried."
+        ) from None
+
+
+def _fetch_from(source: str, wanted: Entry, data_dir: Path | None, offline: bool) -> Dataset:
+    if source not in wanted.sources:
+        raise _unavailable(wanted, data_dir, [f"{source}: it has no copy"])
+    dataset = _cached_or_downloaded(wanted, [source], data_dir, offline)
+    for other in set(REMOTE_SOURCES) - {source}:
+        download_cache.discard(wanted, other)  # so that later runs read the copy that was asked for
+    return dataset
+
+
+def _cached_or_downloaded(wanted: Entry, sources: Sequence[str], data_dir: Path | None, offline: bool) -> Dataset:
+    reasons = []
+    for source in sources:
+        try:
+            if download_cache.is_cached(wanted, source):
+                return download_cache.read_cached(wanted, source)
+        except SourceFailed as failure:
+            reasons.append(f"download cache: {failure}")
+    for source in sources:
+        try:
+            return download_cache.download(wanted, source, offline)
+        except SourceFailed as failure:
+            reasons.append(f"{source}: {failure}")
+    raise _unavailable(wanted, data_dir, reasons)
+
+
+def _unavailable(wanted: Entry, data_dir: Path | None, reasons: list[str]) -> DatasetUnavailable:
+    assert wanted.recipe is not None
+    files = [file.name for file in wanted.recipe.files]
+    if data_dir:
+        folder = data_dir / wanted.folder
+        missing = missing_files(wanted.recipe, folder)
+        cure = f"Put {', '.join(missing)} in {folder}." if missing else f"Runs will use the copy in {folder}."
+    else:
+        cure = f"Put {', '.join(files)} in DIR/{wanted.folder} and pass --data-dir DIR."
+    urls = dict.fromkeys(file.url for file in wanted.recipe.files if file.url)
+    published = f" Published at {' '.join(urls)}" if urls else ""
+    return DatasetUnavailable(f"{wanted.name} is not available ({'; '.join(reasons)}). {cure}{published}")

@@ -1,0 +1,130 @@
+"""Following a recipe from a folder of files to a dataset, and checking the result against its entry."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dmckp.catalogue.entries import Entry, File, Recipe
+from dmckp.catalogue.records import read_delimited, read_libsvm
+from dmckp.catalogue.unavailable import SourceFailed
+from dmckp.views.dataset import Dataset
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def missing_files(recipe: Recipe, folder: Path) -> list[str]:
+    """The names of the recipe's files that the folder lacks."""
+    return [file.name for file in recipe.files if not _locate(file, folder).is_file()]
+
+
+def read_copy(entry: Entry, recipe: Recipe, folder: Path, origin: str) -> Dataset:
+    """The dataset that the recipe makes of the files in `folder`, or `SourceFailed` naming the mismatch."""
+    records = np.concatenate([_read_file(entry, recipe, file, folder) for file in recipe.files])
+    for number, value in recipe.keep_rows_where.items():
+        records = records[_respelt(records[:, int(number) - 1], [value]) == value]
+    for value in recipe.drop_rows_with:
+        records = records[~_rows_with(value, records, recipe)]
+    records, test_rows = _put_test_rows_last(records, recipe.test_rows)
+
+    labels = _respelt(records[:, recipe.label - 1], recipe.positive or entry.class_counts)
+    if recipe.positive:
+        negative, positive = entry.class_counts
+        labels = np.where(np.isin(labels, recipe.positive), positive, negative)
+    try:
+        return checked_dataset(entry, _features(records, recipe), labels, origin, test_rows)
+    except SourceFailed as mismatch:
+        paths = ", ".join(str(_locate(file, folder)) for file in recipe.files)
+        raise SourceFailed(f"in {paths}, {mismatch}") from None
+
+
+def checked_dataset(
+    entry: Entry, features: np.ndarray, labels: np.ndarray, origin: str, test_rows: np.ndarray | None = None
+) -> Dataset:
+    """A dataset from feature values and class names, if they are what the entry expects."""
+    if features.shape != entry.shape:
+        raise SourceFailed(f"the usable rows and columns are {features.shape}, not {entry.shape}")
+    names = labels.tolist()
+    counts = Counter(names)
+    for name in [*counts, *entry.class_counts]:
+        expected = entry.class_counts.get(name, 0)
+        if counts[name] != expected:
+            raise SourceFailed(f"class {name!r} has {counts[name]} rows, not {expected}")
+    table = _categorical_table(entry, features) if entry.categories else _numeric_table(entry, features)
+    positions = {name: position for position, name in enumerate(entry.class_counts)}
+    codes = np.array([positions[name] for name in names], dtype=np.int64)
+    return Dataset(entry.name, table, codes, tuple(positions), origin, test_rows)
+
+
+def _locate(file: File, folder: Path) -> Path:
+    plain, packed = folder / file.name, folder / f"{file.name}.gz"
+    return packed if packed.is_file() and not plain.is_file() else plain
+
+
+def _read_file(entry: Entry, recipe: Recipe, file: File, folder: Path) -> np.ndarray:
+    path = _locate(file, folder)
+    width = 1 + len(recipe.drop) + (1 if recipe.sequence else len(entry.columns))
+    if recipe.format == "libsvm":
+        records = read_libsvm(path, width)
+    else:
+        records = read_delimited(path, width, recipe.sequence, len(entry.columns))
+    if file.rows is not None and len(records) != file.rows:
+        raise SourceFailed(f"{path} has {len(records)} rows, not {file.rows}")
+    return records
+
+
+def _respelt(fields: np.ndarray, declared: Iterable[str]) -> np.ndarray:
+    """Fields that equal a declared number take its spelling: usps has 6.0000 in one file and 6 in the other."""
+    spellings = {float(text): text for text in declared if _NUMBER.fullmatch(text)}
+    if not spellings:
+        return fields
+    codes, found = pd.factorize(fields.ravel())
+    texts = [spellings.get(float(text), text) if _NUMBER.fullmatch(text) else text for text in found]
+    return np.array(texts, dtype=object)[codes].reshape(fields.shape)
+
+
+def _rows_with(value: str, records: np.ndarray, recipe: Recipe) -> np.ndarray:
+    if recipe.sequence:
+        return np.array([value in letters for letters in records[:, recipe.sequence - 1]], dtype=bool)
+    # Not in the label: splice has both a letter N and a class N.
+    return np.delete(_respelt(records, [value]) == value, recipe.label - 1, axis=1).any(axis=1)
+
+
+def _put_test_rows_last(records: np.ndarray, ranges: list[list[int]]) -> tuple[np.ndarray, np.ndarray | None]:
+    if not ranges:
+        return records, None
+    is_test = np.zeros(len(records), dtype=bool)
+    for first, last in ranges:
+        is_test[first - 1 : last] = True
+    order = np.argsort(is_test, kind="stable")
+    return records[order], np.flatnonzero(is_test[order])
+
+
+def _features(records: np.ndarray, recipe: Recipe) -> np.ndarray:
+    if recipe.sequence:
+        return np.array([list(letters) for letters in records[:, recipe.sequence - 1]], dtype=object)
+    return np.delete(records, [number - 1 for number in (recipe.label, *recipe.drop)], axis=1)
+
+
+def _categorical_table(entry: Entry, features: np.ndarray) -> pd.DataFrame:
+    columns = {}
+    for name, values in zip(entry.columns, features.T, strict=True):
+        codes, categories = pd.factorize(values, sort=True)
+        columns[name] = pd.Categorical.from_codes(codes, categories)
+    found = sum(len(column.categories) for column in columns.values())
+    if found != entry.categories:
+        raise SourceFailed(f"the columns hold {found} distinct values, not {entry.categories}")
+    return pd.DataFrame(columns)
+
+
+def _numeric_table(entry: Entry, features: np.ndarray) -> pd.DataFrame:
+    try:
+        numbers = features.astype(np.float64)
+    except ValueError as error:
+        raise SourceFailed(f"a value is not a number ({error})") from error
+    if not np.isfinite(numbers).all():
+        raise SourceFailed("a value is NaN or infinite")
+    return pd.DataFrame(numbers, columns=list(entry.columns))

@@ -1,0 +1,136 @@
+"""Finding the trained category, label or column name that a new one is another spelling of."""
+
+import itertools
+import re
+import unicodedata
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dmckp.io.columns import TRUTHS, category_codes
+
+Category = str | None  # None is the missing value
+
+_ANSWERS = TRUTHS | {"yes": 1, "no": 0}
+_GAPS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?")
+# A comma before three digits may mark thousands, so such a number is left alone.
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+|\d+,(\d\d?|\d{4,}))(e[+-]?\d{1,3})?")
+_DATE = re.compile(r"\w+ \w+ \d+( \d+:.*)?")
+_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
+_ORDERS = ("%d %m", "%m %d")
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+
+
+class UnseenWarning(UserWarning):
+    """A table to predict has categories that training never saw."""
+
+
+def fold(text: str) -> str:
+    """The text without its case, spacing and Unicode form."""
+    return re.sub(r"[\s_\u200b\ufeff]", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def match_names(names: Iterable[str], trained: Iterable[str]) -> dict[str, str]:
+    """New column names for the trained ones that are absent, where neither side leaves a choice."""
+    given, known = set(names), set(trained)
+    spare, absent = _by_key({n: fold(n) for n in given - known}), _by_key({n: fold(n) for n in known - given})
+    return {each[0]: absent[key][0] for key, each in spare.items() if len(each) == len(absent[key]) == 1}
+
+
+def match_values(values: Iterable[Category], trained: Iterable[Category]) -> dict[Category, Category]:
+    """For each value that training lacks, the one trained value that means the same, if there is just one."""
+    known = set(trained)
+    given = [value for value in set(values) if value is not None]
+    new, words = [value for value in given if value not in known], [value for value in known if value is not None]
+    if not new:
+        return {}
+    # Among other numbers, 1 is a count and no truth value.
+    answers = _ANSWERS if all(_number(word) in (None, 0, 1) for word in words) else {}
+    matches: dict[Category, Category] = {value: None for value in new if None in known and fold(value) in _GAPS}
+    matches.update(_match_dates(given, words))
+    for key in (lambda text: answers.get(fold(text), _number(text)), fold):  # the closest likeness comes last
+        matches.update(_unique_matches({value: key(value) for value in new}, {word: key(word) for word in words}))
+    return {value: match for value, match in matches.items() if value not in known}
+
+
+def respell(column: pd.Series, trained: Iterable[Category], missing: Sequence[str] = ()) -> tuple[pd.Series, Counter]:
+    """The column in the trained spellings, and how often it has each value that matches none of them."""
+    known = set(trained)
+    codes, spellings = category_codes(column)
+    matches = match_values(spellings, known | set(missing))
+    final = [matches.get(spelling, spelling) for spelling in spellings]
+    final = [None if spelling in missing and spelling not in known else spelling for spelling in final]
+    unseen: Counter = Counter()
+    for spelling, count in zip(final, np.bincount(codes, minlength=len(final)).tolist(), strict=True):
+        if count and spelling not in known:
+            unseen[spelling] += count
+    if final != spellings:
+        column = pd.Series(np.array(final, object)[codes], column.index, "category", column.name)
+    return column, unseen
+
+
+def warn_unseen(unseen: Mapping[Any, Counter], where: str) -> None:
+    """One warning for all columns."""
+    parts = []
+    for name, counts in unseen.items():
+        if counts:
+            examples = ["an empty cell" if value is None else repr(value[:40]) for value, _ in counts.most_common(3)]
+            parts.append(f"{counts.total():,} in column {name!r} ({', '.join(examples)}{', ...' * (len(counts) > 3)})")
+    if parts:
+        more = f"; and others in {len(parts) - 20:,} more columns" if len(parts) > 20 else ""
+        warnings.warn(
+            f"{where} has values that training never saw, which match no category: {'; '.join(parts[:20])}{more}. "
+            "If they are trained values, spell them as in training.",
+            UnseenWarning,
+            stacklevel=3,
+        )
+
+
+def _by_key(keys: Mapping[str, Hashable]) -> dict[Hashable, list[str]]:
+    groups = defaultdict(list)
+    for text, key in keys.items():
+        groups[key].append(text)
+    return groups
+
+
+def _unique_matches(new: Mapping[str, Hashable], trained: Mapping[str, Hashable]) -> dict[str, str]:
+    groups = _by_key(trained)
+    return {text: groups[key][0] for text, key in new.items() if key is not None and len(groups[key]) == 1}
+
+
+def _number(text: str) -> Decimal | None:
+    """Exact, so that long codes keep their last digits."""
+    text = fold(text).replace("−", "-")
+    return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def _match_dates(values: list[str], trained: list[str]) -> dict[str, str]:
+    """01/02/2024 is read in the order of day and month that fits its column, and then training, best."""
+    old = _date_readings(trained)
+    new = _date_readings(values) if old else {}
+    # Unless one of them shows otherwise, two columns that both write 01/02/2024 mean the same by it.
+    pairs = [(order, order) for order in new if order in old] or list(itertools.product(new, old))
+    found = [_unique_matches(new[ours], old[theirs]) for ours, theirs in pairs]
+    best = [matches for matches in found if len(matches) == max(map(len, found))]
+    return dict(set.intersection(*(set(matches.items()) for matches in best))) if best else {}
+
+
+def _date_readings(texts: list[str]) -> dict[str, dict[str, pd.Timestamp]]:
+    """The dates, for each order that reads the most of them. The order is "" where it makes no difference."""
+    spaced = {text: re.sub(r"[-/.,\s]+|(?<=\d)T(?=\d)", " ", text).strip() for text in texts}
+    dates = pd.Series({text: parts for text, parts in spaced.items() if _DATE.fullmatch(parts)}, dtype=object)
+    if dates.empty:
+        return {}
+    readings: dict[str, dict[str, pd.Timestamp]] = {order: {} for order in _ORDERS}
+    for order, found in readings.items():
+        for day, time in itertools.product((*_DATES, f"{order} %Y", f"{order} %y"), _TIMES):
+            found.update(pd.to_datetime(dates, format=day + time, errors="coerce").dropna().items())
+    first, second = readings.values()
+    if first == second:
+        return {"": first}
+    return {order: found for order, found in readings.items() if len(found) == max(len(first), len(second))}

@@ -1,0 +1,116 @@
+"""What is known about a file before it is opened."""
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from dmckp.errors import InputError, unknown
+from dmckp.io.matching import fold
+
+FORMATS = ("csv", "xlsx", "parquet", "arff", "keel", "libsvm")
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a table. Whatever is left out is worked out from the file."""
+
+    format: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    sheet: str | int | None = None
+    missing: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.format not in (None, *FORMATS):
+            raise unknown("format", self.format, FORMATS)
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise InputError(f"--separator takes one character, 'tab' or 'space', not {self.separator!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
+        for name in set(self.categorical) & set(self.numeric):
+            raise InputError(f"Column {name!r} is given to both --categorical and --numeric. Choose one.")
+
+    @property
+    def delimiter(self) -> str | None:
+        return None if self.separator is None else _SEPARATOR_NAMES.get(self.separator, self.separator)
+
+
+@dataclass
+class Conventions:
+    """How a table was read, so that a later one is read alike. None is what the table did not show."""
+
+    missing: list[str] = field(default_factory=list)
+    decimal: str | None = None
+    other_decimal: list[str] = field(default_factory=list)  # the columns that have the other mark
+    separator: str | None = None
+    encoding: str | None = None  # for text that is not Unicode
+    header: bool | None = None
+    indices: list[int] | None = None  # LIBSVM's first and last
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of one reading. Its errors and notes name the file."""
+
+    path: Path
+    options: ReadOptions
+    target: str | None
+    text: Sequence[str]
+    like: Mapping[str, str]
+    trained: Conventions
+    follows_training: bool
+    found: Conventions  # filled in as the file is read
+
+    @cached_property
+    def expected_names(self) -> set[str]:
+        """Words that mark a row as the header."""
+        names = [self.target or "", *self.text, *self.like, *self.options.categorical, *self.options.numeric]
+        names = [name for name in names if name and (not is_position(name) or self.trained.header)]
+        return set(map(fold if self.like else tidy, names))
+
+    def count_names(self, fields: Iterable[str]) -> int:
+        return len(self.expected_names.intersection(map(fold if self.like else tidy, fields)))
+
+    @cached_property
+    def trained_without_header(self) -> bool:
+        return bool(self.like) and not self.trained.header and all(name.isdecimal() for name in self.like)
+
+    @cached_property
+    def is_to_predict(self) -> bool:
+        return self.follows_training and self.target is None
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.path}: {message}")
+
+    def note(self, message: str) -> None:
+        warnings.warn(f"{self.path.name}: {message}", stacklevel=2)
+
+
+def is_position(name: str) -> bool:
+    return name.isdecimal() or name in ("first", "last")
+
+
+def tidy(text: str) -> str:
+    """One spelling for texts that look alike: accents composed, and no exotic spaces."""
+    if text.isascii():
+        return text.strip()
+    visible = re.sub("[\u200b\ufeff]", "", re.sub("[\u00a0\u202f]", " ", text))
+    return unicodedata.normalize("NFC", visible).strip()
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(map(quoted, names[:3])) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

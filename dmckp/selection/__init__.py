@@ -1,1 +1,0 @@
-"""Multiclass decomposition and warm-started grid search, shared by models and experiments."""

@@ -1,0 +1,1 @@
+"""All that depends on the target: its encoding, subproblems, final machines and metrics."""

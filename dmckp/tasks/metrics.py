@@ -1,0 +1,81 @@
+"""Scores, the greater the better, for all the candidates of a tally at once."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dmckp.tasks.calibration import log_losses
+from dmckp.tasks.decomposition import Tally
+
+Metric = Callable[[Tally, np.ndarray], np.ndarray]  # the true labels ↦ one score for each candidate
+
+
+UNRESOLVED = "many scores differ by less than the solver's tolerance, and count as ties"
+_MOST_UNRESOLVED = 0.05  # of the pairs of rows; fewer hardly move the AUC, whatever their order
+
+
+def area_under_curve(scores: np.ndarray, positive: np.ndarray, resolution: float = 0.0) -> float:
+    """The chance that a positive row outscores a negative one; a tie counts half."""
+    return _area(scores, positive, resolution)[0]
+
+
+def _area(scores: np.ndarray, positive: np.ndarray, resolution: float) -> tuple[float, bool]:
+    """The area, and whether so many scores differ by less than the resolution that those were taken for ties."""
+    negatives, positives = np.sort(scores[~positive]), np.sort(scores[positive])
+    if not (pairs := len(negatives) * len(positives)):
+        return np.nan, False
+    below, up_to = (negatives.searchsorted(positives, side).sum() for side in ("left", "right"))
+    far_below = negatives.searchsorted(positives - resolution, "left").sum()
+    far_up_to = negatives.searchsorted(positives + resolution, "right").sum()
+    if (far_up_to - far_below) - (up_to - below) > _MOST_UNRESOLVED * pairs:
+        return float((far_below + far_up_to) / (2 * pairs)), True
+    return float((below + up_to) / (2 * pairs)), False
+
+
+def is_unresolved(tally: Tally, labels: np.ndarray) -> bool:
+    """For a tally of one candidate."""
+    return tally.unbiased is not None and _area(tally.unbiased.ravel(), labels == 1, np.max(tally.resolutions))[1]
+
+
+def auc(tally: Tally, labels: np.ndarray) -> np.ndarray:
+    """With more than two classes, the mean of each class against the rest."""
+    if tally.unbiased is not None:
+        areas, positive = np.empty(tally.unbiased.shape[:-1]), labels == 1
+        for at, resolution in np.ndenumerate(np.broadcast_to(tally.resolutions, areas.shape)):
+            areas[at] = area_under_curve(tally.unbiased[at], positive, resolution)
+        return areas
+    decisions = tally.decisions()
+    return np.mean(
+        [np.apply_along_axis(area_under_curve, -1, decisions[..., k], labels == k) for k in np.unique(labels)], axis=0
+    )
+
+
+def neg_log_loss(tally: Tally, labels: np.ndarray) -> np.ndarray:
+    return -log_losses(tally.margins(), labels)
+
+
+def accuracy(tally: Tally, labels: np.ndarray) -> np.ndarray:
+    return (tally.predictions() == labels).mean(axis=-1)
+
+
+def balanced_accuracy(tally: Tally, labels: np.ndarray) -> np.ndarray:
+    right = tally.predictions() == labels
+    return np.mean([right[..., labels == k].mean(axis=-1) for k in np.unique(labels)], axis=0)
+
+
+def f1(tally: Tally, labels: np.ndarray) -> np.ndarray:
+    """Of the positive class; with more than two, the mean over the classes that are present."""
+    predicted = tally.predictions()
+    scores = []
+    for k in [1] if tally.classes == 2 else np.unique(labels):
+        said, true = predicted == k, labels == k
+        scores.append(2 * (said & true).sum(axis=-1) / np.maximum(said.sum(axis=-1) + true.sum(), 1))
+    return np.mean(scores, axis=0)
+
+
+METRICS: dict[str, Metric] = {
+    "auc": auc,
+    "accuracy": accuracy,
+    "balanced_accuracy": balanced_accuracy,
+    "f1": f1,
+}

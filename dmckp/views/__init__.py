@@ -1,0 +1,1 @@
+"""Datasets, and the kernels that are made of their columns."""

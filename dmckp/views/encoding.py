@@ -1,0 +1,206 @@
+"""From a table to features, fitted on training rows. Encoders are plain data, so that they can be stored.
+
+The policy, the same in training and prediction:
+
+- A missing category is a category of its own. An unseen one is a one that matches nothing.
+- A missing number is the training median, or, where numbers are binned, a bin of its own.
+"""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from dmckp.errors import InputError
+from dmckp.io.columns import category_codes, is_numeric, numbers, spell
+from dmckp.kernels import Family, Features
+from dmckp.kernels.family import BinaryFamily, RealFamily, TextFamily
+
+MOST_CATEGORIES = 100_000
+MOST_CODES = 32  # whole numbers with no more distinct values than this are codes, and are not binned
+MOST_DENSE_INDICATORS = 2000  # more one-hot columns than this, beside numbers, are kept sparse
+
+
+@dataclass
+class OneHot:
+    """One column as indicators: of its values, or of its bins if it has `edges`."""
+
+    position: int
+    categories: list[str | None]
+    edges: list[float] | None = None
+
+    @classmethod
+    def fit(cls, table: pd.DataFrame, position: int, bins: int) -> Self:
+        coding = cls(position, [])
+        if is_numeric(table.iloc[:, position]):
+            values = numbers(table.iloc[:, [position]])
+            values = values[~np.isnan(values)]
+            distinct = np.unique(values)
+            if len(distinct) > (max(bins, MOST_CODES) if (distinct % 1 == 0).all() else bins):
+                cuts = np.quantile(values, np.arange(1, bins) / bins, method="lower")
+                coding.edges = np.unique(np.minimum(cuts, distinct[-2])).tolist()
+        codes, spellings = coding._codes(table)
+        coding.categories = sorted({spellings[code] for code in np.unique(codes)}, key=lambda s: (s is None, s))
+        if len(coding.categories) > MOST_CATEGORIES:
+            raise InputError(
+                f"Column {table.columns[position]!r} has {len(coding.categories):,} categories, and the limit is "
+                f"{MOST_CATEGORIES:,}. Leave the column out, or merge its rare values."
+            )
+        return coding
+
+    def indices(self, table: pd.DataFrame) -> np.ndarray:
+        """Each row's category, or −1 for an unseen one."""
+        codes, spellings = self._codes(table)
+        known = {category: k for k, category in enumerate(self.categories)}
+        return np.array([known.get(spelling, -1) for spelling in spellings])[codes]
+
+    def conditions(self, name: str) -> list[str]:
+        """What each indicator says, in words."""
+        relation = "=" if self.edges is None else "in"
+        return [f"{name} is missing" if value is None else f"{name} {relation} {value}" for value in self.categories]
+
+    def _codes(self, table: pd.DataFrame) -> tuple[np.ndarray, list[str | None]]:
+        if self.edges is None:
+            return category_codes(table.iloc[:, self.position])
+        values = numbers(table.iloc[:, [self.position]])[:, 0]
+        ends = list(map(spell, [-np.inf, *self.edges, np.inf]))
+        names = [f"({ends[k]}, {ends[k + 1]}]" for k in range(len(ends) - 1)]
+        return np.where(np.isnan(values), len(names), np.searchsorted(self.edges, values)), [*names, None]
+
+
+@dataclass
+class Encoder:
+    """Numeric columns become (value − shift) · factor, and the others indicators."""
+
+    binary: bool
+    numeric: list[int] = field(default_factory=list)
+    onehots: list[OneHot] = field(default_factory=list)
+    fills: list[float] = field(default_factory=list)
+    shifts: list[float] = field(default_factory=list)
+    factors: list[float] = field(default_factory=list)
+    constant: float = 0.0  # appended to every row, if not 0
+    normalise: bool = False
+    text: bool = False  # the one column is read as strings
+
+    @classmethod
+    def fit(cls, table: Any, family: Family) -> "Encoder":
+        """`table` is a DataFrame, or a CSR matrix that is too wide to be one."""
+        if isinstance(family, BinaryFamily):
+            return _fit_bits(table, family)
+        if isinstance(family, TextFamily):
+            if sparse.issparse(table) or table.shape[1] != 1:
+                raise InputError(
+                    f"{family.kind} kernels read one column of text, but there are {table.shape[1]}. Leave out the "
+                    "others, or give each a view of its own."
+                )
+            return cls(binary=False, text=True)
+        assert isinstance(family, RealFamily)
+        return _fit_reals(table, family)
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any]) -> Self:
+        values: dict[str, Any] = description | {"onehots": [OneHot(**each) for each in description["onehots"]]}
+        return cls(**values)
+
+    @property
+    def learns_from_rows(self) -> bool:
+        """Whether fitting on other rows could give other kernels. One-hot columns and plain bits cannot."""
+        return not (self.binary or self.text) or any(coding.edges is not None for coding in self.onehots)
+
+    def encode(self, table: Any) -> Features:
+        if self.text:
+            codes, spellings = category_codes(table.iloc[:, 0])
+            return Features.from_strings([spellings[code] or "" for code in codes])
+        if not self.binary:
+            return Features.from_reals(self._reals(table), self.normalise)
+        if self.onehots:
+            return Features.from_bits(self._indicators(table), np.full(len(table), len(self.onehots)))
+        bits = sparse.csr_array(table if sparse.issparse(table) else np.nan_to_num(numbers(table)))
+        for k in np.flatnonzero((bits.data != 1) & (bits.data != 0))[:1]:
+            name = int(bits.indices[k]) if sparse.issparse(table) else table.columns[bits.indices[k]]
+            raise InputError(
+                f"Column {name!r} must hold only 0 and 1, but row {np.searchsorted(bits.indptr, k, 'right')} "
+                f'has {bits.data[k]:g}. Correct it, or train with encoding="onehot".'
+            )
+        return Features.from_bits(bits)
+
+    def _indicators(self, table: pd.DataFrame) -> Any:
+        """Among numbers, an unseen category sets a spare column that no training row has."""
+        spare = not self.binary
+        widths = np.array([len(coding.categories) for coding in self.onehots])
+        starts = np.cumsum(widths + spare) - widths - spare
+        indices = np.column_stack([coding.indices(table) for coding in self.onehots])
+        rows, which = np.nonzero((indices >= 0) | spare)
+        columns = (np.where(indices < 0, widths, indices) + starts)[rows, which]
+        return sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(table), (widths + spare).sum()))
+
+    def _reals(self, table: Any) -> Any:
+        if sparse.issparse(table):
+            blocks = [table @ sparse.diags_array(self.factors)]
+        else:
+            values = numbers(table.iloc[:, self.numeric])
+            blocks = [(np.where(np.isnan(values), self.fills, values) - self.shifts) * self.factors]
+        if self.onehots:
+            indicators = self._indicators(table)
+            blocks.append(indicators.toarray() if indicators.shape[1] <= MOST_DENSE_INDICATORS else indicators)
+        if self.constant:
+            blocks.append(np.full((table.shape[0], 1), self.constant))
+        if any(map(sparse.issparse, blocks)):
+            return sparse.hstack(list(map(sparse.csr_array, blocks)), "csr")
+        return np.hstack(blocks)
+
+
+def holds_only_bits(table: Any) -> bool:
+    if sparse.issparse(table):
+        return bool(np.isin(table.data, (0, 1)).all())
+    return all(dtype.kind in "iufb" for dtype in table.dtypes) and bool(np.isin(numbers(table), (0, 1)).all())
+
+
+def _fit_bits(table: Any, family: BinaryFamily) -> Encoder:
+    settings = family.get_params()
+    if (
+        settings["encoding"] == "bits"
+        or sparse.issparse(table)
+        or (settings["encoding"] == "auto" and holds_only_bits(table))
+    ):
+        return Encoder(binary=True)
+    return Encoder(binary=True, onehots=[OneHot.fit(table, k, settings["bins"]) for k in range(table.shape[1])])
+
+
+def _fit_reals(table: Any, family: RealFamily) -> Encoder:
+    settings = family.get_params()
+    scaling = settings["scaling"] or "none"
+    encoder = Encoder(binary=False, normalise=family.normalises)
+    if sparse.issparse(table):  # shifting would fill it in, so columns are only divided by their greatest size
+        spans = np.ones(table.shape[1]) if scaling == "none" else abs(table).max(axis=0).toarray().ravel()
+        shifts = fills = np.zeros(table.shape[1])
+    else:
+        kinds = np.array([dtype.kind in "iufb" for dtype in table.dtypes])
+        encoder.numeric = np.flatnonzero(kinds).tolist()
+        encoder.onehots = [OneHot.fit(table, int(k), 0) for k in np.flatnonzero(~kinds)]
+        values = numbers(table.iloc[:, encoder.numeric])
+        with warnings.catch_warnings(action="ignore"):  # a column may have no value at all
+            fills = np.nan_to_num(np.nanmedian(values, axis=0))
+        shifts, spans = _scaling(np.where(np.isnan(values), fills, values), scaling)
+    factors = (spans > 0) / np.where(spans > 0, spans, 1)  # a constant column becomes 0
+    encoder.fills, encoder.shifts, encoder.factors = fills.tolist(), shifts.tolist(), factors.tolist()
+    keep_length = settings.get("keep_length", False)
+    if keep_length or (keep_length is None and scaling != "none"):
+        # As long as a typical row: the cosine then falls with the distance between rows, like an RBF kernel.
+        encoder.constant = float(np.sqrt(Features.from_reals(encoder._reals(table)).norms.mean())) or 1.0
+    return encoder
+
+
+def _scaling(values: np.ndarray, scaling: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's shift and span."""
+    low, high = values.min(axis=0), values.max(axis=0)
+    if scaling == "unit":
+        return low, high - low
+    if scaling == "symmetric":
+        return (low + high) / 2, (high - low) / 2
+    if scaling == "standard":
+        return values.mean(axis=0), values.std(axis=0) * (high > low)
+    return np.zeros_like(low), np.ones_like(low)

@@ -1,0 +1,68 @@
+"""A kernel family on some columns of a table, fitted to training rows."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from dmckp.errors import InputError
+from dmckp.kernels import Family, Features
+from dmckp.stack import KernelStack, PooledSource, Resources, Source, source_of
+from dmckp.views.encoding import Encoder
+
+
+@dataclass(frozen=True)
+class View:
+    family: Family
+    columns: list[int] | None = None  # positions; None is all
+    name: str | None = None  # a named view is one kernel: the mean of its family's
+    encoder: Encoder | None = None  # once fitted
+
+    def fit(self, table: Any) -> "View":
+        encoder = Encoder.fit(self._own(table), self.family)
+        family = self.family.resolved(encoder.encode(self._own(table)))
+        return dataclasses.replace(self, family=family, encoder=encoder)
+
+    def encode(self, table: Any) -> Features:
+        assert self.encoder is not None
+        return self.encoder.encode(self._own(table))
+
+    def source(self, features: Features) -> Source:
+        source = source_of(self.family, features)
+        return source if self.name is None else PooledSource(self.name, source)
+
+    def describe(self) -> dict[str, Any]:
+        _refuse_code(self.family)
+        return dataclasses.asdict(self) | {"family": self.family.describe()}
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any]) -> Self:
+        family = Family.from_description(description["family"])
+        _refuse_code(family)
+        values: dict[str, Any] = description | {
+            "family": family,
+            "encoder": Encoder.from_description(description["encoder"]),
+        }
+        return cls(**values)
+
+    def _own(self, table: Any) -> Any:
+        if self.columns is None:
+            return table
+        return table[:, self.columns] if sparse.issparse(table) else table.iloc[:, self.columns]
+
+
+def _refuse_code(family: Family) -> None:
+    if family.code:
+        raise InputError("A model file never holds or names code, and these kernels are functions. Use pickle instead.")
+
+
+def stack_of(views: list[View], features: list[Features], resources: Resources) -> KernelStack:
+    sources = [view.source(each) for view, each in zip(views, features, strict=True)]
+    identity = any(view.name is None and view.family.has_identity for view in views)
+    return KernelStack(sources, identity, resources)
+
+
+def take_rows(table: Any, rows: np.ndarray) -> Any:
+    return table[rows] if sparse.issparse(table) else table.iloc[rows]
