@@ -70,8 +70,12 @@ def as_python(value: Any) -> Any:
 def check_number(name: str, value: Any, low: float, high: float = math.inf, whole: bool = False) -> None:
     kind, value = numbers.Integral if whole else numbers.Real, as_python(value)
     if isinstance(value, bool) or not isinstance(value, kind) or not low <= float(value) <= high:
-        span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-        raise InputError(f"{name} must be a {'whole ' if whole else ''}number {span}, not {value!r}.")
+        raise InputError(f"{name} must be {number_within(low, high, whole)}, not {value!r}.")
+
+
+def number_within(low: float, high: float, whole: bool) -> str:
+    span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+    return f"a {'whole ' if whole else ''}number {span}"
 
 
 def check_choice(name: str, value: Any, choices: Any) -> None:

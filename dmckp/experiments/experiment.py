@@ -2,39 +2,35 @@
 
 import dataclasses
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from dmckp import catalogue
 from dmckp.errors import InputError, unknown
-from dmckp.experiments.protocols import Protocol
 from dmckp.experiments.study import Study
-from dmckp.fitting.grid import Grid
 from dmckp.io import ReadOptions
-from dmckp.settings import check_choice, check_number
+from dmckp.settings import check_choice
 from dmckp.stack.resources import SOLVERS
+from dmckp.validation import must_be, number, one_of, validate, validated
 from dmckp.views.dataset import Dataset
 from dmckp.views.own_table import OwnTable, table_name
 
 SUITES = Path(__file__).parent / "suites"
+Bit = Annotated[int, Field(ge=0, le=1)]
+Bits = Annotated[list[Bit], Field(min_length=1, max_length=6), must_be("a row of up to 6 bits, such as [1, 0, 1, 1]")]
 
 
-@dataclass(frozen=True)
+@validated
 class Experiment:
     name: str
     studies: list[Study]
-    seed: int = 0
-    solver: str = "compiled"
+    seed: Annotated[int, number(0, 2**32 - 1, whole=True)] = 0
+    solver: Annotated[str, one_of("solver", SOLVERS)] = "compiled"
     tables: dict[str, OwnTable] = field(default_factory=dict)  # datasets from the user's own files
-    hierarchy: list[int] | None = None  # a row of bits, whose conjunctions the report draws
-
-    def __post_init__(self) -> None:
-        check_number("seed", self.seed, 0, 2**32 - 1, whole=True)
-        check_choice("solver", self.solver, SOLVERS)
-        bits = [1] if self.hierarchy is None else self.hierarchy
-        if not isinstance(bits, list) or not 1 <= len(bits) <= 6 or any(bit not in (0, 1) for bit in bits):
-            raise InputError(f"hierarchy must be a row of up to 6 bits, such as [1, 0, 1, 1], not {bits!r}.")
+    hierarchy: Bits | None = None  # a row whose conjunctions the report draws
 
     def narrowed(
         self,
@@ -108,43 +104,15 @@ def load(target: str) -> Experiment:
 def _experiment(path: Path, declared: dict[str, Any]) -> Experiment:
     """Keys at the top are the defaults of each [[study]]; with no such table they are the one study."""
     own: dict[str, Any] = {key: declared.pop(key) for key in ("name", "seed", "solver", "hierarchy") if key in declared}
-    tables = _table("table", declared.pop("table", {}))
+    tables = validate(dict, declared.pop("table", {}), "table")
     own["tables"] = {name: _own_table(path.parent, name, settings) for name, settings in tables.items()}
-    studies = declared.pop("study", [{}])
-    if not isinstance(studies, list):
-        raise InputError("Write each study as [[study]], with two brackets.")
     own["name"] = Path(str(own.get("name", path.stem))).name
-    return Experiment(studies=[_study(declared | _table("study", study)) for study in studies], **own)
+    as_studies = Annotated[list[dict], must_be("tables that are each written as [[study]], with two brackets")]
+    studies = validate(as_studies, declared.pop("study", [{}]), "study")
+    return Experiment(studies=[validate(Study, declared | study) for study in studies], **own)
 
 
 def _own_table(folder: Path, name: str, declared: Any) -> OwnTable:
-    """Its paths are relative to the experiment's file."""
-    settings = dict(_table(f"table.{name}", declared))
-    if not {"path", "target"} <= settings.keys():
-        raise InputError(f"[table.{name}] needs a path and a target.")
-    settings |= {key: str(settings[key]) for key in ("target", "positive", "groups") if key in settings}
-    settings |= {key: str(folder / str(settings[key])) for key in ("path", "test") if key in settings}
-    reading = _build(ReadOptions, f"table.{name}.reading", settings.get("reading", {}))
-    return _build(OwnTable, f"table.{name}", settings | {"reading": reading})
-
-
-def _study(declared: dict[str, Any]) -> Study:
-    parts = {key: _build(kind, key, declared.get(key, {})) for key, kind in (("protocol", Protocol), ("grid", Grid))}
-    _table("kernels", declared.get("kernels", {}))
-    for key in ("dataset", "method"):
-        for name, settings in _table(key, declared.get(key, {})).items():
-            _table(f"{key}.{name}", settings)
-    return _build(Study, "the experiment", {"datasets": None, "methods": None} | declared | parts)
-
-
-def _table(name: str, value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise InputError(f"{name} must be a table, written as [{name}], not {value!r}.")
-    return value
-
-
-def _build(kind: Any, name: str, settings: Any) -> Any:
-    known = [each.name for each in dataclasses.fields(kind)]
-    for key in _table(name, settings):
-        check_choice(f"key of {name} called", key, known)
-    return kind(**settings)
+    """A [table.NAME], whose paths are relative to the experiment's file."""
+    table = validate(OwnTable, declared, "table", name)
+    return dataclasses.replace(table, path=str(folder / table.path), test=table.test and str(folder / table.test))

@@ -1,14 +1,13 @@
 """How rows are split. Splits depend on the labels, the groups and the seed alone, so methods share them."""
 
 import warnings
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from dmckp.errors import InputError
 from dmckp.fitting.sweep import Fold
-from dmckp.settings import check_choice, check_number
+from dmckp.validation import Flag, number, one_of, validated
 from dmckp.views.dataset import Dataset
 
 
@@ -17,7 +16,7 @@ class Split(NamedTuple):
     final: Fold  # the rows that the chosen model trains on, and the test rows
 
 
-@dataclass(frozen=True)
+@validated
 class Protocol:
     """The kind "holdout" repeats stratified 60/20/20 splits, and "nested" is stratified nested cross-validation.
 
@@ -25,18 +24,11 @@ class Protocol:
     then a refit on all of them.
     """
 
-    kind: str = "holdout"
-    splits: int | None = None  # how many to run: by default 10 hold-outs, or every outer fold
-    folds: int = 10
-    inner_folds: int = 10
-    shuffle: bool = True  # of nested folds
-
-    def __post_init__(self) -> None:
-        check_choice("protocol", self.kind, ("holdout", "nested"))
-        check_choice("value of shuffle", self.shuffle, (True, False))
-        check_number("splits", 1 if self.splits is None else self.splits, 1, whole=True)
-        check_number("folds", self.folds, 2, whole=True)
-        check_number("inner_folds", self.inner_folds, 2, whole=True)
+    kind: Annotated[str, one_of("protocol", ("holdout", "nested"))] = "holdout"
+    splits: Annotated[int, number(1, whole=True)] | None = None  # how many to run: by default 10, or every outer fold
+    folds: Annotated[int, number(2, whole=True)] = 10
+    inner_folds: Annotated[int, number(2, whole=True)] = 10
+    shuffle: Flag = True  # of nested folds
 
     def split(self, dataset: Dataset, seed: int) -> list[Split]:
         rows = np.arange(len(dataset.labels))

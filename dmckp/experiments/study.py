@@ -1,62 +1,57 @@
 """Some methods on some datasets, under one protocol: one table of results, or one figure."""
 
-import re
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import field
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 
 from dmckp.errors import InputError
 from dmckp.experiments.baselines import BASELINES, Baseline
 from dmckp.experiments.methods import METHODS, Method, learning_by
 from dmckp.experiments.protocols import Protocol
-from dmckp.fitting.grid import Grid
+from dmckp.fitting.grid import Depth, Grid
 from dmckp.fitting.machine import MACHINES
 from dmckp.kernels import Family
 from dmckp.learners import Learner
 from dmckp.settings import check_choice
 from dmckp.tasks.decomposition import DECOMPOSITIONS
 from dmckp.tasks.metrics import METRICS
+from dmckp.validation import Flag, Text, matching, must_be, one_of, validated
 
-_FILE_NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
+_DISTINCT = AfterValidator(lambda names: list(dict.fromkeys(names)))
+Names = Annotated[list[str], Field(min_length=1), _DISTINCT, must_be('a list of names, such as ["a", "b"]')]
+MetricName = Annotated[Annotated[str, one_of("metric", METRICS)] | None, BeforeValidator(lambda name: name or None)]
+_FOR_FILES = must_be("letters, digits and dashes, since files are named after it")
+FileName = Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9_.-]*"), BeforeValidator(str), _FOR_FILES]
+Depths = Annotated[StrictBool | Annotated[list[Depth], Field(min_length=1)], must_be("true, or depths such as [1, 2]")]
 
 
-@dataclass(frozen=True)
+@validated
 class Study:
-    datasets: list[str]
-    methods: list[str]
-    metric: str | None = None  # by default AUC for two classes, and accuracy for more
-    decompositions: list[str] = field(default_factory=lambda: ["ovo"])
-    preprocess: str = "fold"  # "table" fits the label-free scaling once, on all rows
+    datasets: Names
+    methods: Names
+    metric: MetricName = None  # by default AUC for two classes, and accuracy for more
+    decompositions: Names = field(default_factory=lambda: ["ovo"])
+    # "table" fits the label-free scaling once, on all rows
+    preprocess: Annotated[str, one_of("value of preprocess", ("fold", "table"))] = "fold"
     protocol: Protocol = field(default_factory=Protocol)
     grid: Grid = field(default_factory=Grid)
     kernels: dict[str, Any] = field(default_factory=dict)  # a family and its settings; by default, by the data
     dataset: dict[str, dict[str, Any]] = field(default_factory=dict)  # kernel settings for one dataset
     method: dict[str, dict[str, Any]] = field(default_factory=dict)  # methods of the experiment's own
-    published: str | None = None  # the paper whose figures stand beside ours
-    name: str | None = None  # begins the names of its figures and tables
-    title: str | None = None
-    each_depth: bool | list[int] = False  # test every depth, or these, instead of choosing one
-    each_pair: bool = False  # take each pair of classes for a dataset of its own
-    measures: bool = False  # keep each chosen model's training score and radius-margin ratio
+    # the paper whose figures stand beside ours
+    published: Annotated[str, one_of("published table", ("conjunctive", "multiclass"))] | None = None
+    name: FileName | None = None  # begins the file names of its figures and tables
+    title: Text | None = None
+    each_depth: Depths = False  # test every depth, or these, instead of choosing one
+    each_pair: Flag = False  # take each pair of classes for a dataset of its own
+    measures: Flag = False  # keep each chosen model's training score and radius-margin ratio
 
     def __post_init__(self) -> None:
-        for kind in ("dataset", "method", "decomposition"):
-            names = getattr(self, f"{kind}s")
-            if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
-                raise InputError(f'{kind}s must be a list of names, such as ["a", "b"], not {names!r}.')
-            object.__setattr__(self, f"{kind}s", list(dict.fromkeys(names)))
         for name in [*self.methods, *self.method]:
             self.method_called(name)
         for name in self.decompositions:
             check_choice("decomposition", name, DECOMPOSITIONS)
-        check_choice("metric", self.metric or "auc", METRICS)
-        check_choice("value of preprocess", self.preprocess, ("fold", "table"))
-        check_choice("published table", self.published, (None, "conjunctive", "multiclass"))
-        for flag in ("each_pair", "measures"):
-            check_choice(f"value of {flag}", getattr(self, flag), (True, False))
-        if not isinstance(self.each_depth, bool):
-            Grid(depth=self.each_depth)  # type: ignore[arg-type]
-        if self.name is not None and not _FILE_NAME.fullmatch(str(self.name)):
-            raise InputError(f"A study's name is for files, so use letters, digits and dashes, not {self.name!r}.")
 
     def kernel_settings(self, dataset: str) -> dict[str, Any]:
         return self.kernels | self.dataset.get(dataset, {})

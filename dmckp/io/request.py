@@ -7,14 +7,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import StrictInt, with_config
 
 from dmckp.errors import InputError, unknown
 from dmckp.io.matching import fold
+from dmckp.validation import Flag, Texts, must_be, number
 
 FORMATS = ("csv", "xlsx", "parquet", "arff", "keel", "libsvm")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
+@with_config({"extra": "forbid"})  # for a [table.NAME.reading]
 @dataclass(frozen=True)
 class ReadOptions:
     """How to read a table. Whatever is left out is worked out from the file."""
@@ -23,12 +28,12 @@ class ReadOptions:
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
-    header: bool | None = None
-    skip_rows: int | None = None
-    sheet: str | int | None = None
-    missing: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    numeric: Sequence[str] = ()
+    header: Flag | None = None
+    skip_rows: Annotated[int, number(0, whole=True)] | None = None
+    sheet: Annotated[str | StrictInt, must_be("a name or a number")] | None = None
+    missing: Texts = ()
+    categorical: Texts = ()
+    numeric: Texts = ()
 
     def __post_init__(self) -> None:
         if self.format not in (None, *FORMATS):

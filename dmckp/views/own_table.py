@@ -1,7 +1,7 @@
 """A user's file as a dataset."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 import numpy as np
@@ -12,18 +12,19 @@ from dmckp.io import Conventions, ReadOptions, read_table
 from dmckp.io.columns import category_codes, is_numeric
 from dmckp.io.matching import respell, warn_unseen
 from dmckp.tasks.labels import check_present, encode_labels
+from dmckp.validation import Text, Texts, validated
 from dmckp.views.dataset import Dataset
 from dmckp.views.tables import as_table, id_columns
 
 
-@dataclass(frozen=True)
+@validated
 class OwnTable:
-    path: str
-    target: str
-    positive: str | None = None  # of two classes; by default the last in sorted order
-    groups: str | None = None
-    test: str | None = None
-    drop: Sequence[str] | None = None
+    path: Text
+    target: Text
+    positive: Text | None = None  # of two classes; by default the last in sorted order
+    groups: Text | None = None
+    test: Text | None = None
+    drop: Texts | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
 
     def load(self, name: str) -> Dataset:

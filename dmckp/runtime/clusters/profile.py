@@ -1,16 +1,18 @@
 """A cluster profile: reading it, its defaults, and the checks that keep its text harmless in a script."""
 
 import dataclasses
-import re
 import sys
 import tomllib
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from dmckp.errors import InputError, unknown
+from pydantic import StrictBool
+
+from dmckp.errors import InputError
 from dmckp.runtime.options import RuntimeOptions
+from dmckp.settings import check_choice
+from dmckp.validation import matching, must_be, number, validate
 
 _LOCAL_KEYS = ("kind", "workers", "memory", "patience")
 _REMOTE_KEYS = (*_LOCAL_KEYS, "listen", "tls", "python", "setup")
@@ -28,6 +30,15 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 # What means the same to a shell, to ssh and in a job's header, where no quoting is portable.
 PLAIN = r"[\w@+=:,./][\w@+=:,./-]*"
 
+Name = Annotated[str, matching(PLAIN), must_be("a name without spaces or shell metacharacters")]
+OneLine = Annotated[str, matching(r"[^\x00-\x1f]+"), must_be("a path on one line")]
+Size = Annotated[str, matching(r"[\d.]+ ?[A-Za-z]+"), must_be('a size like "4GiB"')]
+Time = Annotated[str, matching(r"[1-9]\d*[smh]"), must_be('a time like "90s", "30m" or "12h"')]
+Walltime = Annotated[str, matching(r"(?!0+:00:00)\d+:[0-5]\d:[0-5]\d")]
+Host = Annotated[str, matching(PLAIN)]
+Option = Annotated[str, matching(r"-[\w@+=:,./ -]+")]
+Options = Annotated[tuple[Option, ...], must_be('a list of options like ["--qos=long"], without shell metacharacters')]
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -37,46 +48,42 @@ class Profile:
     workers: int
     memory: int  # bytes
     patience: float | None = None  # seconds
-    listen: str | None = None
-    tls: bool = True
-    python: str = sys.executable
-    setup: str | None = None
-    hosts: tuple[str, ...] = ()
-    ssh_config: str | None = None
-    walltime: str = "01:00:00"
-    queue: str | None = None
-    account: str | None = None
-    directives: tuple[str, ...] = ()
-    folder: str = "dmckp-jobs"
+    listen: Name | None = None
+    tls: Annotated[StrictBool, must_be("true or false")] = True
+    python: OneLine = sys.executable
+    setup: OneLine | None = None
+    hosts: Annotated[tuple[Host, ...], must_be('a list like ["node1", "me@node2"]')] = ()
+    ssh_config: OneLine | None = None
+    walltime: Annotated[Walltime, must_be('hours, minutes and seconds in quotes, like "01:00:00"')] = "01:00:00"
+    queue: Name | None = None
+    account: Name | None = None
+    directives: Options = ()
+    folder: OneLine = "dmckp-jobs"
 
 
 def read_profile(options: RuntimeOptions) -> Profile:
     """The profile that the options name, with their own workers and memory laid over it."""
     source = options.cluster or "local"
     written = {"kind": source} if source in _KEYS else _read_file(source)
-    kind = written.pop("kind", None)
+    kind = written.get("kind")
     if not isinstance(kind, str) or kind not in _KEYS:
         raise InputError(f'{source} must name its kind, like kind = "slurm". Choose from: {", ".join(_KEYS)}.')
-    for key, value in written.items():
-        if key not in _KEYS[kind]:
-            raise InputError(f"{source}: {unknown(f'{kind} key', key, _KEYS[kind])}")
-        accepts, wanted = _RULES[key]
-        if not accepts(value):
-            raise InputError(f"{source}: {key} must be {wanted}, not {value!r}.")
-
-    values: dict[str, Any] = _DEFAULTS[kind] | written
-    values |= {key: tuple(each) for key, each in values.items() if isinstance(each, list)}
-    sizes = dataclasses.replace(
-        options,
-        workers=values.get("workers") if options.workers is None else options.workers,
-        memory_limit=options.memory_limit or values.get("memory"),
-    )
+    values = _DEFAULTS[kind] | written
+    try:
+        for key in written:
+            check_choice(f"{kind} key", key, _KEYS[kind])
+        workers = validate(Annotated[int, number(1, whole=True)] | None, values.get("workers"), "workers")
+        memory = validate(Size | None, values.get("memory"), "memory")
+        if patience := validate(Time | None, values.get("patience"), "patience"):
+            values["patience"] = float(patience[:-1]) * {"s": 1, "m": 60, "h": 3600}[patience[-1]]
+        profile = validate(Profile, values | {"workers": 0, "memory": 0})  # these two depend on the options
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    workers = workers if options.workers is None else options.workers
+    sizes = dataclasses.replace(options, workers=workers, memory_limit=options.memory_limit or memory)
     if sizes.worker_count < 1:
         raise InputError("A cluster needs at least one worker. Raise --workers, or leave out --cluster.")
-    values |= {"workers": sizes.worker_count, "memory": sizes.limit}
-    if "patience" in values:
-        values["patience"] = float(values["patience"][:-1]) * {"s": 1, "m": 60, "h": 3600}[values["patience"][-1]]
-    return Profile(kind, **values)
+    return dataclasses.replace(profile, workers=sizes.worker_count, memory=sizes.limit)
 
 
 def _read_file(source: str) -> dict[str, Any]:
@@ -89,31 +96,3 @@ def _read_file(source: str) -> dict[str, Any]:
         ) from None
     except ValueError as error:
         raise InputError(f"The cluster profile {source} is not valid TOML: {error}. Correct it.") from None
-
-
-def _text(pattern: str) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, str) and bool(re.fullmatch(pattern, value))
-
-
-def _texts(pattern: str) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, list) and all(map(_text(pattern), value))
-
-
-_NAME = _text(PLAIN), "a name without spaces or shell metacharacters"
-_PATH = _text(r"[^\x00-\x1f]+"), "a path on one line"
-_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "workers": (lambda value: type(value) is int and value > 0, "a whole number above 0"),
-    "memory": (_text(r"[\d.]+ ?[A-Za-z]+"), 'a size like "4GiB"'),
-    "patience": (_text(r"[1-9]\d*[smh]"), 'a time like "90s", "30m" or "12h"'),
-    "listen": _NAME,
-    "tls": (lambda value: isinstance(value, bool), "true or false"),
-    "python": _PATH,
-    "setup": _PATH,
-    "hosts": (_texts(PLAIN), 'a list like ["node1", "me@node2"]'),
-    "ssh_config": _PATH,
-    "walltime": (_text(r"(?!0+:00:00)\d+:[0-5]\d:[0-5]\d"), 'hours, minutes and seconds in quotes, like "01:00:00"'),
-    "queue": _NAME,
-    "account": _NAME,
-    "directives": (_texts(r"-[\w@+=:,./ -]+"), 'a list of options like ["--qos=long"], without shell metacharacters'),
-    "folder": _PATH,
-}
