@@ -9,11 +9,17 @@ import numpy as np
 import pandas as pd
 
 from dmckp.catalogue.entries import Entry, File, Recipe
-from dmckp.catalogue.records import read_delimited, read_libsvm
 from dmckp.catalogue.unavailable import SourceFailed
+from dmckp.errors import InputError
+from dmckp.io import ReadOptions, read_table
+from dmckp.io.columns import category_codes
+from dmckp.io.content import read_bytes, text_lines
+from dmckp.io.delimited import split_records
+from dmckp.io.numerals import PLAIN
+from dmckp.io.request import Request
 from dmckp.views.dataset import Dataset
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_NUMBER = re.compile(PLAIN)
 
 
 def missing_files(recipe: Recipe, folder: Path) -> list[str]:
@@ -67,13 +73,38 @@ def _locate(file: File, folder: Path) -> Path:
 def _read_file(entry: Entry, recipe: Recipe, file: File, folder: Path) -> np.ndarray:
     path = _locate(file, folder)
     width = 1 + len(recipe.drop) + (1 if recipe.sequence else len(entry.columns))
-    if recipe.format == "libsvm":
-        records = read_libsvm(path, width)
-    else:
-        records = read_delimited(path, width, recipe.sequence, len(entry.columns))
+    try:
+        records = _libsvm(path, width) if recipe.format == "libsvm" else _delimited(path, width)
+    except InputError as error:  # without its cure, which is for users' tables
+        cause = str(error).removeprefix(f"{path}: ").partition(". ")[0].rstrip(".")
+        raise SourceFailed(f"{path} cannot be read: {cause[0].lower()}{cause[1:]}") from error
+    for row, letters in enumerate(records[:, recipe.sequence - 1] if recipe.sequence else (), 1):
+        if len(letters) != len(entry.columns):
+            raise SourceFailed(f"row {row} of {path} has {len(letters)} letters, not {len(entry.columns)}")
     if file.rows is not None and len(records) != file.rows:
         raise SourceFailed(f"{path} has {len(records)} rows, not {file.rows}")
     return records
+
+
+def _delimited(path: Path, width: int) -> np.ndarray:
+    """Rows of `width` fields, parted by commas or white space. KEEL's header is skipped."""
+    request = Request(path, ReadOptions(encoding="utf-8"))
+    lines = ["" if line[:1] == "@" else line.replace(",", " ") for line in text_lines(read_bytes(request), request)]
+    rows = {number: fields for number, fields in split_records(lines, " ", request) if fields}
+    for number, fields in rows.items():
+        if len(fields) != width:
+            raise SourceFailed(f"line {number} of {path} has {len(fields)} fields, not {width}")
+    return np.array(list(rows.values()), dtype=object).reshape(-1, width)
+
+
+def _libsvm(path: Path, width: int) -> np.ndarray:
+    """Rows of `width` fields: the label, and then every feature."""
+    features = {str(index): "numeric" for index in range(1, width)}
+    frame = read_table(path, ReadOptions("libsvm", encoding="utf-8"), like=features)
+    if frame.shape[1] != width:
+        raise SourceFailed(f"{path} has features {frame.columns[1]} to {frame.columns[-1]}, not 1 to {width - 1}")
+    codes, spellings = category_codes(pd.Series(frame.to_numpy(object).ravel()))
+    return np.array([*spellings[:-1], "nan"], dtype=object)[codes].reshape(frame.shape)
 
 
 def _respelt(fields: np.ndarray, declared: Iterable[str]) -> np.ndarray:

@@ -6,6 +6,7 @@ import io
 import lzma
 import re
 import zlib
+from functools import partial
 from typing import Any
 
 import chardet
@@ -50,8 +51,8 @@ def text_lines(content: bytes, request: Request) -> list[str]:
 
 
 def _decode(content: bytes, request: Request) -> str:
-    found = chardet.detect(content.rstrip(b"\0\x1a"), max_bytes=limits.MAX_BYTES, include_encodings=_ENCODINGS)
-    encoding = request.options.encoding or found["encoding"]
+    detect = partial(chardet.detect, max_bytes=limits.MAX_BYTES, include_encodings=_ENCODINGS)
+    encoding = request.options.encoding or detect(content.rstrip(b"\0\x1a"))["encoding"]
     if not encoding:
         raise request.error("The file is not text, xlsx or Parquet. Save it as CSV, or give its --encoding.")
     if encoding == "Windows-1252" and not request.options.encoding:

@@ -20,7 +20,7 @@ def read_delimited(lines: list[str], request: Request) -> Columns:
     lines = ["", *lines[1:]] if hint else lines
     separator = request.options.delimiter or (hint[1] if hint else _find_separator(lines, request))
     request.found.separator = separator
-    return find_table(Rows(_records(lines, separator, request), request), request)
+    return find_table(Rows(split_records(lines, separator, request), request), request)
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
@@ -29,7 +29,8 @@ def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Itera
     return csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _records(lines: list[str], separator: str, request: Request) -> Iterator[tuple[int, list[str]]]:
+def split_records(lines: list[str], separator: str, request: Request) -> Iterator[tuple[int, list[str]]]:
+    """The number of each record's first line, and its fields."""
     reader = _reader(lines, separator)
     done = 0
     try:

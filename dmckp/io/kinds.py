@@ -52,6 +52,13 @@ def typed_frame(columns: Columns, request: Request, asked: dict[int, str] | None
     return frame
 
 
+def with_numbers(typed: pd.DataFrame, numbers: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """A typed frame, completed by the columns of numbers that needed no parsing."""
+    frame = pd.concat([typed, numbers.drop(columns=typed.columns, errors="ignore")], axis=1)[names]
+    frame.attrs = typed.attrs
+    return frame
+
+
 def _numbers(columns: Columns, kinds: list[str | None], request: Request) -> tuple[np.ndarray, np.ndarray]:
     """The cells' values, and which columns hold numbers."""
     may_be_numeric = np.array([kind not in ("text", "categorical") for kind in kinds])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from dmckp.io import limits
 from dmckp.io.cells import Columns, texts
-from dmckp.io.kinds import typed_frame
+from dmckp.io.kinds import typed_frame, with_numbers
 from dmckp.io.naming import name_columns
 from dmckp.io.request import Request, quoted
 
@@ -98,7 +98,4 @@ def _frame(dense: np.ndarray, labels: list[str], given: list[str], lines: np.nda
     columns = Columns([names[position] for position in positions], texts(written), lines)
     kinds = {place: asked.get(position, "target") for place, position in enumerate(positions)}
     dense[np.isin(dense, pd.to_numeric(request.found.missing, errors="coerce"))] = np.nan
-    typed = typed_frame(columns, request, kinds)
-    frame = pd.concat([typed, pd.DataFrame(dense, columns=names).drop(columns=typed.columns)], axis=1)[names]
-    frame.attrs = typed.attrs
-    return frame
+    return with_numbers(typed_frame(columns, request, kinds), pd.DataFrame(dense, columns=names), names)

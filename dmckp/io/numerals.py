@@ -13,7 +13,7 @@ MISSING_WORDS = frozenset(
     | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
 
-_PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _GROUPED = r"[1-9]\d{0,2}((,\d{3})+|( \d{3})+|(['’]\d{3})+|(,\d\d)+,\d{3})(\.\d*)?"
 _AMOUNT = rf"([$€£¥] ?)?({_GROUPED}|\d+\.?\d*|\.\d+)([eE][+\-−]?\d+)?( ?[$€£¥%])?"
 # A minus comes before, or, as accountants have it, after or as brackets.
@@ -26,7 +26,7 @@ def parse(cells: pa.Array, decimal: str = ".") -> np.ndarray:
     if decimal == ",":
         for old, new in ((".", "\0"), (",", "."), ("\0", ",")):
             cells = pc.replace_substring(cells, old, new)
-    is_plain = mask(pc.match_substring_regex(cells, _PLAIN))
+    is_plain = mask(pc.match_substring_regex(cells, PLAIN))
     values = np.empty(len(cells))
     values[is_plain] = _floats(cells.filter(is_plain))
     others = cells.filter(~is_plain).dictionary_encode()

@@ -4,19 +4,23 @@ import re
 import uuid
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 
 from dmckp.io import limits
-from dmckp.io.cells import TEXT, Columns
+from dmckp.io.cells import TEXT, Columns, texts
+from dmckp.io.kinds import typed_frame, with_numbers
+from dmckp.io.naming import name_columns
+from dmckp.io.numerals import parse
 from dmckp.io.request import Request, tidy
 
 _INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")  # how pandas and Dask store an unnamed index
 
 
-def read_parquet(content: bytes | None, request: Request) -> Columns:
-    """The columns as text, which loses no digits, and lets one set of rules serve every format."""
+def read_parquet(content: bytes | None, request: Request) -> pd.DataFrame:
+    """The table. Features that are stored as numbers are taken as they are; other columns follow the rules of text."""
     try:
         source = _folder(request) if content is None else ds.ParquetFileFormat().make_fragment(pa.py_buffer(content))
         limits.check_shape(request, source.count_rows(), len(source.head(0).schema))
@@ -26,11 +30,22 @@ def read_parquet(content: bytes | None, request: Request) -> Columns:
     table = table.drop_columns([name for name in table.column_names if _INDEX.fullmatch(name)])
     if not table.num_columns or not table.num_rows:
         raise request.error("The table is empty.")
-    names, kinds = table.column_names, list(map(_declared_kind, table.schema.types))
-    cells = pa.concat_arrays([_as_text(name, table[k].combine_chunks(), request) for k, name in enumerate(names)])
-    declared = {position: kind for position, kind in enumerate(kinds) if kind}
+    names, asked = name_columns(list(map(tidy, table.column_names)), request)
+    doubtful = np.concatenate([[np.inf, -np.inf], *(parse(texts(request.found.missing), mark) for mark in ".,")])
+    numbers = {}
+    for k, name in enumerate(names):
+        if _declared_kind(table[k].type) == asked.get(k, "numeric") == "numeric" and name not in request.text:
+            values = _as_numbers(table[k])
+            if not np.isnan(values).all() and not np.isin(values, doubtful).any():  # or there is something to say
+                numbers[name] = values
+    rest = [k for k, name in enumerate(names) if name not in numbers] or [0]
+    cells = pa.concat_arrays([_as_text(table.field(k).name, table[k].combine_chunks(), request) for k in rest])
+    kinds = [_declared_kind(table[k].type) for k in rest]
+    declared = {place: kind for place, kind in enumerate(kinds) if kind}
     is_number = np.repeat([kind == "numeric" for kind in kinds], table.num_rows)
-    return Columns(list(map(tidy, names)), pc.utf8_trim_whitespace(cells.fill_null("")), None, declared, is_number)
+    columns = Columns([names[k] for k in rest], pc.utf8_trim_whitespace(cells.fill_null("")), None, declared, is_number)
+    typed = typed_frame(columns, request, {place: asked[k] for place, k in enumerate(rest) if k in asked})
+    return with_numbers(typed, pd.DataFrame(numbers), names)
 
 
 def _folder(request: Request) -> ds.Dataset:
@@ -44,6 +59,12 @@ def _declared_kind(dtype: pa.DataType) -> str | None:
     if pa.types.is_integer(dtype) or pa.types.is_floating(dtype) or pa.types.is_decimal(dtype):
         return "numeric"
     return "categorical" if pa.types.is_dictionary(dtype) else None
+
+
+def _as_numbers(column: pa.ChunkedArray) -> np.ndarray:
+    """Float64 values. Short floats and decimals go by their digits, so that a float32's 0.1 is 0.1, as in a CSV."""
+    is_exact = pa.types.is_integer(column.type) or pa.types.is_float64(column.type)
+    return (column if is_exact else column.cast(TEXT)).cast(pa.float64(), safe=False).to_numpy()
 
 
 def _as_text(name: str, column: pa.Array, request: Request) -> pa.Array:

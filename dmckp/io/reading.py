@@ -50,7 +50,7 @@ def _read(request: Request) -> pd.DataFrame:
     if content is None or form == "parquet" or (not form and re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", content)):
         from dmckp.io.parquet import read_parquet
 
-        return typed_frame(read_parquet(content, request), request)
+        return read_parquet(content, request)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise request.error("The file is an old or password-protected Excel workbook. Save it as xlsx or CSV.")
     if form == "xlsx" or (not form and content.startswith(b"PK\x03\x04")):

@@ -69,12 +69,12 @@ class Request:
 
     path: Path
     options: ReadOptions
-    target: str | None
-    text: Sequence[str]
-    like: Mapping[str, str]
-    trained: Conventions
-    follows_training: bool
-    found: Conventions  # filled in as the file is read
+    target: str | None = None
+    text: Sequence[str] = ()
+    like: Mapping[str, str] = field(default_factory=dict)
+    trained: Conventions = field(default_factory=Conventions)
+    follows_training: bool = False
+    found: Conventions = field(default_factory=Conventions)  # filled in as the file is read
 
     @cached_property
     def expected_names(self) -> set[str]:

@@ -153,6 +153,13 @@ def test_parquet(path):
     assert values(read_table(path, target="kind", text=["id"])) == VALUES | extra
 
 
+def test_numbers_in_parquet_heed_the_options(path):
+    pd.DataFrame({"a": np.float32([0.1, 2]), "b": [-9, 3], "c": [1, 2], "d": [np.nan, np.nan]}).to_parquet(path)
+    with pytest.warns(UserWarning, match="no values in 'd'"):
+        frame = read_table(path, ReadOptions(missing=["-9"], categorical=["c"]))
+    assert values(frame) == {"a": [0.1, 2], "b": [None, 3], "c": ["1", "2"], "d": [None, None]}
+
+
 @pytest.mark.parametrize(
     ("column", "message"), [([1, np.inf], "Row 2, column 'x': 'inf' is infinite"), ([[1], [2]], "'x' holds list")]
 )

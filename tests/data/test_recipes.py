@@ -79,19 +79,20 @@ def test_a_gzipped_file_stands_in_for_the_plain_one(tmp_path):
 @pytest.mark.parametrize(
     ("entry", "content", "recipe", "mismatch"),
     [
-        (LETTERS, "", {}, r"are \(0, 2\), not \(3, 2\)"),
+        (LETTERS, "", {}, "cannot be read: the file is empty$"),
+        (LETTERS, "@relation toy", {}, r"are \(0, 2\), not \(3, 2\)"),
         (LETTERS, "no,a,x\n", {"rows": 3}, "has 1 rows, not 3"),
         (LETTERS, "no,a,x\nyes,a\n", {}, "line 2 .* has 2 fields, not 3"),
         (LETTERS, "no,a,x\nno,b,y\nyes,a,x\n", {}, "class 'no' has 2 rows, not 1"),
         (LETTERS, "maybe,a,x\nyes,b,y\nyes,a,x\n", {}, "class 'maybe' has 1 rows, not 0"),
         (LETTERS, "no,a,x\nyes,b,y\nyes,c,x\n", {}, "5 distinct values, not 4"),
         (LETTERS, "no,ACG\n", {"sequence": 2}, "3 letters, not 2"),
-        (LETTERS, b"\xff\xfe\x00", {}, "cannot be read as text"),
-        (LETTERS, gzip.compress(b"no,a,x\n", mtime=0)[:-6], {}, "cannot be read as text"),
+        (LETTERS, b"\xff\xfe\x00", {}, "line 1 is not utf-8 text$"),
+        (LETTERS, gzip.compress(b"no,a,x\n", mtime=0)[:-6], {}, "compressed file is damaged"),
         (replace(NUMBERS, class_counts={"6": 3}), "6.5,1,1\n6,1,1\n6,1,1\n", {}, "class '6.5' has 1 rows, not 0"),
         (NUMBERS, "no,1,x\nyes,1,1\nyes,1,1\n", {}, "not a number"),
         (NUMBERS, "no,1,nan\nyes,1,1\nyes,1,1\n", {}, "NaN or infinite"),
-        (NUMBERS, "no 3:1\n", {"format": "libsvm"}, "'3:1', not a feature 1 to 2"),
+        (NUMBERS, "no 3:1\n", {"format": "libsvm"}, "features 1 to 3, not 1 to 2"),
     ],
 )
 def test_a_wrong_file_is_named_with_its_mismatch(read, entry, content, recipe, mismatch):
