@@ -14,7 +14,7 @@ import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from dmckp.kernels import RBF, Conjunctive, Features, Polynomial, features, gram, lookup, polynomial, sums
+from dmckp.kernels import RBF, Conjunctive, Features, Polynomial, dots, gram, lookup, polynomial, sums
 from dmckp.solver import rows, smo
 
 N, BLOCK = 4096, 512
@@ -64,8 +64,8 @@ def main() -> None:
     loops: dict[str, tuple[float, Callable[[], Any], Any]] = {
         "tile build, 32 bits": (
             small.size,
-            lambda: features._count_shared_bits(left, right, small),
-            features._count_shared_bits,
+            lambda: dots.count_shared_bits(left, right, small),
+            dots.count_shared_bits,
         ),
         "row build and add, table of 9": (
             N * N,

@@ -10,8 +10,8 @@ import numpy as np
 from dmckp.cube.build import LARGEST_AUTO_DOT, Blueprint
 from dmckp.cube.store import TILE, Cube, DamagedTile
 from dmckp.kernels import Family
-from dmckp.kernels.copying import copy_entries
-from dmckp.kernels.features import Dots, as_slice
+from dmckp.kernels.arrays import as_slice, copy_entries
+from dmckp.kernels.features import Dots
 from dmckp.kernels.tile import Tile
 from dmckp.settings import fingerprint
 from dmckp.stack import FeatureSource, Source

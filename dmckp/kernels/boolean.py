@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
+from dmckp.kernels.arrays import inverse_root
 from dmckp.kernels.conjunctive import Conjunctive
 from dmckp.kernels.family import BinaryFamily
-from dmckp.kernels.features import Features, inverse_root
+from dmckp.kernels.features import Features
 from dmckp.settings import check_number
 
 MOST_ARITY = 10

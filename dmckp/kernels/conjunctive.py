@@ -8,8 +8,9 @@ import numpy as np
 
 from dmckp.compiling import compiled, compiled_leaf, plain
 from dmckp.interrupts import heed_signals
+from dmckp.kernels.arrays import inverse_root
 from dmckp.kernels.family import MOST_DEGREES, BinaryFamily
-from dmckp.kernels.features import Features, inverse_root
+from dmckp.kernels.features import Features
 from dmckp.kernels.gram import DENSE, Gram
 from dmckp.kernels.tile import CompactTile, Tile
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmckp.errors import InputError
+from dmckp.kernels.dots import shared_keys
 from dmckp.kernels.family import BinaryFamily, DirectFamily
-from dmckp.kernels.features import Features, shared_keys
+from dmckp.kernels.features import Features
 
 MOST_COLUMNS = 64  # a conjunction is the 64-bit mask of its conditions
 MOST_ONES = 14  # a row satisfies 2^ones conjunctions

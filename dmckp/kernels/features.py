@@ -1,20 +1,19 @@
-"""Encoded rows, and their dot products."""
+"""Encoded rows: the input of every kernel family."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 from scipy import sparse
 
-from dmckp.compiling import compiled_leaf, plain
+from dmckp.compiling import plain
+from dmckp.kernels.arrays import as_slice, inverse_root
+from dmckp.kernels.dots import count_shared_bits, dense_dot
 from dmckp.settings import fingerprint
 
 MOST_PACKED_COLUMNS = 4096  # wider binary data is multiplied as a sparse matrix
 MOST_QUICK_COLUMNS = 64
-_BLOCK = 2048
 
 
 class Dots(Protocol):
@@ -130,11 +129,11 @@ class Features:
         """The tile ⟨x_i, x_j⟩ for i in `rows` and j in `cols`."""
         if self._is_packed:
             counts = np.empty((len(rows), len(cols)), np.uint8)
-            _count_shared_bits(self._words.take(rows, axis=1), self._words.take(cols, axis=1), counts)
+            count_shared_bits(self._words.take(rows, axis=1), self._words.take(cols, axis=1), counts)
             return counts
         left = self.matrix[as_slice(rows)]
         right = left if cols is rows else self.matrix[as_slice(cols)]
-        return (left @ right.T).astype(self.dot_dtype).toarray() if sparse.issparse(left) else _dense_dot(left, right)
+        return (left @ right.T).astype(self.dot_dtype).toarray() if sparse.issparse(left) else dense_dot(left, right)
 
     @cached_property
     def _words(self) -> np.ndarray:
@@ -143,55 +142,3 @@ class Features:
         rows, columns = self.matrix.nonzero()
         np.bitwise_or.at(words, (columns // 8, rows), np.uint8(1) << (columns % 8).astype(np.uint8))
         return words
-
-
-def _dense_dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """left @ rightᵀ in blocks, since Ctrl-C waits for a call of BLAS. Only half of a symmetric one is computed."""
-    product = np.empty((len(left), len(right)))
-    for i in range(0, len(left), _BLOCK):
-        for j in range(0, i + 1 if right is left else len(right), _BLOCK):
-            down, across = slice(i, i + _BLOCK), slice(j, j + _BLOCK)
-            np.matmul(left[down], right[across].T, out=product[down, across])
-            if right is left and j < i:
-                product[across, down] = product[down, across].T
-    return product
-
-
-def as_slice(ids: np.ndarray) -> slice | np.ndarray:
-    """A run of numbers indexes without a copy."""
-    return slice(ids[0], ids[-1] + 1) if len(ids) and (np.diff(ids) == 1).all() else ids
-
-
-def shared_keys(left: tuple[np.ndarray, ...], right: tuple[np.ndarray, ...], shape: tuple[int, int]) -> np.ndarray:
-    """The dot products of counts of explicit features. Each side lists the row and the key of each occurrence."""
-    keys, columns = np.unique(np.concatenate([left[1], right[1]]), return_inverse=True)
-    a, b = (
-        sparse.csr_array((np.ones(len(rows)), (rows, own)), (size, len(keys)))
-        for (rows, _), own, size in zip((left, right), np.split(columns, [len(left[1])]), shape, strict=True)
-    )
-    return (a @ b.T).toarray()
-
-
-def inverse_root(values: np.ndarray) -> np.ndarray:
-    """1/√x, and 0 where x ≤ 0: a kernel normalised by a zero is zero, never NaN."""
-    positive = values > 0
-    return positive / np.sqrt(np.where(positive, values, 1.0))
-
-
-@intrinsic
-def _popcount(_context: Any, word: Any) -> Any:
-    return types.uint8(types.uint8), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
-
-
-@compiled_leaf
-def _count_shared_bits(left: np.ndarray, right: np.ndarray, counts: np.ndarray) -> None:
-    for i in range(left.shape[1]):
-        row = counts[i]
-        for j in range(len(row)):
-            row[j] = 0
-        for w in range(0, left.shape[0], 4):
-            a, b, c, d = left[w, i], left[w + 1, i], left[w + 2, i], left[w + 3, i]
-            p, q, r, s = right[w], right[w + 1], right[w + 2], right[w + 3]
-            for j in range(len(row) if a | b | c | d else 0):
-                first = _popcount(np.uint8(a & p[j])) + _popcount(np.uint8(b & q[j]))
-                row[j] += np.uint8(first + _popcount(np.uint8(c & r[j])) + _popcount(np.uint8(d & s[j])))

@@ -6,8 +6,8 @@ import numpy as np
 
 from dmckp.compiling import compiled, compiled_leaf, plain
 from dmckp.interrupts import heed_signals
+from dmckp.kernels.arrays import inverse_root
 from dmckp.kernels.family import MOST_DEGREES, RealFamily
-from dmckp.kernels.features import inverse_root
 from dmckp.kernels.gram import POWERS, Gram
 from dmckp.kernels.tile import CompactTile, Tile
 from dmckp.settings import check_choice, check_number

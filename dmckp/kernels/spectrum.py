@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dmckp.kernels.dots import shared_keys
 from dmckp.kernels.family import MOST_DEGREES, DirectFamily, TextFamily
-from dmckp.kernels.features import Features, shared_keys
+from dmckp.kernels.features import Features
 from dmckp.settings import check_number
 
 

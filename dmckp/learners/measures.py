@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from dmckp.errors import InputError
-from dmckp.kernels.features import inverse_root
+from dmckp.kernels.arrays import inverse_root
 from dmckp.learners.learner import Memo
 from dmckp.solver import enclosing_ball, hard_margin
 from dmckp.stack import KernelStack

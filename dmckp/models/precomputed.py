@@ -14,7 +14,7 @@ from dmckp.cube.sources import stored_source
 from dmckp.errors import InputError
 from dmckp.fitting.problem import FixedKernels
 from dmckp.io.matrices import check_finite, checked_kernels, open_matrices
-from dmckp.kernels.features import inverse_root
+from dmckp.kernels.arrays import inverse_root
 from dmckp.models.diagonals import Diagonal
 from dmckp.models.machines import Trained
 from dmckp.settings import Settings, check_choice

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from dmckp.compiling import warm_mark
-from dmckp.kernels import Conjunctive, Features, Polynomial, copying
+from dmckp.kernels import Conjunctive, Features, Polynomial
+from dmckp.kernels.arrays import copy_entries
 from dmckp.kernels.gram import fill_block
 from dmckp.learners import EasyMKL
 from dmckp.solver import svm
@@ -32,7 +33,7 @@ def warm_up(say: Callable[[str], None]) -> None:
             stack.product(weights, y[None])
             stack.contract(stack.block(weights))
     for plane in (np.eye(len(y), dtype=np.uint8), np.eye(len(y))):
-        copying.copy_entries(plane, rows, rows, plane.copy(), rows, rows)
+        copy_entries(plane, rows, rows, plane.copy(), rows, rows)
     if mark:
         mark.touch()
 

@@ -7,8 +7,9 @@ from functools import cache, cached_property
 import numpy as np
 
 from dmckp.kernels import Family, Features
+from dmckp.kernels.arrays import as_slice, inverse_root
 from dmckp.kernels.family import DirectFamily
-from dmckp.kernels.features import Dots, as_slice, inverse_root
+from dmckp.kernels.features import Dots
 from dmckp.kernels.tile import Tile
 
 

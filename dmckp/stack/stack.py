@@ -11,12 +11,13 @@ import numpy as np
 from dmckp.kernels.gram import DENSE, Gram
 from dmckp.kernels.tile import Tile
 from dmckp.solver import Kernel
+from dmckp.solver.blockwise import BlockwiseKernel
 from dmckp.solver.reference import ReferenceKernel
 from dmckp.solver.resident import ResidentKernel, allocate
 from dmckp.stack import visits
+from dmckp.stack.kept_rows import KeptRows
 from dmckp.stack.resources import Resources
 from dmckp.stack.sources import Source
-from dmckp.stack.streaming import blockwise_kernel
 from dmckp.stack.tiling import Group, Visit, cut, joint_tile, visit_stripe
 
 IDENTITY = "identity"
@@ -166,11 +167,10 @@ class KernelStack:
         if self.resources.solver == "cvxopt":
             return ReferenceKernel(self.block(weights))
         if not self.is_resident:
-            return blockwise_kernel(self._streamed(self.resources), weights, keeps_rows=False)
-        source = self.sources[0]
+            return self._blockwise_kernel(weights, self.resources, keeps_rows=False)
         if once and not self._held and self.entry_bytes == 8 and not self.chunk and len(self) > _FEWEST_ROWS_SPARED:
             self._held["solved"] = True
-            return blockwise_kernel(self._streamed(Resources(self.resources.memory)), weights, not source.is_quick)
+            return self._blockwise_kernel(weights, Resources(self.resources.memory), not self.sources[0].is_quick)
         return self.resident_kernel(weights)
 
     def resident_kernel(self, weights: np.ndarray) -> ResidentKernel:
@@ -186,12 +186,24 @@ class KernelStack:
             buffers.update(rows=len(self), kind=gram.kind, memory=memory)
         return ResidentKernel(gram, ridge, buffers["memory"])
 
-    def _streamed(self, resources: Resources) -> "KernelStack":
-        """A copy that never loads its plane, on the sources that suit scattered rows."""
-        streamed = copy.copy(self)
-        streamed.sources = tuple(source.cheapest() for source in self.sources)
-        streamed.is_resident, streamed.resources = False, resources
-        return streamed
+    def _blockwise_kernel(self, weights: np.ndarray, resources: Resources, keeps_rows: bool) -> BlockwiseKernel:
+        """The weighted sum on a copy that never loads its plane, and whose sources suit scattered rows."""
+        stack = copy.copy(self)
+        stack.sources = tuple(source.cheapest() for source in self.sources)
+        stack.is_resident, stack.resources = False, resources
+        largest = max(math.isqrt(resources.for_training_plane // (8 if stack.chunk else stack.entry_bytes)), 4)
+
+        def whole_rows(rows: np.ndarray) -> np.ndarray:
+            return stack.restrict(rows, np.arange(len(stack))).block(weights)
+
+        return BlockwiseKernel(
+            weights @ stack.diagonals(),
+            KeptRows(len(stack), whole_rows) if keeps_rows else lambda v: stack.product(weights, v[None])[0],
+            lambda rows: stack.restrict(rows).resident_kernel(weights),
+            # Where any set of rows costs a read of every tile, fewer and larger sets are cheaper.
+            first_size=largest if stack.chunk else min(largest, max(len(stack) // 8, 1024)),
+            largest_size=largest,
+        )
 
     def _place(self, rows: np.ndarray, cols: np.ndarray | None) -> None:
         self.rows, self.cols, self._square = rows, rows if cols is None else cols, cols is None

@@ -92,7 +92,7 @@ def test_a_missing_number_is_the_training_median():
 
 
 def test_dot_products_in_blocks_are_the_whole_product(monkeypatch):
-    monkeypatch.setattr("dmckp.kernels.features._BLOCK", 7)
+    monkeypatch.setattr("dmckp.kernels.dots._BLOCK", 7)
     values, rows = np.random.default_rng(0).normal(size=(30, 5)), np.arange(30)
     square = Features.from_reals(values).dot(rows, rows)
     assert np.allclose(square, values @ values.T) and (square == square.T).all()

@@ -1,14 +1,25 @@
-"""Copying scattered entries from one plane to another, which numpy's indexing does several times slower."""
+"""Operations on arrays that numpy lacks, or does slowly."""
 
 import numpy as np
 
 from dmckp.compiling import compiled, plain
 
 
+def as_slice(ids: np.ndarray) -> slice | np.ndarray:
+    """A run of numbers as a slice, which indexes without a copy; any others as they are."""
+    return slice(ids[0], ids[-1] + 1) if len(ids) and (np.diff(ids) == 1).all() else ids
+
+
+def inverse_root(values: np.ndarray) -> np.ndarray:
+    """1/√x, and 0 where x ≤ 0: a kernel normalised by a zero is zero, never NaN."""
+    positive = values > 0
+    return positive / np.sqrt(np.where(positive, values, 1.0))
+
+
 def copy_entries(
     source: np.ndarray, rows: np.ndarray, cols: np.ndarray, out: np.ndarray, out_rows: np.ndarray, out_cols: np.ndarray
 ) -> None:
-    """out[out_rows × out_cols] = source[rows × cols], for ascending `out_cols`."""
+    """out[out_rows × out_cols] = source[rows × cols], for ascending `out_cols`. Several times faster than numpy."""
     first, last = int(out_cols[0]), int(out_cols[-1])
     if last - first < len(cols) and source.dtype == out.dtype and out.dtype in (np.uint8, np.float64):
         copy = _copy_bytes if out.dtype == np.uint8 else _copy_reals
