@@ -38,7 +38,7 @@ def registers(function: Any) -> str:
     return f"{max(found)} bits" if found else "scalar"
 
 
-def smo_steps(matrix: gram.Gram, y: np.ndarray) -> tuple[float, Callable[[], Any]]:
+def smo_steps(matrix: gram.WeightedSum, y: np.ndarray) -> tuple[float, Callable[[], Any]]:
     whole = rows.new_rows(matrix, 0.0, gram.diagonal_of(matrix), np.empty(0))
     block = rows.new_block(whole, np.arange(BLOCK, dtype=np.uint32), np.empty(BLOCK**2))
     bounds = np.minimum(y, 0) * 100, np.maximum(y, 0) * 100

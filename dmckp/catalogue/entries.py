@@ -26,7 +26,7 @@ class File:
 
 @dataclass(frozen=True)
 class Recipe:
-    """How a dataset's files become features and labels. Fields and rows count from 1."""
+    """The steps from a dataset's files to features and labels. Fields and rows count from 1."""
 
     files: tuple[File, ...]
     label: int
@@ -71,7 +71,7 @@ class Entry:
 
     @property
     def sources(self) -> tuple[str, ...]:
-        """Where a copy can be had without the user's help. Empty if there is no public source."""
+        """The sources that give a copy without the user's help. Empty if none is public."""
         if self.built_in:
             return (self.built_in,)
         has_upstream = self.recipe is not None and all(file.url for file in self.recipe.files)

@@ -39,8 +39,8 @@ def read_arff(lines: list[str], request: Request) -> Columns:
     rows = Rows(((number, _row(number, line, attributes, request)) for number, line in numbered), request)
     if not len(rows.lines):
         raise request.error("The file has no rows below @data.")
-    for number in [number for number, line in _statements(lines) if line[0] != "@" and _WEIGHT.search(line)][:1]:
-        request.note(f"Rows have weights, the first in line {number}. They are not used: every row counts once.")
+    if weighted := [number for number, line in _statements(lines) if line[0] != "@" and _WEIGHT.search(line)]:
+        request.note(f"Rows have weights, the first in line {weighted[0]}. They are not used: every row counts once.")
     cells = rows.take(np.arange(len(rows.lines)), np.arange(len(attributes)))
     names, kinds, _, _ = zip(*attributes, strict=True)
     return Columns(list(names), cells, rows.lines, dict(enumerate(kinds)))
@@ -105,7 +105,7 @@ def _sparse_row(number: int, line: str, attributes: list[_Attribute], request: R
 
 
 def _split(line: str, expected: int) -> list[str]:
-    """At commas or, where there are none, at spaces."""
+    """The fields, parted at commas or, where there are none, at spaces."""
     fields = _FIELD.findall(line) if "'" in line or '"' in line else line.split(",")
     return (re.findall(rf"{_QUOTED}|\S+", line) or fields) if len(fields) == 1 < expected else fields
 

@@ -77,7 +77,7 @@ class Rows:
         return self.cells.slice(self.starts[row], self.lengths[row]).to_pylist()
 
     def index(self, rows: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        """Where in `cells` these fields are, shaped (positions, rows)."""
+        """The positions of these fields in `cells`, shaped (positions, rows)."""
         index = self.starts[rows] + positions[:, None]
         index[positions[:, None] >= self.lengths[rows]] = len(self.cells) - 1
         return index

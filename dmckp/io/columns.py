@@ -37,7 +37,8 @@ def numbers(table: pd.DataFrame) -> np.ndarray:
     except (ValueError, TypeError):
         values = np.column_stack([_parsed(name, column) for name, column in table.items()])
     # Squares of larger values overflow, so they are no more usable than infinity.
-    for row, position in np.argwhere(np.abs(values) > 1e150)[:1]:
+    if len(huge := np.argwhere(np.abs(values) > 1e150)):
+        row, position = huge[0]
         size = "infinite" if np.isinf(values[row, position]) else "too large"
         raise InputError(
             f"Column {table.columns[position]!r} is {size} ({values[row, position]}) in row {row + 1}. "
@@ -49,9 +50,9 @@ def numbers(table: pd.DataFrame) -> np.ndarray:
 def _parsed(name: Any, column: pd.Series) -> np.ndarray:
     cells = column.astype(object).map(lambda cell: TRUTHS.get(str(cell).strip().lower(), cell))
     values = pd.to_numeric(cells, errors="coerce")
-    for row in np.flatnonzero(values.isna() & column.notna())[:1]:
+    if len(rows := np.flatnonzero(values.isna() & column.notna())):
         raise InputError(
-            f"Column {name!r} must hold numbers, as it did in training, but row {row + 1} has "
-            f"{column.iloc[row]!r}. Correct the value, or leave it empty."
+            f"Column {name!r} must hold numbers, as it did in training, but row {rows[0] + 1} has "
+            f"{column.iloc[rows[0]]!r}. Correct the value, or leave it empty."
         )
     return values.to_numpy(np.float64, na_value=np.nan)

@@ -48,8 +48,8 @@ def _usual_mark(cells: pa.Array, index: np.ndarray, columns: Columns, request: R
     if not fits_point.any() or (trained.decimal and trained.separator == request.found.separator):
         return trained.decimal
     mark = trained.decimal or "."
-    for cell in index[marked[fits_point & mask(pc.match_substring(sample, _OTHER[mark]))]][:1]:
-        position, row = divmod(cell, columns.height)
+    if len(unclear := index[marked[fits_point & mask(pc.match_substring(sample, _OTHER[mark]))]]):
+        position, row = divmod(unclear[0], columns.height)
         raise request.error(
             f"{columns.place(position, row)}: the {_OTHER[mark]!r} in {columns.cell(position, row)!r} may mark "
             f"decimals or thousands. Give --decimal {_OTHER[mark]} for decimals, or --decimal {mark} for thousands."
@@ -73,8 +73,9 @@ def _review(table: np.ndarray, has_other: np.ndarray, decimal: str, columns: Col
             request.found.other_decimal.append(name)
             request.note(f"Unlike the others, column {name!r} is read with {other!r} as its decimal mark.")
         elif not guessed and np.array_equal(np.isnan(again), np.isnan(table[position])):
-            for row in np.flatnonzero(has_other[position] & ~np.isnan(again))[:1]:
-                guessed = True
+            is_guess = has_other[position] & ~np.isnan(again)
+            guessed, row = bool(is_guess.any()), int(is_guess.argmax())
+            if guessed:
                 request.note(
                     f"{columns.cell(position, row)!r} in column {name!r} is read as {table[position, row]:g}, "
                     f"since other numbers have {decimal!r} as their decimal mark; --decimal sets it."

@@ -11,7 +11,7 @@ _SAMPLE_CELLS = 100_000
 
 
 def find_start(rows: Rows, used: np.ndarray, request: Request) -> tuple[int, bool]:
-    """How many of the `used` rows are titles, and whether the next one is a header."""
+    """The number of titles among the `used` rows, and whether the next one is a header."""
     options = request.options
     # Without a header, a first row to predict that has many gaps is no title.
     is_data = request.trained_without_header and rows.lengths[used[0]] == rows.lengths[used[-1]]

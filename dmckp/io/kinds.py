@@ -84,7 +84,8 @@ def _numbers(columns: Columns, kinds: list[str | None], request: Request) -> tup
             mixed.append(columns.names[position])
     if mixed:
         request.note(f"Numbers and words are mixed in {listed(mixed)}, so they are read as categories.")
-    for row, position in np.argwhere((np.isinf(values) & is_numeric[:, None]).T)[:1]:
+    if len(infinite := np.argwhere((np.isinf(values) & is_numeric[:, None]).T)):
+        row, position = infinite[0]
         place, text = columns.place(position, row), quoted(columns.cell(position, row))
         raise request.error(f"{place}: {text} is infinite. Replace it, or give --missing {text} if it means no value.")
     if (is_spelt_missing := is_unread & is_numeric[:, None]).any():

@@ -118,7 +118,8 @@ def _check_lengths(header: list[str] | None, rows: Rows, body: np.ndarray, reque
         filled_before = np.append(0, np.cumsum(rows.is_filled))
         starts = rows.starts[body[longer]]
         is_ragged[longer] = filled_before[starts + lengths[longer]] > filled_before[starts + expected]
-    for row in body[is_ragged][:1]:
+    if is_ragged.any():
+        row = body[is_ragged][0]
         count = rows.lengths[row]
         cure = "Quote values that hold the separator" if count > expected else "Complete or remove the line"
         raise request.error(

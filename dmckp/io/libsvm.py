@@ -27,15 +27,18 @@ def looks_like_libsvm(lines: list[str]) -> bool:
 def read_libsvm(lines: list[str], request: Request) -> pd.DataFrame:
     numbers, labels, counts, pairs = _parse(lines, request)
     rows, indices, values = np.repeat(np.arange(len(numbers)), counts), pairs[::2].astype(np.int64), pairs[1::2]
-    for pair in np.flatnonzero(np.isinf(values))[:1]:
+    if np.isinf(values).any():
+        pair = np.isinf(values).argmax()
         raise request.error(f"Line {numbers[rows[pair]]}, column '{indices[pair]}': the value is infinite. Replace it.")
-    for row in (row for row, label in enumerate(labels) if "," in label and not request.is_to_predict):
+    row = next((row for row, label in enumerate(labels) if "," in label), None)
+    if row is not None and not request.is_to_predict:
         raise request.error(f"Line {numbers[row]} has several labels, {quoted(labels[row])}. Give each row one class.")
     first, last = request.found.indices = _index_range(indices, request)
     width = last - first + 1
     limits.check_shape(request, len(numbers), width)
     cells = np.sort(rows * width + indices - first)
-    for row, position in (divmod(cell, width) for cell in cells[1:][np.diff(cells) == 0][:1]):
+    if len(repeated := cells[1:][np.diff(cells) == 0]):
+        row, position = divmod(repeated[0], width)
         raise request.error(f"Line {numbers[row]} gives feature {position + first} twice. Remove one.")
     dense = np.zeros((len(numbers), 1 + width))
     dense[rows, 1 + indices - first] = values
@@ -90,7 +93,7 @@ def _parse(lines: list[str], request: Request) -> tuple[np.ndarray, list[str], l
 
 
 def _frame(dense: np.ndarray, labels: list[str], given: list[str], lines: np.ndarray, request: Request) -> pd.DataFrame:
-    """Only the label, and features that are wanted as categories, take the slower way through text."""
+    """The table. Only the label, and features that are wanted as categories, take the slower way through text."""
     names, asked = name_columns(given, request)
     wanted = {request.target, *request.text, *(request.like or names)}
     positions = [0, *(k for k, kind in asked.items() if k and kind != "numeric" and names[k] in wanted)]

@@ -75,7 +75,7 @@ def respell(column: pd.Series, trained: Iterable[Category], missing: Sequence[st
 
 
 def warn_unseen(unseen: Mapping[Any, Counter], where: str) -> None:
-    """One warning for all columns."""
+    """Warn of the values that training never saw, once for all columns."""
     parts = []
     for name, counts in unseen.items():
         if counts:

@@ -38,9 +38,8 @@ def open_matrices(given: Any, kernels_last: bool = False) -> tuple[list[Any], li
         matrices = [matrix for own, _ in opened for matrix in own]
         return matrices, names if len(set(names)) == len(matrices) else None
     if hasattr(given, "dims"):
-        return open_matrices(given.data, kernels_last)[0], list(
-            map(str, given.kernel.values)
-        ) if "kernel" in given.coords and given.ndim == 3 else None
+        is_named = "kernel" in given.coords and given.ndim == 3
+        return open_matrices(given.data, kernels_last)[0], list(map(str, given.kernel.values)) if is_named else None
     array = given.toarray() if sparse.issparse(given) else given if hasattr(given, "dask") else np.asarray(given)
     if array.ndim not in (2, 3) or array.dtype.kind not in "iufb":
         raise InputError(
@@ -71,7 +70,7 @@ def _open_path(path: str | os.PathLike[str]) -> Any:
 
 
 def rounding_of(dtype: np.dtype) -> float:
-    """How far a sound kernel may be off, relative to its diagonal.
+    """The error that a sound kernel may have, relative to its diagonal.
 
     Centring cancels leading digits, and leaves the error of the larger values. Doubles may once have been singles.
     """
@@ -79,7 +78,7 @@ def rounding_of(dtype: np.dtype) -> float:
 
 
 def checked_kernels(matrices: list[Any], names: list[str], repair: bool = False) -> list[Any]:
-    """Each must be square, of one size, finite, symmetric and positive semi-definite, to rounding level.
+    """The kernels, if they are square, of one size, finite, symmetric and positive semi-definite, to rounding level.
 
     They come back exactly symmetric, since even a rounding error between the halves can mislead the solver.
     """
@@ -147,23 +146,24 @@ def check_finite(values: np.ndarray, name: str, rows: np.ndarray, cols: np.ndarr
 
 
 def _check_tile(matrix: Any, name: str, diagonal: np.ndarray, first: int, second: int) -> float:
-    """Returns its greatest difference from its mirror image."""
+    """Check a tile, and return its greatest difference from its mirror image."""
     down, across = slice(first, first + _TILE), slice(second, second + _TILE)
     rows, cols = np.arange(len(diagonal))[down], np.arange(len(diagonal))[across]
     tile, mirror = np.asarray(matrix[down, across], np.float64), np.asarray(matrix[across, down], np.float64)
     check_finite(tile, name, rows, cols)
     check_finite(mirror, name, cols, rows)
     slack = 10 * rounding_of(matrix.dtype) * max(diagonal.max(), np.abs(tile).max())
-    for i, j in np.argwhere(np.abs(tile - mirror.T) > slack)[:1]:
+    differences = np.abs(tile - mirror.T)
+    if len(uneven := np.argwhere(differences > slack)):
+        i, j = uneven[0]
         raise InputError(
             f"The kernel {name!r} is not symmetric: it is {tile[i, j]:g} in row {rows[i] + 1}, column {cols[j] + 1}, "
             f"and {mirror[j, i]:g} the other way round. {_OFFER}"
         )
-    for i, j in np.argwhere(np.abs(tile) > np.sqrt(np.outer(diagonal[down], diagonal[across])) + slack)[:1]:
-        raise _indefinite(
-            name, f"its entry in row {rows[i] + 1}, column {cols[j] + 1} exceeds what the diagonal allows"
-        )
-    return float(np.abs(tile - mirror.T).max())
+    if len(large := np.argwhere(np.abs(tile) > np.sqrt(np.outer(diagonal[down], diagonal[across])) + slack)):
+        row, column = rows[large[0, 0]] + 1, cols[large[0, 1]] + 1
+        raise _indefinite(name, f"its entry in row {row}, column {column} exceeds what the diagonal allows")
+    return float(differences.max())
 
 
 def _check_definite(matrix: Any, name: str, diagonal: np.ndarray) -> None:

@@ -1,4 +1,4 @@
-"""What is known about a file before it is opened."""
+"""A request to read a file: all that is known about it before it is opened."""
 
 import re
 import unicodedata
@@ -22,7 +22,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 @with_config({"extra": "forbid"})  # for a [table.NAME.reading]
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read a table. Whatever is left out is worked out from the file."""
+    """The options for reading a table. Whatever is left out is worked out from the file."""
 
     format: str | None = None
     separator: str | None = None
@@ -42,8 +42,8 @@ class ReadOptions:
             raise InputError(f"--separator takes one character, 'tab' or 'space', not {self.separator!r}.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
-        for name in set(self.categorical) & set(self.numeric):
-            raise InputError(f"Column {name!r} is given to both --categorical and --numeric. Choose one.")
+        if both := set(self.categorical) & set(self.numeric):
+            raise InputError(f"Column {min(both)!r} is given to both --categorical and --numeric. Choose one.")
 
     @property
     def delimiter(self) -> str | None:
@@ -52,7 +52,7 @@ class ReadOptions:
 
 @dataclass
 class Conventions:
-    """How a table was read, so that a later one is read alike. None is what the table did not show."""
+    """The conventions that a table followed, so that a later one is read alike. None is what it did not show."""
 
     missing: list[str] = field(default_factory=list)
     decimal: str | None = None

@@ -4,13 +4,15 @@ from dmckp.kernels import theory
 from dmckp.kernels.boolean import CNF, DNF, Disjunctive
 from dmckp.kernels.conjunctive import Conjunctive
 from dmckp.kernels.custom import Custom
-from dmckp.kernels.dealt import Dealt
 from dmckp.kernels.family import Family
 from dmckp.kernels.features import Features
 from dmckp.kernels.polynomial import Polynomial
+from dmckp.kernels.random_partition import RandomPartition
 from dmckp.kernels.rbf import RBF
 from dmckp.kernels.spectrum import Spectrum
 from dmckp.kernels.tanimoto import Tanimoto
+
+Dealt = RandomPartition  # the name under which it was released
 
 __all__ = [
     "CNF",
@@ -23,6 +25,7 @@ __all__ = [
     "Family",
     "Features",
     "Polynomial",
+    "RandomPartition",
     "Spectrum",
     "Tanimoto",
     "theory",

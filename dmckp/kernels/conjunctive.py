@@ -11,7 +11,7 @@ from dmckp.interrupts import heed_signals
 from dmckp.kernels.arrays import inverse_root
 from dmckp.kernels.family import MOST_DEGREES, BinaryFamily
 from dmckp.kernels.features import Features
-from dmckp.kernels.gram import DENSE, Gram
+from dmckp.kernels.gram import DENSE, WeightedSum
 from dmckp.kernels.tile import CompactTile, Tile
 
 
@@ -82,8 +82,8 @@ class _UnevenTile(CompactTile):
         _weighted_sum(*self.arrays, plain(np.trim_zeros(weights, "b")), out)
         return out
 
-    def gram(self, weights: np.ndarray) -> Gram:
-        return Gram(DENSE, self.block(weights))
+    def gram(self, weights: np.ndarray) -> WeightedSum:
+        return WeightedSum(DENSE, self.block(weights))
 
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
         return self._weighed(plain(u), plain(v)[None], count)

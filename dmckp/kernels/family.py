@@ -18,7 +18,7 @@ _SHORTCUTS = ("tile", "uneven_tile", "tables", "diagonals", "is_compact")
 
 @dataclass
 class Family(Settings):
-    """A family needs only `plane`; `tile` may be overridden with something faster."""
+    """A ladder of kernels. It needs only `plane`; `tile` may be overridden with something faster."""
 
     kinds: ClassVar[dict[str, Any]] = {}
     noun = "kernel family"
@@ -43,7 +43,7 @@ class Family(Settings):
 
     @property
     def names(self) -> list[str]:
-        """One for each kernel, the identity aside."""
+        """The name of each kernel, the identity aside."""
         return [f"degree {d}" for d in range(1, self.get_params()["max_degree"] + 1)]
 
     @property

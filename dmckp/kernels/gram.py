@@ -15,8 +15,8 @@ POWERS = 2  # K = Σ_d table[d] · plane^d; the table's length is a multiple of 
 GAUSSIAN = 3  # K = Σ_r table[2r] · exp(−table[2r+1] · (row_norms + col_norms − 2 plane))
 
 
-class Gram(NamedTuple):
-    """What a kind does not use stays empty, so that all kinds share one compiled signature."""
+class WeightedSum(NamedTuple):
+    """The Gram matrix Σ_r w_r K_r. What a kind does not use stays empty, so all share one compiled signature."""
 
     kind: int
     plane: np.ndarray = np.empty((0, 0))
@@ -26,12 +26,12 @@ class Gram(NamedTuple):
     col_norms: np.ndarray = np.empty(0)
 
 
-def shape_of(gram: Gram) -> tuple[int, ...]:
+def shape_of(gram: WeightedSum) -> tuple[int, ...]:
     return gram.codes.shape if gram.kind == LOOKUP else gram.plane.shape
 
 
 @compiled_leaf
-def fill_row(gram: Gram, i: int, first: int, out: np.ndarray) -> None:
+def fill_row(gram: WeightedSum, i: int, first: int, out: np.ndarray) -> None:
     """Write row i, from column `first` on, into `out`."""
     last = first + len(out)
     if gram.kind == LOOKUP:
@@ -85,13 +85,13 @@ def _half_to_the(x: float) -> float:
 
 
 @compiled_leaf
-def fill_block(gram: Gram, out: np.ndarray) -> None:
+def fill_block(gram: WeightedSum, out: np.ndarray) -> None:
     for i in range(len(out)):
         fill_row(gram, i, 0, out[i])
         heed_signals(i * out.shape[1], out.shape[1])
 
 
-def multiply(vectors: np.ndarray, gram: Gram) -> np.ndarray:
+def multiply(vectors: np.ndarray, gram: WeightedSum) -> np.ndarray:
     """vectors @ K, building only the rows that have a coefficient, each once."""
     products = np.zeros((len(vectors), shape_of(gram)[1]))
     _multiply(vectors, gram, products)
@@ -99,7 +99,7 @@ def multiply(vectors: np.ndarray, gram: Gram) -> np.ndarray:
 
 
 @compiled
-def _multiply(vectors: np.ndarray, gram: Gram, products: np.ndarray) -> None:
+def _multiply(vectors: np.ndarray, gram: WeightedSum, products: np.ndarray) -> None:
     used = np.zeros(vectors.shape[1], np.bool_)
     is_new = np.arange(len(vectors)) == 0  # along a path, the last solutions are often equal
     for k in range(len(vectors)):
@@ -130,14 +130,14 @@ def _multiply(vectors: np.ndarray, gram: Gram, products: np.ndarray) -> None:
             products[k, j] = products[k - 1, j]
 
 
-def diagonal_of(gram: Gram) -> np.ndarray:
+def diagonal_of(gram: WeightedSum) -> np.ndarray:
     diagonal = np.empty(shape_of(gram)[0])
     _fill_diagonal(gram, diagonal)
     return diagonal
 
 
 @compiled
-def _fill_diagonal(gram: Gram, diagonal: np.ndarray) -> None:
+def _fill_diagonal(gram: WeightedSum, diagonal: np.ndarray) -> None:
     if gram.kind == POWERS:
         _horner(gram.table, np.diag(gram.plane), diagonal)
     else:

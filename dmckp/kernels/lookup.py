@@ -3,7 +3,7 @@
 import numpy as np
 
 from dmckp.compiling import compiled, plain
-from dmckp.kernels.gram import LOOKUP, Gram
+from dmckp.kernels.gram import LOOKUP, WeightedSum
 from dmckp.kernels.tile import CompactTile
 from dmckp.kernels.vectors import TABLE_SIZES
 
@@ -17,9 +17,9 @@ class LookupTile(CompactTile):
         self.codes, self.tables = plain(codes, np.uint8), np.zeros((len(tables), width))
         self.tables[:, : tables.shape[1]] = tables
 
-    def gram(self, weights: np.ndarray) -> Gram:
+    def gram(self, weights: np.ndarray) -> WeightedSum:
         # Summed kernel by kernel, as stored planes are, so that both routes round alike.
-        return Gram(LOOKUP, codes=self.codes, table=(weights[:, None] * self.tables).sum(axis=0))
+        return WeightedSum(LOOKUP, codes=self.codes, table=(weights[:, None] * self.tables).sum(axis=0))
 
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
         histogram = np.zeros(self.tables.shape[1])

@@ -8,7 +8,7 @@ from dmckp.compiling import compiled, compiled_leaf, plain
 from dmckp.interrupts import heed_signals
 from dmckp.kernels.arrays import inverse_root
 from dmckp.kernels.family import MOST_DEGREES, RealFamily
-from dmckp.kernels.gram import POWERS, Gram
+from dmckp.kernels.gram import POWERS, WeightedSum
 from dmckp.kernels.tile import CompactTile, Tile
 from dmckp.settings import check_choice, check_number
 
@@ -56,11 +56,11 @@ class _PowerTile(CompactTile):
         super().__init__(cosines.shape, count)
         self.cosines = cosines
 
-    def gram(self, weights: np.ndarray) -> Gram:
+    def gram(self, weights: np.ndarray) -> WeightedSum:
         top = weights.nonzero()[0][-1] + 1 if weights.any() else 0
         coefficients = np.zeros(4 * (top // 4 + 1))  # degrees 0 to the last one with a weight, padded to fours
         coefficients[1 : top + 1] = weights[:top]
-        return Gram(POWERS, self.cosines, table=coefficients)
+        return WeightedSum(POWERS, self.cosines, table=coefficients)
 
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
         sums = np.zeros(count + 3)

@@ -10,7 +10,7 @@ from dmckp.compiling import plain
 from dmckp.errors import InputError
 from dmckp.kernels.family import RealFamily
 from dmckp.kernels.features import Features
-from dmckp.kernels.gram import GAUSSIAN, Gram
+from dmckp.kernels.gram import GAUSSIAN, WeightedSum
 from dmckp.kernels.tile import CompactTile, Tile
 from dmckp.settings import check_number
 
@@ -58,15 +58,15 @@ class RBF(RealFamily):
         return True
 
     def tile(self, dot: np.ndarray, a: np.ndarray, b: np.ndarray) -> Tile:
-        return _GaussianTile(Gram(GAUSSIAN, plain(dot), row_norms=plain(a), col_norms=plain(b)), self.gammas)
+        return _GaussianTile(WeightedSum(GAUSSIAN, plain(dot), row_norms=plain(a), col_norms=plain(b)), self.gammas)
 
 
 class _GaussianTile(CompactTile):
-    def __init__(self, distances: Gram, gammas: Sequence[float] | None) -> None:
+    def __init__(self, distances: WeightedSum, gammas: Sequence[float] | None) -> None:
         self.distances, self.gammas = distances, plain(gammas)
         super().__init__(distances.plane.shape, len(self.gammas))
 
-    def gram(self, weights: np.ndarray) -> Gram:
+    def gram(self, weights: np.ndarray) -> WeightedSum:
         return self.distances._replace(table=np.column_stack([weights, self.gammas])[weights != 0].ravel())
 
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:

@@ -35,7 +35,7 @@ class Spectrum(DirectFamily, TextFamily):
 
 
 def _substrings(strings: Features, length: int) -> tuple[np.ndarray, np.ndarray]:
-    """The row of each, and its letters as one sortable key."""
+    """The row of each substring, and its letters as one sortable key."""
     letters, ends = strings.matrix.data.astype(np.uint32), strings.matrix.indptr[1:]
     rows = np.repeat(np.arange(len(strings)), np.diff(strings.matrix.indptr))
     starts = np.flatnonzero(np.arange(len(letters)) + length <= ends[rows])

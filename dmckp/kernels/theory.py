@@ -108,13 +108,14 @@ def maclaurin(kernel: Any) -> np.ndarray:
     coefficients = _expand(kernel) if callable(kernel) else np.asarray(kernel, np.float64)
     if coefficients.ndim != 1 or not np.isfinite(coefficients).all():
         raise InputError("A kernel must be a list of finite coefficients, or a function such as numpy.exp.")
-    for r in np.flatnonzero(coefficients < 0)[:1]:
+    if (coefficients < 0).any():
+        r = (coefficients < 0).argmax()
         raise InputError(f"This is no dot-product kernel: its coefficient of degree {r} is {coefficients[r]:.3g}.")
     return coefficients
 
 
 def _expand(function: Callable[[np.ndarray], Any]) -> np.ndarray:
-    """By Cauchy's integral, the coefficients are the Fourier transform of f on the unit circle."""
+    """The Maclaurin coefficients. By Cauchy's integral, they are the Fourier transform of f on the unit circle."""
     cosines = np.linspace(-0.9, 0.9, 7)
     try:
         with np.errstate(all="ignore"):

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from dmckp.compiling import plain
-from dmckp.kernels.gram import DENSE, Gram, fill_block, multiply, shape_of
+from dmckp.kernels.gram import DENSE, fill_block, multiply, shape_of
+from dmckp.kernels.gram import WeightedSum as Gram
 
 
 class Tile:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dmckp.compiling import compiled_leaf, plain
-from dmckp.kernels.gram import DENSE, Gram
+from dmckp.kernels.gram import DENSE, WeightedSum
 from dmckp.kernels.tile import CompactTile, Tile
 
 MakeTile = Callable[[np.ndarray, np.ndarray, np.ndarray], Tile]
@@ -34,8 +34,8 @@ class _TripleTile(CompactTile):
         _expand(self.table.block(weights), *self.places, out)
         return out
 
-    def gram(self, weights: np.ndarray) -> Gram:
-        return Gram(DENSE, self.block(weights))
+    def gram(self, weights: np.ndarray) -> WeightedSum:
+        return WeightedSum(DENSE, self.block(weights))
 
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
         return self._weighed(plain(u), plain(v)[None])[:count]

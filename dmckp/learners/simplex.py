@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmckp.kernels.gram import DENSE, Gram
+from dmckp.kernels.gram import DENSE
+from dmckp.kernels.gram import WeightedSum as Gram
 from dmckp.solver import Program
 from dmckp.solver.resident import ResidentKernel, allocate
 

@@ -8,11 +8,11 @@ from functools import cache
 
 from dmckp import version
 from dmckp.errors import DmckpError, InputError
-from dmckp.runtime import files, parcel
+from dmckp.runtime import files, payload
 
 
 class UnfitWorker(DmckpError):
-    """Its arguments are the worker's address, and what is wrong with it."""
+    """A worker that must get no tasks. The arguments are its address, and what is wrong with it."""
 
     def __str__(self) -> str:
         return f"The worker {self.args[0]} {self.args[1]}"
@@ -55,7 +55,7 @@ def admission_to(cache_url: str) -> Iterator[Admission]:
         raise InputError(
             f"Cannot write to the cache {cache_url} ({error}). Check it, or choose another --cache."
         ) from None
-    parcel.sweep(cache_url)
+    payload.sweep(cache_url)
     try:
         yield Admission(version.__version__, cache_url, token_url)
     finally:

@@ -11,10 +11,10 @@ from functools import partial
 from typing import Any
 
 from dmckp.errors import DmckpError
-from dmckp.runtime import files, parcel
+from dmckp.runtime import files, payload
 from dmckp.runtime.admission import Admission, UnfitWorker
 from dmckp.runtime.jobs import Job, Outcome, Pool, run_here, run_part, run_reduction
-from dmckp.runtime.parcel import Parcel
+from dmckp.runtime.payload import Payload
 from dmckp.runtime.watch import Watch
 from dmckp.stack import Executor, Resources
 from dmckp.version import __version__
@@ -28,7 +28,7 @@ class DaskPool(Pool, Executor):
         self.watch, self.client, self.cache_url = watch, watch.client, cache_url
         self._worker_resources = resources
         self._admission = admission or Admission(__version__)
-        self._parcels: dict[Any, tuple[Any, Parcel]] = {}
+        self._payloads: dict[Any, tuple[Any, Payload]] = {}
         self._running: dict[Any, Job] = {}
         self._finished: queue.Queue[Any] = queue.Queue()
         self._suspects: deque[Job] = deque()  # their worker died under them, perhaps through another's fault
@@ -109,10 +109,10 @@ class DaskPool(Pool, Executor):
         if self._running and self.client.status == "running":
             with suppress(OSError):
                 self.client.cancel(list(self._running))
-        for _, posted in self._parcels.values():
+        for _, posted in self._payloads.values():
             if posted.url:
                 files.remove(posted.url)
-        self._parcels.clear()
+        self._payloads.clear()
 
     def _call(self, name: str, function: Callable[..., Any], *futures: Any) -> Any:
         return self.client.submit(
@@ -142,11 +142,11 @@ class DaskPool(Pool, Executor):
                 self.client.run_on_scheduler(_allow_workers, list(self._workers), self._id)
         self._next_look = time.monotonic() + _LOOK_EVERY
 
-    def _post(self, shared: Any) -> Parcel:
+    def _post(self, shared: Any) -> Payload:
         identity = tuple(map(id, shared)) if isinstance(shared, tuple) else id(shared)
-        if identity not in self._parcels:  # holding the object keeps its id from being reused
-            self._parcels[identity] = shared, parcel.post(shared, self.cache_url)
-        return self._parcels[identity][1]
+        if identity not in self._payloads:  # holding the object keeps its id from being reused
+            self._payloads[identity] = shared, payload.post(shared, self.cache_url)
+        return self._payloads[identity][1]
 
     def _next_finished(self, finished: queue.Queue[Any]) -> Any:
         while True:
@@ -199,17 +199,17 @@ def _allow_workers(addresses: list[str], pool_id: str, dask_scheduler: Any) -> N
     dask_scheduler.transitions(stranded, stimulus_id=f"allow-workers-{uuid.uuid4().hex}")
 
 
-def _part(part: Any, resources: Resources, shared: Parcel) -> tuple[Any, float]:
+def _part(part: Any, resources: Resources, shared: Payload) -> tuple[Any, float]:
     return run_part(part, shared.open(), resources)
 
 
-def _reduction(reduce: Any, shared: Parcel, *timed: tuple[Any, float]) -> tuple[Any, float]:
+def _reduction(reduce: Any, shared: Payload, *timed: tuple[Any, float]) -> tuple[Any, float]:
     return run_reduction(reduce, shared.open(), list(timed))
 
 
-def _whole(part: Any, reduce: Any, resources: Resources, shared: Parcel) -> tuple[Any, float]:
+def _whole(part: Any, reduce: Any, resources: Resources, shared: Payload) -> tuple[Any, float]:
     return _reduction(reduce, shared, _part(part, resources, shared))
 
 
-def _tile_task(function: Callable[..., Any], task: tuple[Any, ...], shared: Parcel) -> Any:
+def _tile_task(function: Callable[..., Any], task: tuple[Any, ...], shared: Payload) -> Any:
     return function(shared.open(), *task)

@@ -23,7 +23,7 @@ def location(given: str | os.PathLike[str]) -> str:
 
 
 def local_path(given: str | os.PathLike[str], setting: str) -> Path:
-    """For a setting that takes a path or a file:// URL, and no other URL."""
+    """The path of a setting that takes a path or a file:// URL, and no other URL."""
     if "://" in (path := location(given)):
         raise InputError(f"{setting} names {path}, which is not on this machine. Give a path or a file:// URL.")
     return Path(path)
@@ -56,7 +56,7 @@ def remove(url: str) -> None:
 
 
 def modified(url: str) -> float:
-    """By the store's own clock, which may be a file server's. Compare it only with `store_time`."""
+    """A file's time by the store's own clock, which may be a file server's. Compare it only with `store_time`."""
     fs, path = filesystem(url)
     return fs.modified(path).timestamp()
 

@@ -30,7 +30,7 @@ class Footprint:
 
     @property
     def least(self) -> int:
-        """What no tiling can shrink. Features are there twice while they are unpacked or gathered."""
+        """The bytes that no tiling can shrink. Features are there twice while they are unpacked or gathered."""
         dense = 8 * _DENSE_COPIES * self.rows**2 if self.resources.solver == "cvxopt" else 0
         return 2 * self.data + _VECTOR_BYTES * self.rows + dense
 

@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
 
 
 def run_part(part: Part, shared: Any, resources: Resources) -> tuple[Any, float]:
-    """One BLAS thread: a task is one core's work, and its rounding must not depend on where it runs."""
+    """A part's result and seconds. With one BLAS thread, it is one core's work and rounds alike everywhere."""
     start = time.perf_counter()
     with one_thread():
         return part(shared, resources), time.perf_counter() - start

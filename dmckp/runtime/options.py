@@ -25,7 +25,7 @@ class RuntimeOptions:
     cube: str = "auto"
 
     def sized_for(self, rows: int) -> "RuntimeOptions":
-        """Unless workers were asked for, a small piece of work stays in this process."""
+        """The options for so many rows: unless workers were asked for, small work stays in this process."""
         is_default = self.workers is None and not self.cluster
         return replace(self, workers=0) if is_default and rows < FEWEST_ROWS_FOR_WORKERS else self
 

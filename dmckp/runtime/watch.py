@@ -35,7 +35,7 @@ class Watch:
         self._next_report = _FIRST_REPORT
 
     def workers(self) -> dict[str, Any]:
-        """Those that may take tasks. Raises if the scheduler does not answer."""
+        """The workers that may take tasks. Raises if the scheduler does not answer."""
         try:
             if self.client.status == "running":
                 found = self.client.sync(self.client.scheduler.identity, n_workers=-1, callback_timeout=60)["workers"]

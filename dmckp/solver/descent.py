@@ -6,7 +6,7 @@ import numpy as np
 
 from dmckp.compiling import compiled, compiled_leaf
 from dmckp.interrupts import heed_signals
-from dmckp.kernels.gram import Gram
+from dmckp.kernels.gram import WeightedSum as Gram
 from dmckp.solver import working_set
 from dmckp.solver.newton import newton
 from dmckp.solver.program import (

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from dmckp.kernels.gram import DENSE, LOOKUP, Gram, diagonal_of
+from dmckp.kernels.gram import DENSE, LOOKUP, diagonal_of
+from dmckp.kernels.gram import WeightedSum as Gram
 from dmckp.solver.descent import Memory, follow_path, improve
 from dmckp.solver.program import Program, Solution
 from dmckp.solver.smo import LARGEST_BLOCK

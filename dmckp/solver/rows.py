@@ -6,7 +6,8 @@ import numpy as np
 
 from dmckp.compiling import compiled, compiled_leaf
 from dmckp.interrupts import heed_signals
-from dmckp.kernels.gram import DENSE, LOOKUP, Gram, fill_row
+from dmckp.kernels.gram import DENSE, LOOKUP, fill_row
+from dmckp.kernels.gram import WeightedSum as Gram
 from dmckp.kernels.sums import add_looked_up, add_rows, add_scaled, look_up
 from dmckp.kernels.vectors import compress
 

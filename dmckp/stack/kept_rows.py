@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dmckp.kernels.gram import DENSE, Gram, multiply
+from dmckp.kernels.gram import DENSE, WeightedSum, multiply
 
 _ROWS_AT_ONCE = 128
 
@@ -21,4 +21,4 @@ class KeptRows:
             some = new[first : first + _ROWS_AT_ONCE]
             self.rows[len(self.kept) : len(self.kept) + len(some)] = self.compute(some)
             self.kept = np.append(self.kept, some)
-        return multiply(v[self.kept][None], Gram(DENSE, self.rows[: len(self.kept)]))[0]
+        return multiply(v[self.kept][None], WeightedSum(DENSE, self.rows[: len(self.kept)]))[0]

@@ -31,7 +31,7 @@ class Resources:
 
     @property
     def for_tile_cache(self) -> int:
-        """Beside `memory`: decoded tiles of cubes, which outlive a fit."""
+        """The bytes, beside `memory`, for decoded tiles of cubes, which outlive a fit."""
         return self.memory // 4
 
     @property

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dmckp.kernels.gram import DENSE, Gram
+from dmckp.kernels.gram import DENSE, WeightedSum
 from dmckp.kernels.tile import Tile
 from dmckp.solver import Kernel
 from dmckp.solver.blockwise import BlockwiseKernel
@@ -86,12 +86,12 @@ class KernelStack:
         return both.select([*own, *(others + self._stored), *identity])
 
     def diagonals(self) -> np.ndarray:
-        """(kernels, rows)."""
+        """The kernels' diagonals, shaped (kernels, rows)."""
         parts = [source.diagonals(self.rows) for source in self.sources]
         return np.vstack([*parts, np.ones(len(self))])[self.picked]
 
     def planes(self) -> np.ndarray:
-        """(kernels, rows, columns), all in memory: for small parts."""
+        """The kernels' values, shaped (kernels, rows, columns), all in memory: for small parts."""
         rows, cols = (Group(np.arange(len(ids)), ids) for ids in (self.rows, self.cols))
         tile = joint_tile([source.cheapest() for source in self.sources], self.rows, self.cols, keep=False)
         return visits.planes(lambda planes, *_: planes, self.picked, tile, rows, cols)
@@ -179,7 +179,7 @@ class KernelStack:
         if self.is_resident:
             gram = self._tile().gram(stored)
         else:
-            gram, ridge = Gram(DENSE, self.block(weights)), 0.0
+            gram, ridge = WeightedSum(DENSE, self.block(weights)), 0.0
         buffers = self._buffers
         if buffers.get("rows", 0) < len(self) or buffers["kind"] != gram.kind:
             memory = allocate(len(self), gram.kind, self.resources.for_solver)

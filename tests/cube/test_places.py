@@ -15,7 +15,7 @@ from dmckp.catalogue import download_cache
 from dmckp.cli import main
 from dmckp.cube import upkeep, usage
 from dmckp.cube.store import Cube
-from dmckp.runtime import files, parcel
+from dmckp.runtime import files, payload
 from dmckp.runtime.options import RuntimeOptions
 
 YEAR = 365 * 86400
@@ -83,7 +83,7 @@ def test_nothing_is_old_because_the_stores_clock_is_behind(cube, tmp_path, monke
     for path in (fresh, stale):
         files.write_bytes(path, b"")
     os.utime(stale, (time.time() - YEAR,) * 2)
-    parcel.sweep(str(tmp_path))
+    payload.sweep(str(tmp_path))
     assert list(fresh.parent.iterdir()) == [fresh]
 
     usage.hold(cube, holder := Cube(cube.url))

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dmckp.kernels import Conjunctive, Disjunctive, Features, Tanimoto, sums
-from dmckp.kernels.gram import DENSE, LOOKUP, Gram, diagonal_of, multiply
+from dmckp.kernels.gram import DENSE, LOOKUP, WeightedSum, diagonal_of, multiply
 from dmckp.solver import rows
 
 
@@ -14,7 +14,7 @@ from dmckp.solver import rows
 def test_lookups_equal_numpy_and_round_as_stored_planes_do(size, n):
     random = np.random.default_rng(size + n)
     table, codes = random.normal(size=size), random.integers(size, size=(n, n), dtype=np.uint8)
-    gram, matrix = Gram(LOOKUP, codes=codes, table=table), table[codes]
+    gram, matrix = WeightedSum(LOOKUP, codes=codes, table=table), table[codes]
     guarded = np.zeros(n + 8)
     sums.look_up(table, codes[0], guarded[:n])
     assert_array_equal(guarded, [*matrix[0], *[0] * 8])
@@ -22,7 +22,7 @@ def test_lookups_equal_numpy_and_round_as_stored_planes_do(size, n):
     vectors = (random.normal(size=(3, n)) * (random.random((3, n)) < 0.7))[[0, 1, 1, 2]]
     for some in (vectors, vectors[:1]):
         assert_allclose(multiply(some, gram), some @ matrix, atol=1e-12)
-        assert_array_equal(multiply(some, gram), multiply(some, Gram(DENSE, matrix)))
+        assert_array_equal(multiply(some, gram), multiply(some, WeightedSum(DENSE, matrix)))
 
     whole = rows.new_rows(gram, 0.0, diagonal_of(gram), np.empty(0))
     members = np.union1d(np.flatnonzero(random.random(n) < 0.4), [0]).astype(np.uint32)

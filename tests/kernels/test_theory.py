@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
 from dmckp import Conjunctive, Fixed, InputError, MKLClassifier, Polynomial, theory
-from dmckp.kernels import Dealt, Features
+from dmckp.kernels import Features, RandomPartition
 from tests import oracles
 
 COSINES = np.linspace(-1, 1, 21)
@@ -77,10 +77,10 @@ def test_a_fixed_learner_gives_the_svm_of_that_kernel(binary):
 @pytest.mark.parametrize("depth", [1, 3, 6])
 def test_dealt_kernels_have_the_same_unnormalised_sum_as_those_by_degree(rows, depth):
     features, dots = Features.from_bits(rows), (rows @ rows.T).astype(int)
-    planes = [Dealt(depth, seed=5).between(r, features, features) for r in range(depth)]
+    planes = [RandomPartition(depth, seed=5).between(r, features, features) for r in range(depth)]
     by_degree = [np.vectorize(math.comb)(dots, degree) for degree in range(1, depth + 1)]
     assert (sum(planes) == sum(by_degree)).all()
     assert all(0.7 < depth * plane.trace() / sum(planes).trace() < 1.3 for plane in planes)
-    part = Dealt(depth, seed=5).between(0, features.take(np.arange(7)), features)
+    part = RandomPartition(depth, seed=5).between(0, features.take(np.arange(7)), features)
     assert (part == planes[0][:7]).all()
-    assert (Dealt(depth, seed=6).between(0, features, features) == planes[0]).all() == (depth == 1)
+    assert (RandomPartition(depth, seed=6).between(0, features, features) == planes[0]).all() == (depth == 1)

@@ -12,7 +12,7 @@ _CURE = "In the profile, set listen to the address or the interface by which wor
 
 
 def interfaces() -> dict[str, str]:
-    """The first IPv4 address of each."""
+    """The first IPv4 address of each interface."""
     return {
         interface: each.address
         for interface, addresses in psutil.net_if_addrs().items()
@@ -22,7 +22,7 @@ def interfaces() -> dict[str, str]:
 
 
 def default_address() -> str:
-    """That of this machine's name. Many a hosts file maps the name to loopback, where no other machine gets in."""
+    """The address of this machine's name. Many a hosts file maps it to loopback, where no other machine gets in."""
     name = socket.gethostname()
     with suppress(OSError, UnicodeError):
         if not ip_address(address := socket.gethostbyname(name)).is_loopback:

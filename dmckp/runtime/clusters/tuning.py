@@ -20,7 +20,7 @@ SETTINGS = {
 
 
 def keep_freed_memory() -> None:
-    """The same for a command's own process, which may do the work itself."""
+    """Apply malloc's settings to a command's own process, which may do the work itself."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
         mallopt(trim_threshold, _KEPT_BYTES)

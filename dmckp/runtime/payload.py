@@ -21,42 +21,44 @@ LARGEST_INLINE = 1 << 20
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Payload:
+    """The pickled input that tasks share, or its address in the store."""
+
     digest: str  # travels with the task, so a file that someone else changed is never unpickled
     url: str | None = None
-    inline: bytes = field(default=b"", compare=False, repr=False)  # a small parcel needs no shared store
+    inline: bytes = field(default=b"", compare=False, repr=False)  # a small payload needs no shared store
 
     def open(self) -> Any:
         return _load(self)
 
 
-def post(content: Any, cache_url: str) -> Parcel:
+def post(content: Any, cache_url: str) -> Payload:
     packed = cloudpickle.dumps(content)  # a user's kernel may be a lambda
     digest = hashlib.sha256(packed).hexdigest()
     if len(packed) <= LARGEST_INLINE:
-        return Parcel(digest, inline=packed)
+        return Payload(digest, inline=packed)
     url = f"{cache_url}/parcels/{uuid.uuid4().hex}.parcel"
     files.write_bytes(url, packed)
-    return Parcel(digest, url)
+    return Payload(digest, url)
 
 
 @lru_cache(maxsize=3)
-def _load(parcel: Parcel) -> Any:
-    if parcel.url is None:
-        return pickle.loads(parcel.inline)
+def _load(payload: Payload) -> Any:
+    if payload.url is None:
+        return pickle.loads(payload.inline)
     try:
-        packed = files.read_bytes(parcel.url)
+        packed = files.read_bytes(payload.url)
     except FileNotFoundError:
         raise DmckpError(
-            f"A worker cannot see {parcel.url}. Give --cache a folder or URL that all workers share."
+            f"A worker cannot see {payload.url}. Give --cache a folder or URL that all workers share."
         ) from None
-    if hashlib.sha256(packed).hexdigest() != parcel.digest:
-        raise DmckpError(f"{parcel.url} changed during the run. Run the same command again.")
+    if hashlib.sha256(packed).hexdigest() != payload.digest:
+        raise DmckpError(f"{payload.url} changed during the run. Run the same command again.")
     return pickle.loads(packed)
 
 
 def sweep(cache_url: str) -> None:
-    """Remove the parcels and tokens that killed runs left a month ago or more."""
+    """Remove the payloads and tokens that killed runs left a month ago or more."""
     fs, path = files.filesystem(f"{cache_url}/parcels")
     long_ago = files.store_time(f"{cache_url}/parcels") - 30 * 86400
     for name in fs.ls(path, detail=False):

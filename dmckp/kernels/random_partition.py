@@ -14,8 +14,8 @@ MOST_ONES = 14  # a row satisfies 2^ones conjunctions
 
 
 @dataclass
-class Dealt(DirectFamily, BinaryFamily):
-    """Every conjunction of degree 1..max_degree is an explicit feature of one kernel, chosen by a seeded hash.
+class RandomPartition(DirectFamily, BinaryFamily):
+    """Kernels that share out the conjunctions of degree 1..max_degree: a seeded hash gives each to one of them.
 
     So the kernels' unnormalised sum is that of `Conjunctive`'s, and only the arrangement differs: the control
     of Lauriola, Polato and Aiolli (2020, section 5.6).
