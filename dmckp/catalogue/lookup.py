@@ -8,7 +8,6 @@ import numpy as np
 from dmckp import catalogue
 from dmckp.errors import InputError
 from dmckp.io import ReadOptions
-from dmckp.settings import check_choice
 from dmckp.tasks.labels import encode_labels
 from dmckp.views.dataset import Dataset
 from dmckp.views.own_table import OwnTable, table_name
@@ -27,7 +26,6 @@ class Lookup:
             return OwnTable(name, self.target, drop=self.drop, reading=self.reading).load(table_name(name))
         if name not in catalogue.names() and Path(name).is_file():
             raise InputError(f"{name} is a table, so name its classes: --target COLUMN.")
-        check_choice("dataset", name, catalogue.names())
         return catalogue.load(name, self.data_dir, self.offline)
 
     def labels(self, name: str, rows: int) -> tuple[list[str], np.ndarray]:

@@ -11,8 +11,8 @@ from dmckp.interrupts import heed_signals
 from dmckp.kernels.arrays import inverse_root
 from dmckp.kernels.family import MOST_DEGREES, BinaryFamily
 from dmckp.kernels.features import Features
-from dmckp.kernels.gram import DENSE, WeightedSum
-from dmckp.kernels.tile import CompactTile, Tile
+from dmckp.kernels.tile import Tile
+from dmckp.kernels.triples import UnevenTile
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Conjunctive(BinaryFamily):
         return plain(norms > self._steps())
 
     def uneven_tile(self, dot: np.ndarray, a: np.ndarray, b: np.ndarray) -> Tile:
-        return _UnevenTile(dot, inverse_root(a - self._steps()), inverse_root(b - self._steps()))
+        return _ScaledTile(dot, inverse_root(a - self._steps()), inverse_root(b - self._steps()))
 
     def _steps(self) -> np.ndarray:
         return np.arange(float(len(self.names)))[:, None]
@@ -70,7 +70,7 @@ def _factor(t: float | np.ndarray, s: np.ndarray, a: np.ndarray, b: np.ndarray) 
     return np.maximum(s - t, 0) / np.sqrt(np.maximum(a - t, 1) * np.maximum(b - t, 1))
 
 
-class _UnevenTile(CompactTile):
+class _ScaledTile(UnevenTile):
     """Rows with different numbers of ones: each degree scales each row by 1/√(a − t)."""
 
     def __init__(self, dot: np.ndarray, row_scales: np.ndarray, col_scales: np.ndarray) -> None:
@@ -82,16 +82,7 @@ class _UnevenTile(CompactTile):
         _weighted_sum(*self.arrays, plain(np.trim_zeros(weights, "b")), out)
         return out
 
-    def gram(self, weights: np.ndarray) -> WeightedSum:
-        return WeightedSum(DENSE, self.block(weights))
-
-    def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
-        return self._weighed(plain(u), plain(v)[None], count)
-
-    def contract(self, matrix: np.ndarray) -> np.ndarray:
-        return self._weighed(np.ones(len(matrix)), plain(matrix), self.count)
-
-    def _weighed(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
+    def weighed(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
         forms = np.zeros(count)
         _add_forms(*self.arrays, u, v, forms)
         return forms

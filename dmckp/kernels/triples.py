@@ -22,7 +22,24 @@ def by_triples(make: MakeTile, dot: np.ndarray, a: np.ndarray, b: np.ndarray) ->
     return _TripleTile(table, (plain(dot, np.uint8), plain(row_of, np.uint32), plain(depth * col_of, np.uint32)))
 
 
-class _TripleTile(CompactTile):
+class UnevenTile(CompactTile):
+    """A tile of rows with different numbers of ones. Subclasses give `block` and `weighed`."""
+
+    def weighed(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
+        """Σ_ij u_i v_ij K_r,ij for the first `count` kernels. If v has one row, that serves for every i."""
+        raise NotImplementedError
+
+    def gram(self, weights: np.ndarray) -> WeightedSum:
+        return WeightedSum(DENSE, self.block(weights))
+
+    def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
+        return self.weighed(plain(u), plain(v)[None], count)
+
+    def contract(self, matrix: np.ndarray) -> np.ndarray:
+        return self.weighed(np.ones(len(matrix)), plain(matrix), self.count)
+
+
+class _TripleTile(UnevenTile):
     """K_r[i, j] = table_r[row_of[i], start_of[j] + dot[i, j]]."""
 
     def __init__(self, table: Tile, places: tuple[np.ndarray, np.ndarray, np.ndarray]) -> None:
@@ -34,19 +51,10 @@ class _TripleTile(CompactTile):
         _expand(self.table.block(weights), *self.places, out)
         return out
 
-    def gram(self, weights: np.ndarray) -> WeightedSum:
-        return WeightedSum(DENSE, self.block(weights))
-
-    def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
-        return self._weighed(plain(u), plain(v)[None])[:count]
-
-    def contract(self, matrix: np.ndarray) -> np.ndarray:
-        return self._weighed(np.ones(len(matrix)), plain(matrix))
-
-    def _weighed(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    def weighed(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
         histogram = np.zeros(self.table.shape)
         _collect(u, v, *self.places, histogram)
-        return self.table.contract(histogram)
+        return self.table.contract(histogram)[:count]
 
 
 @compiled_leaf
