@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 
 from dmckp import catalogue
 from dmckp.experiments import experiment
-from dmckp.fitting.sweep import Fold
+from dmckp.fitting.folds import Fold
 
 RANGES = {"unit": (0, 1), "symmetric": (-1, 1)}
 MOST_ROWS_SEARCHED = 250
@@ -60,7 +60,7 @@ def main(folder: Path, names: list[str]) -> None:
     for name in names or results["dataset"].unique():
         data = catalogue.load(name, offline=True)
         x, y, splits = data.table.to_numpy(), data.labels, STUDY.protocol.split(data, seed=0)
-        if span := RANGES.get(STUDY.kernel_settings(name)["scaling"]):
+        if span := RANGES.get(STUDY.spec(data).views[0].family.get_params()["scaling"]):
             x = minmax_scale(x, span) * (np.ptp(x, axis=0) > 0)
         x = normalize(x)
         refitted: list[float] = []

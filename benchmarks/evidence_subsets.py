@@ -13,7 +13,7 @@ from dmckp import Conjunctive, Evidence, catalogue
 from dmckp.experiments.protocols import Protocol
 from dmckp.fitting.grid import Grid
 from dmckp.solver import svm
-from dmckp.stack import KernelStack
+from dmckp.stack import KernelStack, source_of
 from dmckp.views.view import View
 
 SIZES = {"splice": (250, 500, 2000), "kr-vs-kp": (250, 500, 2000), "HIV-1": (250, 500, 2000, 4000)}
@@ -24,7 +24,7 @@ def main() -> None:
     for name, sizes in SIZES.items():
         dataset = catalogue.load(name, offline=True)
         view, y = View(Conjunctive()).fit(dataset.table), 2.0 * dataset.labels - 1
-        whole = KernelStack([view.source(view.encode(dataset.table))], identity=True)
+        whole = KernelStack([source_of(view.family, view.encode(dataset.table))], identity=True)
         ((((train, valid),), (_, test)),) = Protocol(splits=1).split(dataset, 0)
         for size in sizes:
             start, stack = time.perf_counter(), whole.restrict(train)

@@ -17,7 +17,6 @@ from dmckp.experiments.cell import Cell
 from dmckp.experiments.journal import read_entries
 from dmckp.experiments.plan import make_plan
 from dmckp.runtime.options import RuntimeOptions
-from dmckp.stack import Resources
 
 SECONDS_PER_TASK = 0.003
 WORKERS = (2, 16, 128, 1000)
@@ -25,7 +24,7 @@ WORKERS = (2, 16, 128, 1000)
 
 def stages_of(cell: Cell, entries: dict[str, Any]) -> list[list[float]]:
     """The seconds of each task, stage by stage."""
-    steps, values, stages = cell.steps(Resources()), None, []
+    steps, values, stages = cell.steps(), None, []
     try:
         while True:
             jobs = [job for job in steps.send(values) if job.stored]  # type: ignore[arg-type]

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
         PNorm,
         SimpleMKL,
     )
-    from dmckp.models import MKLClassifier, MKLClassifierCV, Precomputed, load_model, measures
+    from dmckp.models import MKLClassifier, MKLClassifierCV, MKLRegressor, Precomputed, load_model, measures
     from dmckp.report.weights import plot_weights
 
 __all__ = [
@@ -51,6 +51,7 @@ __all__ = [
     "InputError",
     "MKLClassifier",
     "MKLClassifierCV",
+    "MKLRegressor",
     "PNorm",
     "Polynomial",
     "Precomputed",

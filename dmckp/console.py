@@ -4,7 +4,7 @@ import datetime
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 _LOG_SECONDS = 20  # between progress lines, where there is no terminal to draw a bar on
@@ -23,7 +23,8 @@ def progress(name: str, seconds: float, cells: int) -> Iterator[Callable[[float,
     start = logged = time.monotonic()
     done_seconds, done_cells = 0.0, 0
     columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.TimeElapsedColumn()
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+    bar = bars.Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    with nullcontext() if bar.disable else bar:  # in older releases of rich, even a disabled bar ends with a blank line
         task = bar.add_task(name, total=seconds)
 
         def advance(more_seconds: float, more_cells: int) -> None:

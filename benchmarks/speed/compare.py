@@ -23,12 +23,11 @@ import pandas as pd
 from ours import one_split
 
 from dmckp import catalogue
-from dmckp.kernels import Conjunctive, Features, Polynomial
+from dmckp.kernels import Conjunctive, Features
 from dmckp.learners.measures import squared_radii
 from dmckp.runtime.warm_up import warm_up
 from dmckp.solver import hard_margin
 from dmckp.stack import FeatureSource, KernelStack
-from dmckp.views.view import View
 
 LARGE_SETS = ["flare", "car", "dna-bin", "splice", "kr-vs-kp", "mushroom", "HIV-1", "nursery"]
 MOST_DIFFERENCE = 0.006  # in the test score: near-ties on the validation rows may fall either way
@@ -59,7 +58,7 @@ def both(work: str, data: dict[str, Any]) -> tuple[Side, Side]:
 def split_of(suite: str, name: str) -> dict[str, Any]:
     """The encoded rows and the split that dmckp's run will use."""
     (study,), dataset = one_split(suite, name, ["average"]).studies, catalogue.load(name, offline=True)
-    view = View(study.family(name, Polynomial())).fit(dataset.table)
+    view = study.spec(dataset).views[0].fit(dataset.table)
     x, (((train, valid),), (_, test)) = view.encode(dataset.table).matrix, *study.protocol.split(dataset, 0)
     x = x if isinstance(x, np.ndarray) else x.toarray().astype(np.float32)
     rows = {"train": train, "valid": valid, "test": test}

@@ -8,7 +8,7 @@ import numpy as np
 from dmckp import catalogue
 from dmckp.errors import InputError
 from dmckp.io import ReadOptions
-from dmckp.tasks.labels import encode_labels
+from dmckp.tasks import Classification
 from dmckp.views.dataset import Dataset
 from dmckp.views.own_table import OwnTable, table_name
 
@@ -25,7 +25,7 @@ class Lookup:
         if self.target is not None:
             return OwnTable(name, self.target, drop=self.drop, reading=self.reading).load(table_name(name))
         if name not in catalogue.names() and Path(name).is_file():
-            raise InputError(f"{name} is a table, so name its classes: --target COLUMN.")
+            raise InputError(f"{name} is a table, so name its target: --target COLUMN.")
         return catalogue.load(name, self.data_dir, self.offline)
 
     def labels(self, name: str, rows: int) -> tuple[list[str], np.ndarray]:
@@ -35,10 +35,11 @@ class Lookup:
                 values = np.load(name, allow_pickle=False).ravel()
             except (ValueError, EOFError):
                 raise InputError(f"{name} is no array of numbers or text. Save it again with numpy.save.") from None
-            classes, labels = encode_labels(values, name)
+            task, labels = Classification.encode(values, name)
         else:
             dataset = self.dataset(name)
-            classes, labels = np.array(dataset.classes), dataset.labels
+            task, labels = dataset.task, dataset.labels  # type: ignore[assignment]
+            task.require_classes("--labels")
         if len(labels) != rows:
             raise InputError(f"{name} has {len(labels):,} labels, but the cube has {rows:,} rows. Give its own data.")
-        return list(map(str, classes)), labels
+        return list(map(str, task.classes)), labels

@@ -17,6 +17,7 @@ from dmckp.io.content import read_bytes, text_lines
 from dmckp.io.delimited import split_records
 from dmckp.io.numerals import PLAIN
 from dmckp.io.request import Request
+from dmckp.tasks import Classification
 from dmckp.views.dataset import Dataset
 
 _NUMBER = re.compile(PLAIN)
@@ -62,7 +63,7 @@ def checked_dataset(
     table = _categorical_table(entry, features) if entry.categories else _numeric_table(entry, features)
     positions = {name: position for position, name in enumerate(entry.class_counts)}
     codes = np.array([positions[name] for name in names], dtype=np.int64)
-    return Dataset(entry.name, table, codes, tuple(positions), origin, test_rows)
+    return Dataset(entry.name, table, codes, Classification(np.array(list(positions), object)), origin, test_rows)
 
 
 def _locate(file: File, folder: Path) -> Path:

@@ -1,36 +1,42 @@
 """Applying a model file to a table, as `dmckp predict` and `dmckp explain` do."""
 
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_regressor
 
+from dmckp.cli.options import no_effect
 from dmckp.errors import InputError
 from dmckp.io import ReadOptions, read_table
 from dmckp.io.matching import UnseenWarning, match_values
+from dmckp.models import load_model
 from dmckp.models.base import BaseMKL
-from dmckp.models.classifier import load_model
-from dmckp.models.table_input import TableInput
 from dmckp.runtime.options import RuntimeOptions
-from dmckp.views.own_table import require_columns
+from dmckp.views.table_kernels import TableKernels
+from dmckp.views.tables import require_columns
 
 
 def predict_file(
-    model_path: Path, path: Path, reading: ReadOptions, ids: list[str], scores: bool, runtime: RuntimeOptions
+    model_path: Path, path: Path, reading: ReadOptions, ids: list[str], scores: bool, std: bool, runtime: RuntimeOptions
 ) -> pd.DataFrame:
     model = load_model(model_path).set_params(memory_limit=runtime.memory_limit)
     carried, features = _read_for(model, path, reading, ids)
     columns = {"prediction": model.predict(features)}
+    no_effect("on this kind of model", "scores" if is_regressor(model) else "std")
     with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # said once is enough
-        if scores:
-            decisions = model.decision_function(features)
-            columns |= {"score": decisions} if decisions.ndim == 1 else _by_class("score", model, decisions)
-        if model.probability:
-            columns |= _by_class("probability", model, model.predict_proba(features))
-    for name in set(ids) & set(columns):
-        raise InputError(f"--id {name} would clash with the output's own column of that name. Rename it.")
+        if std and is_regressor(model):
+            columns["std"] = model.predict(features, return_std=True)[1]
+        if scores and hasattr(model, "decision_function"):
+            columns["score"] = model.decision_function(features)
+        if hasattr(model, "predict_proba"):
+            columns["probability"] = model.predict_proba(features)
+    columns = dict(pair for name, values in columns.items() for pair in _spread(name, model, values))
+    if clashes := set(ids) & set(columns):
+        raise InputError(f"--id {clashes.pop()} would clash with the output's own column of that name. Rename it.")
     return carried.assign(**columns)
 
 
@@ -41,6 +47,7 @@ def explain_file(
     if (path is None) != (row is None):
         raise InputError("To explain a prediction, give both a table and --row N. For the model's rules, give neither.")
     model = load_model(model_path)
+    model._model.task.require_classes("A list of rules")
     label = wanted["label"]
     wanted = wanted | {"label": match_values([label], map(str, model.classes_)).get(label, label)}
     if path is None or row is None:
@@ -51,7 +58,7 @@ def explain_file(
     if row > len(features):
         raise InputError(f"{path} has only {len(features):,} rows. Give a smaller --row.")
     # The whole column settles how its dates are read, as it does for `predict`.
-    chosen = model._reader.aligned(features, "the model")[row - 1 : row]
+    chosen = model._model.kernels.aligned(features, "the model")[row - 1 : row]
     model.predict(chosen)  # for its warning, which `explain` would repeat
     with warnings.catch_warnings(action="ignore", category=UnseenWarning):
         rules = model.explain(chosen, **wanted)
@@ -68,15 +75,17 @@ def explain_file(
 
 def _read_for(model: BaseMKL, path: Path, reading: ReadOptions, ids: list[str]) -> tuple[pd.DataFrame, Any]:
     """The id columns as they are written, and the model's columns."""
-    if not isinstance(model._reader, TableInput):
+    if not isinstance(kernels := model._model.kernels, TableKernels):
         raise InputError("The model was fitted on precomputed kernels. Apply it in Python, by dmckp.load_model.")
-    kinds = model._reader.needed
-    frame = read_table(path, reading, text=ids, like=kinds or None, trained=model._reader.conventions)
+    kinds = kernels.schema.needed
+    frame = read_table(path, reading, text=ids, like=kinds or None, trained=kernels.schema.conventions)
     written, frame.attrs = frame.attrs.get("written", {}), {}
     require_columns(frame, [*kinds, *ids], path)
     carried = pd.DataFrame({name: written.get(name, frame[name]) for name in ids}, frame.index)
     return carried, frame[list(kinds)] if kinds else frame.drop(columns=ids).to_numpy()
 
 
-def _by_class(prefix: str, model: BaseMKL, values: np.ndarray) -> dict[str, np.ndarray]:
-    return {f"{prefix}_{label}": column for label, column in zip(model.classes_, values.T, strict=True)}
+def _spread(name: str, model: BaseMKL, values: np.ndarray) -> Iterable[tuple[str, np.ndarray]]:
+    """One column, or one for each class or target."""
+    labels = getattr(model, "classes_", range(values.shape[-1]))
+    return [(name, values)] if values.ndim == 1 else zip((f"{name}_{label}" for label in labels), values.T, strict=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from dmckp.cli.options import comma_list, kernels_flag, runtime_flags
+from dmckp.cli.options import WORKER_FLAGS, comma_list, kernels_flag, no_effect, runtime_flags
 from dmckp.cli.reader_flags import lookup_flags
 from dmckp.console import say
 from dmckp.errors import DmckpError, InputError
@@ -24,10 +24,10 @@ _max_degree = click.option("--max-degree", type=int, metavar="N", help="The grea
 @lookup_flags
 def build(data: str, kernels: str, runtime: Any, lookup: Any, **settings: Any) -> None:
     """Build the cube of a dataset, or of a table with --target. Prints its path."""
-    from dmckp.experiments.cubes import blueprint_for
+    from dmckp.cli.cube_data import cube_plan
 
     dataset = lookup.dataset(data)
-    _build(blueprint_for(dataset, kernels, settings, runtime.cache_url), runtime.cube, dataset.name, runtime)
+    _build(cube_plan(dataset, kernels, settings, runtime), runtime.cube, dataset.name, runtime)
 
 
 @click.command("import")
@@ -42,9 +42,10 @@ def import_cube(
 ) -> None:
     """Check kernels, each (rows, rows) or (kernels, rows, rows), and store them as a cube. Prints its path."""
     from dmckp.cube.importing import import_kernels
-    from dmckp.models.precomputed import checked_source
     from dmckp.stack.sources import NormalisedSource
+    from dmckp.views.matrix_kernels import checked_source
 
+    no_effect("on an import, which stores every kernel in this process", *WORKER_FLAGS, "memory_limit", "cube")
     source = checked_source(list(paths), False, names, cache_bytes=0, repair=repair)
     source = NormalisedSource(source) if normalise else source
     click.echo(import_kernels(source, runtime.cache_url, name or Path(paths[0]).stem).url)
@@ -60,6 +61,7 @@ def expand(name: str, max_degree: int | None, runtime: Any) -> None:
     from dmckp.cube.opening import finished_cube
 
     found = finished_cube(cache.find(runtime.cache_url, name).url)
+    no_effect("without --max-degree", *["cube"] * (max_degree is None))
     mode = "full" if max_degree is None else runtime.cube
     _build(upkeep.expansion(found, runtime.cache_url, max_degree), mode, cache.label_of(found), runtime)
 
@@ -72,11 +74,12 @@ def expand(name: str, max_degree: int | None, runtime: Any) -> None:
 @lookup_flags
 def verify(names: tuple[str, ...], repair: bool, data: str | None, runtime: Any, lookup: Any) -> None:
     """Check every tile of these cubes, or of all, against its checksum."""
+    from dmckp.cli.cube_data import features_of
     from dmckp.cube import cache, upkeep, usage
-    from dmckp.experiments.cubes import features_of
     from dmckp.runtime.connect import open_pool
 
     cubes = [cache.find(runtime.cache_url, name) for name in names] or cache.cubes_in(runtime.cache_url)
+    no_effect("on a cube that is only checked", "cube", *(() if repair else ("data", "target", "data_dir")))
     broken = 0
     with open_pool(runtime.sized_for(max((cube.size for cube in cubes), default=0)), say) as pool:
         for cube in cubes:
@@ -111,6 +114,7 @@ def rm(names: tuple[str, ...], older_than: str | None, max_size: str | None, dry
     from dmckp.cube import cache, upkeep
     from dmckp.runtime.options import parse_size
 
+    no_effect("on removing", *WORKER_FLAGS, "memory_limit", "cube")
     if bool(names) == bool(older_than or max_size):
         raise InputError("Give either the cubes' names, or --older-than and --max-size.")
     cubes = list({cube.url: cube for cube in (cache.find(runtime.cache_url, name) for name in names)}.values())
@@ -134,13 +138,13 @@ def _age(text: str | None) -> datetime.timedelta | None:
     return datetime.timedelta(**{unit: float(match[1])})
 
 
-def _build(blueprint: Any, mode: str, source: str, runtime: Any) -> None:
+def _build(plan: Any, mode: str, source: str, runtime: Any) -> None:
     from dmckp.experiments.needs import require_disk
     from dmckp.runtime.connect import open_pool
 
-    mode = mode if blueprint.arrays(mode) else "compact"  # a cube that is asked for is stored, however large
-    require_disk(blueprint.bytes_to_write(mode), runtime.cache_url, mode)
-    if job := blueprint.job(mode, source):
-        with open_pool(runtime.sized_for(len(blueprint.features)), say) as pool:
+    mode = mode if plan.arrays(mode) else "compact"  # a cube that is asked for is stored, however large
+    require_disk(plan.bytes_to_write(mode), runtime.cache_url, mode)
+    if job := plan.job(mode, source):
+        with open_pool(runtime.sized_for(len(plan.features)), say) as pool:
             pool.run_all([job])
-    click.echo(blueprint.cube.url)
+    click.echo(plan.cube.url)

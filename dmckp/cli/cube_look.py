@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from dmckp import console
-from dmckp.cli.options import comma_list, runtime_flags
+from dmckp.cli.options import WORKER_FLAGS, comma_list, no_effect, runtime_flags
 from dmckp.cli.reader_flags import lookup_flags
 from dmckp.errors import InputError
 from dmckp.settings import to_json
@@ -25,6 +25,7 @@ def list_cubes(as_json: bool, runtime: Any) -> None:
     """List the cubes in the cache."""
     from dmckp.cube import cache
 
+    no_effect("on a list", *WORKER_FLAGS, "memory_limit", "cube")
     summaries = [cache.summary(each) for each in cache.cubes_in(runtime.cache_url)]
     if as_json:
         click.echo(to_json(summaries, indent=1))
@@ -49,6 +50,7 @@ def info(name: str, labels: str | None, geometry: bool, as_json: bool, runtime: 
 
     if geometry and not labels:
         raise InputError("--geometry needs the classes. Give --labels too.")
+    no_effect("without --labels", *(() if labels else ("target", "data_dir")))
     found = cache.find(runtime.cache_url, name)
     facts = cache.summary(found) | {key: found.attributes[key] for key in ("format_version", "fingerprint")}
     figures = []
@@ -82,6 +84,7 @@ def plot(
     from dmckp.cube import cache
     from dmckp.report import heat_maps
 
+    no_effect("without --labels", *(() if labels else ("target", "data_dir")))
     found = cache.find(runtime.cache_url, name)
     out = out or Path(f"{cache.key_of(found)}.png")
     if out.suffix.lower() not in (".png", ".pdf", ".svg"):
@@ -100,6 +103,7 @@ def _stack(cube: Any, runtime: Any) -> Iterator[Any]:
     from dmckp.runtime.connect import open_pool
     from dmckp.stack import KernelStack
 
+    no_effect("on a cube that is only read", "cube")
     held = finished_cube(cube.url)
     with open_pool(runtime.sized_for(cube.size), console.say) as pool:
         yield KernelStack([stored_source(held, pool.resources.for_tile_cache)], resources=pool.resources)

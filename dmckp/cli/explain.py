@@ -8,7 +8,7 @@ import click
 
 from dmckp import console
 from dmckp.cli import options
-from dmckp.cli.reader_flags import reader_flags, verbatim_flag
+from dmckp.cli.reader_flags import READING, reader_flags, verbatim_flag
 
 
 @click.command()
@@ -21,7 +21,7 @@ from dmckp.cli.reader_flags import reader_flags, verbatim_flag
 @click.option("--max-nodes", type=int, default=100_000, metavar="N", help="Bound on the search. [default: 100000]")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @verbatim_flag
-@options.offline_flag
+@options.always_offline_flag
 @reader_flags
 def explain(
     model: Path,
@@ -30,13 +30,14 @@ def explain(
     as_csv: bool,
     verbatim: bool,
     reading: Any,
-    offline: bool,
     **wanted: Any,
 ) -> None:
     """Print the heaviest AND-rules of a conjunctive model, or those behind one row's prediction."""
     from dmckp.cli.applying import explain_file
     from dmckp.spreadsheet import to_csv
 
+    options.no_effect("without a table", *(() if table else READING))
+    options.no_effect("without --csv", *["verbatim"] * (not as_csv))
     rules, remarks = explain_file(model, table, row, reading, wanted)
     if as_csv:
         sys.stdout.buffer.write(to_csv(rules, verbatim).encode())

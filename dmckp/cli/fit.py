@@ -10,7 +10,8 @@ from dmckp.cli import options
 from dmckp.cli.reader_flags import reader_flags
 
 _TABLE_FLAGS = {
-    "target": click.option("--target", required=True, metavar="COLUMN", help="The column of classes."),
+    "target": click.option("--target", required=True, metavar="COLUMN", help="The column of classes or numbers."),
+    "task": options.task_flag,
     "positive": options.positive_flag,
     "groups": options.groups_flag,
     "drop": options.drop_flag,
@@ -30,25 +31,24 @@ def _settings(_context: click.Context, _flag: click.Parameter, pairs: tuple[str,
 @click.option("--out", required=True, type=Path, metavar="MODEL", help="The model file to write.")
 @options.kernels_flag
 @click.option("--max-degree", type=int, metavar="N", help="The greatest degree.")
-@click.option("--learner", default="easymkl", metavar="NAME", help="Such as evidence or simplemkl. [default: easymkl]")
+@click.option("--learner", metavar="NAME", help="Such as cka or simplemkl. [default: easymkl; evidence for regression]")
 @click.option(
     "--set", "setting", multiple=True, callback=_settings, metavar="KEY=VALUE", help="Of the learner, as p=1.5."
 )
 @click.option("--machine", type=click.Choice(["svm", "komd"]), default="svm", help="The final classifier.")
 @click.option("--lam", type=float, help="EasyMKL's λ, from 0 to 1. [default: cross-validated]")
-@click.option("--C", "cost", type=float, help="The SVM's cost of an error. [default: cross-validated]")
+@click.option("--C", "C", type=float, help="The SVM's cost of an error. [default: cross-validated]")
+@click.option("--ridge", type=float, help="Of a regression. [default: the likeliest]")
 @options.metric_flag
 @click.option("--multiclass", type=click.Choice(["ovo", "ovr"]), default="ovo", help="One-vs-one, or one-vs-rest.")
 @click.option("--class-weight", type=click.Choice(["balanced"]), help="Give each class the same total weight.")
 @click.option("--probability", is_flag=True, help="Calibrate probabilities, which predict then prints too.")
 @options.runtime_flags
-@options.offline_flag
+@options.always_offline_flag
 @reader_flags
-def fit(
-    path: str, table: dict[str, Any], out: Path, runtime: Any, reading: Any, offline: bool, **settings: Any
-) -> None:
+def fit(path: str, table: dict[str, Any], out: Path, runtime: Any, reading: Any, **flags: Any) -> None:
     """Train a model on a table, and write it to a file."""
     from dmckp.cli.fitting import fit_file
     from dmckp.views.own_table import OwnTable
 
-    fit_file(OwnTable(path, reading=reading, **table), out, runtime, **settings)
+    fit_file(OwnTable(path, reading=reading, **table), out, runtime, flags)

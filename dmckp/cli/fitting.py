@@ -1,74 +1,83 @@
 """Training on a file, as `dmckp fit` does."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from dmckp.cli.options import given, no_effect
 from dmckp.console import say
 from dmckp.kernels import Family
 from dmckp.learners import Learner
-from dmckp.models import model_file
+from dmckp.models import MKLClassifier, MKLClassifierCV, MKLRegressor, model_file
 from dmckp.models.base import BaseMKL
-from dmckp.models.classifier import MKLClassifier
-from dmckp.models.tuning import MKLClassifierCV
 from dmckp.runtime.connect import open_pool
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings import check_choice
+from dmckp.views.dataset import Dataset
 from dmckp.views.own_table import OwnTable, table_name
 
+_OF_CLASSIFIERS = ("kernels", "multiclass", "machine", "class_weight", "probability")
 
-def fit_file(
-    table: OwnTable,
-    out: Path,
-    runtime: RuntimeOptions,
-    learner: str,
-    setting: dict[str, Any],
-    lam: float | None,
-    cost: float | None,
-    max_degree: int | None,
-    metric: str | None,
-    **settings: Any,
-) -> None:
-    """Whatever of λ and C is not given is cross-validated."""
+
+def fit_file(table: OwnTable, out: Path, runtime: RuntimeOptions, flags: dict[str, Any]) -> None:
     model_file.check_replaceable(out)
-    check_choice("kernel family", settings["kernels"], ["auto", *Family.kinds])
-    lam = setting.get("lam") if lam is None else lam
-    chosen = Learner.from_description({"kind": learner} | setting | ({} if lam is None else {"lam": lam}))
-    dataset = table.load(table_name(table.path))
-    labels = np.array(dataset.classes, object)[dataset.labels]
-    model: BaseMKL
-    if (
-        cost is not None
-        and (lam is not None or "lam" not in chosen.get_params())
-        and not (table.groups and settings["probability"])
-    ):
-        model, extra = MKLClassifier(learner=chosen, C=cost, **settings), {}
-    else:
-        grids: dict[str, Any] = {name: [value] for name, value in (("Cs", cost), ("lams", lam)) if value is not None}
-        scoring = _f1_of(table.positive) if metric == "f1" and table.positive else metric
-        model, extra = MKLClassifierCV(learner=chosen, scoring=scoring, **grids, **settings), {"groups": dataset.groups}
-    if max_degree is not None:
-        model.set_params(kernels__max_degree=max_degree)
-    with open_pool(runtime.sized_for(len(labels)), say) as pool:
-        model.set_params(client=pool).fit(dataset.table, labels, **extra)
+    check_choice("kernel family", flags["kernels"], ["auto", *Family.kinds])
+    data = replace(table, positive=None).load(table_name(table.path))  # a model's classes are sorted
+    model = _ESTIMATORS[data.task.kind](data, flags | {"positive": table.positive})
+    if flags["max_degree"] is not None:
+        model.set_params(kernels__max_degree=flags["max_degree"])
+    with open_pool(runtime.sized_for(len(data.labels)), say) as pool:
+        model.fit_dataset(data, pool, runtime if given("cache", "cube") else None)
     model.save(out)
-    _report(model, len(labels), metric, out)
-
-
-def _f1_of(positive: str) -> Any:
-    from sklearn.metrics import f1_score, make_scorer
-
-    return make_scorer(f1_score, pos_label=positive, zero_division=0)
-
-
-def _report(model: BaseMKL, rows: int, metric: str | None, out: Path) -> None:
     say(f"Used {model.kernels_reason_}.")
-    if isinstance(model, MKLClassifierCV):
-        chosen = ", ".join(f"{name} = {value:g}" for name, value in model.best_params_.items())
-        name, score = metric or model.scoring_, model.best_score_
-        name, score = ("log loss", -score) if name == "neg_log_loss" else (name, score)
-        say(f"Chose {chosen}: cross-validated {name} {score:.4f}, which is optimistic, being the best.")
-    for flag in model.flags_:
-        say(f"Note: {flag}.")
-    say(f"Wrote {out}: {len(model.classes_)} classes, {len(model.support_):,} support vectors of {rows:,} rows.")
+    for line in [*_findings(model, flags["metric"]), *(f"Note: {flag}." for flag in model.flags_)]:
+        say(line)
+    classes = f"{len(data.classes)} classes, " * bool(data.classes)
+    say(f"Wrote {out}: {classes}{len(model.support_):,} support vectors of {len(data.labels):,} rows.")
+
+
+def _classifier(data: Dataset, flags: dict[str, Any]) -> BaseMKL:
+    """Whatever of λ and C is not given is cross-validated."""
+    no_effect("on classes", "ridge")
+    learner, settings = _learner(flags, "easymkl"), {name: flags[name] for name in _OF_CLASSIFIERS}
+    lam, scoring = flags["setting"].get("lam") if flags["lam"] is None else flags["lam"], flags["metric"]
+    if flags["positive"] is not None:
+        check_choice("class", flags["positive"], data.classes)
+    if flags["C"] is not None and (lam is not None or "lam" not in learner.get_params()):
+        no_effect("where nothing is left to tune", "metric", "positive", *["groups"] * (not flags["probability"]))
+        return MKLClassifier(learner=learner, C=flags["C"], **settings)
+    if scoring == "f1" and flags["positive"] and len(data.classes) == 2:
+        from sklearn.metrics import f1_score, make_scorer
+
+        scoring = make_scorer(f1_score, pos_label=flags["positive"], zero_division=0)
+    else:
+        no_effect("but on --metric f1 for two classes", "positive")
+    grids: dict[str, Any] = {name: [value] for name, value in (("Cs", flags["C"]), ("lams", lam)) if value is not None}
+    return MKLClassifierCV(learner=learner, scoring=scoring, **grids, **settings)
+
+
+def _regressor(data: Dataset, flags: dict[str, Any]) -> BaseMKL:
+    no_effect("on regression, which the likelihood tunes", "C", "metric", "groups", "positive", *_OF_CLASSIFIERS[1:])
+    return MKLRegressor(flags["kernels"], _learner(flags, "evidence"), flags["ridge"])
+
+
+_ESTIMATORS = {"classification": _classifier, "regression": _regressor}
+
+
+def _learner(flags: dict[str, Any], default: str) -> Learner:
+    lam = {} if flags["lam"] is None else {"lam": flags["lam"]}
+    return Learner.from_description({"kind": flags["learner"] or default} | flags["setting"] | lam)
+
+
+def _findings(model: Any, metric: str | None) -> list[str]:
+    if hasattr(model, "ridge_"):
+        noise = (model.amplitude_[0] * model.ridge_[0]) ** 0.5
+        return [f"Regressed with ridge = {model.ridge_[0]:.3g}: the noise has a standard deviation of {noise:.4g}."]
+    if not hasattr(model, "best_params_"):
+        return []
+    chosen = ", ".join(
+        f"{name} = {value if isinstance(value, bool) else f'{value:g}'}" for name, value in model.best_params_.items()
+    )
+    name, score = metric or model.scoring_, model.best_score_
+    name, score = ("log loss", -score) if name == "neg_log_loss" else (name, score)
+    return [f"Chose {chosen}: cross-validated {name} {score:.4f}, which is optimistic, being the best."]

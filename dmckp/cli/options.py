@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from dmckp.console import say
+
 Command = Callable[..., Any]
 
 _RUNTIME = {
@@ -46,10 +48,27 @@ def flags_as(argument: str, flags: dict[str, Any], build: Callable[..., Any]) ->
 def _runtime(**flags: Any) -> Any:
     from dmckp.runtime.options import RuntimeOptions
 
+    if flags["scheduler"]:
+        no_effect("on a cluster that is running already", "workers")
     return RuntimeOptions(**flags)
 
 
 runtime_flags = flags_as("runtime", _RUNTIME, _runtime)
+WORKER_FLAGS = ("workers", "scheduler", "cluster")
+
+
+def given(*names: str) -> list[str]:
+    """Those of the running command's flags that were typed, as they are spelt."""
+    context, typed = click.get_current_context(), click.core.ParameterSource.COMMANDLINE
+    flags = [flag for flag in context.command.params if flag.name in names]
+    return [flag.opts[0] for flag in flags if context.get_parameter_source(str(flag.name)) == typed]
+
+
+def no_effect(where: str, *names: str) -> None:
+    """Such flags are not refused, so that one set of them can serve several commands."""
+    is_here = click.get_current_context().params.get("workers") == 0  # which asks for just what happens
+    if flags := given(*(name for name in names if name != "workers" or not is_here)):
+        say(f"Note: {', '.join(flags)} {'have' if len(flags) > 1 else 'has'} no effect {where}.")
 
 
 kernels_flag = click.option(
@@ -59,9 +78,17 @@ kernels_flag = click.option(
     help="conjunctive, polynomial, rbf, disjunctive, dnf, cnf, tanimoto or spectrum. [default: by the columns' types]",
 )
 groups_flag = click.option("--groups", metavar="COLUMN", help="Rows that share this column's value are never split up.")
-metric_flag = click.option("--metric", metavar="NAME", help="auc, accuracy, balanced_accuracy or f1.")
+metric_flag = click.option("--metric", metavar="NAME", help="auc, accuracy, balanced_accuracy or f1; r2, rmse or mae.")
 data_dir_flag = click.option("--data-dir", type=Path, metavar="DIR", help="Datasets on disk; or set DMCKP_DATA.")
 offline_flag = click.option("--offline", is_flag=True, help="Download nothing.")
+always_offline_flag = click.option(
+    "--offline", is_flag=True, expose_value=False, help="No effect: this downloads nothing."
+)
+task_flag = click.option(
+    "--task",
+    type=click.Choice(["classification", "regression"]),
+    help="[default: regression, if the target looks continuous]",
+)
 positive_flag = click.option("--positive", metavar="LABEL", help="The positive one of two classes.")
 
 

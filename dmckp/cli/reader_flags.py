@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
-from dmckp.cli.options import Command, data_dir_flag, drop_flag, flags_as, offline_flag
+from dmckp.cli.options import Command, data_dir_flag, drop_flag, flags_as, no_effect, offline_flag
 
 
 def _names(_context: click.Context, _flag: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(name.strip() for names in lists for name in names.split(",") if name.strip())
 
 
-_READING = {
+READING = {
     "format": click.option(
         "--format",
         type=click.Choice(["csv", "xlsx", "parquet", "arff", "keel", "libsvm"]),
@@ -43,13 +43,13 @@ def _reading(**flags: Any) -> Any:
     return ReadOptions(**flags)
 
 
-reader_flags = flags_as("reading", _READING, _reading)
+reader_flags = flags_as("reading", READING, _reading)
 verbatim_flag = click.option(
     "--verbatim", is_flag=True, help="Put no apostrophe before text that a spreadsheet would run as a formula."
 )
 
 _LOOKUP = {
-    "target": click.option("--target", metavar="COLUMN", help="A table's column of classes."),
+    "target": click.option("--target", metavar="COLUMN", help="A table's target."),
     "drop": drop_flag,
     "data_dir": data_dir_flag,
     "offline": offline_flag,
@@ -62,6 +62,10 @@ def lookup_flags(command: Command) -> Command:
     def lookup(**flags: Any) -> Any:
         from dmckp.catalogue.lookup import Lookup
 
-        return Lookup(reading=_reading(**{name: flags.pop(name) for name in _READING}), **flags)
+        if flags["target"] is None:
+            no_effect("without a table and its --target", "drop", *READING)
+        else:
+            no_effect("on a table", "data_dir")
+        return Lookup(reading=_reading(**{name: flags.pop(name) for name in READING}), **flags)
 
-    return flags_as("lookup", _LOOKUP | _READING, lookup)(command)
+    return flags_as("lookup", _LOOKUP | READING, lookup)(command)

@@ -9,12 +9,13 @@ import click
 
 from dmckp.cli import options
 from dmckp.cli.options import comma_list
-from dmckp.cli.reader_flags import reader_flags
+from dmckp.cli.reader_flags import READING, reader_flags
 from dmckp.console import say
 from dmckp.errors import DmckpError
 
 _TABLE_FLAGS = {
-    "target": click.option("--target", metavar="COLUMN", help="The table's column of classes."),
+    "target": click.option("--target", metavar="COLUMN", help="The table's column of classes or numbers."),
+    "task": options.task_flag,
     "positive": options.positive_flag,
     "groups": options.groups_flag,
     "test": click.option("--test", metavar="TABLE", help="Score on this table, not on splits of the first."),
@@ -60,6 +61,9 @@ def run(
     from dmckp.report import update_report
     from dmckp.report.terminal import print_summary, why_unscored
 
+    options.no_effect("on a table", *["data_dir"] * bool(table["target"]))
+    options.no_effect("on an experiment, which says how its tables are read", *(() if table["target"] else READING))
+    options.no_effect("with --test, which gives one split", *["splits"] * bool(table["test"]))
     declared = experiment.from_arguments(what, reading, **table).narrowed(**choices)
     declared.check_datasets()
     plan = make_plan(declared, runtime, partial(declared.load_dataset, data_dir=data_dir, offline=offline))

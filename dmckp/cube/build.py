@@ -21,7 +21,7 @@ _TILES_PER_TASK = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Blueprint:
+class CubePlan:
     """A cube, and what any of its tiles can be made from."""
 
     cube: Cube
@@ -29,7 +29,7 @@ class Blueprint:
     features: Dots
 
     @classmethod
-    def in_cache(cls, cache_url: str, family: Family, features: Dots) -> "Blueprint":
+    def in_cache(cls, cache_url: str, family: Family, features: Dots) -> "CubePlan":
         key = fingerprint(features.fingerprint, family.definition())
         return cls(Cube(f"{cache_url}/{key}.zarr"), family, features)
 
@@ -95,18 +95,18 @@ def provenance(source: str) -> dict[str, str]:
     return {"source": source, "created": created, "dmckp": __version__}
 
 
-def _write_tiles(names: list[str], pairs: list[tuple[int, int]], blueprint: Blueprint, _: Resources) -> int:
+def _write_tiles(names: list[str], pairs: list[tuple[int, int]], plan: CubePlan, _: Resources) -> int:
     written = 0
     for i, j in pairs:
         for name in names:
-            left = [at for at in blueprint.indices(name, i, j) if not blueprint.cube.has_sound_tile(name, at)]
+            left = [at for at in plan.indices(name, i, j) if not plan.cube.has_sound_tile(name, at)]
             if left:
-                blueprint.write(name, left)
+                plan.write(name, left)
             written += len(left)
     return written
 
 
-def _mark_complete(names: list[str], blueprint: Blueprint, written: list[int]) -> int:
+def _mark_complete(names: list[str], plan: CubePlan, written: list[int]) -> int:
     for name in names:
-        blueprint.cube.mark_complete(name)
+        plan.cube.mark_complete(name)
     return sum(written)

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from dmckp.cube.build import LARGEST_AUTO_DOT, Blueprint
+from dmckp.cube.build import LARGEST_AUTO_DOT, CubePlan
 from dmckp.cube.store import TILE, Cube, DamagedTile
 from dmckp.kernels import Family
 from dmckp.kernels.arrays import as_slice, copy_entries
@@ -61,14 +61,14 @@ class RememberingSource(FeatureSource):
 class DotSource(DerivedSource):
     """A family derived from the cube's `dot`. It need not be the family that the cube was built for."""
 
-    def __init__(self, cube: Cube, family: Family, cache_bytes: int, blueprint: Blueprint | None = None) -> None:
-        if blueprint:
-            super().__init__(family, blueprint.features.norms, blueprint.features.dot_dtype)
+    def __init__(self, cube: Cube, family: Family, cache_bytes: int, plan: CubePlan | None = None) -> None:
+        if plan:
+            super().__init__(family, plan.features.norms, plan.features.dot_dtype)
         else:
             super().__init__(family, cube.read_vector("norm"), cube.dtype("dot"))
-        self.cube, self.blueprint, self.cache_bytes, self.chunk = cube, blueprint, cache_bytes, TILE
-        self._cheapest = FeatureSource(family, blueprint.features) if blueprint else None
-        self.feature_bytes = blueprint.features.nbytes if blueprint else 0
+        self.cube, self.plan, self.cache_bytes, self.chunk = cube, plan, cache_bytes, TILE
+        self._cheapest = FeatureSource(family, plan.features) if plan else None
+        self.feature_bytes = plan.features.nbytes if plan else 0
 
     def dot(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         return _gather(self._read, self.cube.tile_side, rows, cols, self.dot_dtype)
@@ -78,27 +78,27 @@ class DotSource(DerivedSource):
 
     def _read(self, i: int, j: int) -> np.ndarray:
         def read() -> np.ndarray:
-            return np.ascontiguousarray(read_or_rebuild(self.cube, self.blueprint, "dot", i, j))
+            return np.ascontiguousarray(read_or_rebuild(self.cube, self.plan, "dot", i, j))
 
         return _recent.get((self.cube.url, i, j), read, self.cache_bytes)
 
 
 class GramSource(PlaneSource):
-    """The cube's stored planes. With a blueprint, a damaged tile is rebuilt."""
+    """The cube's stored planes. With a plan, a damaged tile is rebuilt."""
 
-    def __init__(self, cube: Cube, blueprint: Blueprint | None = None) -> None:
-        self.cube, self.blueprint = cube, blueprint
-        self.names = blueprint.family.names if blueprint else cube.names  # a planned cube need not exist yet
-        self.size, self.chunk = len(blueprint.features) if blueprint else cube.size, TILE
+    def __init__(self, cube: Cube, plan: CubePlan | None = None) -> None:
+        self.cube, self.plan = cube, plan
+        self.names = plan.family.names if plan else cube.names  # a planned cube need not exist yet
+        self.size, self.chunk = len(plan.features) if plan else cube.size, TILE
         self._diagonals: np.ndarray | None = None
 
     def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        read = partial(read_or_rebuild, self.cube, self.blueprint, "gram", r)
+        read = partial(read_or_rebuild, self.cube, self.plan, "gram", r)
         return _gather(read, self.cube.tile_side, rows, cols, np.dtype(np.float64))
 
     def diagonals(self, rows: np.ndarray) -> np.ndarray:
-        if self.blueprint:
-            return self.blueprint.family.diagonals(self.blueprint.features.norms[rows])
+        if self.plan:
+            return self.plan.family.diagonals(self.plan.features.norms[rows])
         if self._diagonals is None:
             tiles = range(self.cube.tiles_per_side)
             read = partial(self.cube.read_tile, "gram")
@@ -107,16 +107,16 @@ class GramSource(PlaneSource):
         return self._diagonals[:, rows]
 
 
-def source_for(blueprint: Blueprint, family: Family, mode: str, cache_bytes: int) -> Source:
+def source_for(plan: CubePlan, family: Family, mode: str, cache_bytes: int) -> Source:
     """The route that `--cube` asks for."""
-    if mode == "full" and family == blueprint.family:
-        return GramSource(blueprint.cube, blueprint)
+    if mode == "full" and family == plan.family:
+        return GramSource(plan.cube, plan)
     # Beyond the tile cache, every task would decode every tile anew.
-    if mode == "auto" and blueprint.array_bytes("dot") > min(cache_bytes, LARGEST_AUTO_DOT):
-        return FeatureSource(family, blueprint.features)
-    if blueprint.features.is_quick:
-        return RememberingSource(family, blueprint.features, cache_bytes)
-    return DotSource(blueprint.cube, family, cache_bytes, blueprint)
+    if mode == "auto" and plan.array_bytes("dot") > min(cache_bytes, LARGEST_AUTO_DOT):
+        return FeatureSource(family, plan.features)
+    if plan.features.is_quick:
+        return RememberingSource(family, plan.features, cache_bytes)
+    return DotSource(plan.cube, family, cache_bytes, plan)
 
 
 def stored_source(cube: Cube, cache_bytes: int) -> Source:
@@ -126,13 +126,13 @@ def stored_source(cube: Cube, cache_bytes: int) -> Source:
     return GramSource(cube)
 
 
-def read_or_rebuild(cube: Cube, blueprint: Blueprint | None, name: str, *index: int) -> np.ndarray:
+def read_or_rebuild(cube: Cube, plan: CubePlan | None, name: str, *index: int) -> np.ndarray:
     try:
         return cube.read_tile(name, index)
     except DamagedTile:
-        if blueprint is None:
+        if plan is None:
             raise
-    blueprint.write(name, [index])
+    plan.write(name, [index])
     return cube.read_tile(name, index)
 
 

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dmckp.learners.measures import Moments, geometry
+from dmckp.learners.measures import Moments, geometry, simplex
 from dmckp.stack import KernelStack
 
 
 def statistics(stack: KernelStack, labels: np.ndarray | None, with_geometry: bool) -> list[dict[str, Any]]:
-    traces, moments = stack.diagonals().sum(axis=1), Moments.of(stack, labels)
+    traces, moments = stack.diagonals().sum(axis=1), Moments.of(stack, None if labels is None else simplex(labels))
     columns = {"kernel": stack.names, "trace": traces, "spectral_ratio": moments.spectral_ratios(traces)}
     if labels is not None:
-        columns["alignment"] = moments.alignments(labels)
-        columns["centred_alignment"] = moments.alignments(labels, centred=True)
+        columns["alignment"] = moments.alignments()
+        columns["centred_alignment"] = moments.alignments(centred=True)
         columns |= geometry(stack, labels) if with_geometry else {}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from dmckp.cube import cache, usage
-from dmckp.cube.build import Blueprint
+from dmckp.cube.build import CubePlan
 from dmckp.cube.sources import DotSource
 from dmckp.cube.store import Cube, mirrored
 from dmckp.errors import InputError
@@ -35,12 +35,12 @@ class StoredDots:
         return self._source.dot(rows, cols)
 
 
-def expansion(cube: Cube, cache_url: str, max_degree: int | None) -> Blueprint:
+def expansion(cube: Cube, cache_url: str, max_degree: int | None) -> CubePlan:
     """The cube itself, or that of another degree, under the key that a run would give it."""
     family = _family(cube)
     if max_degree is None or family.replace(max_degree=max_degree) == family:
-        return Blueprint(cube, family, StoredDots(cube))
-    return Blueprint.in_cache(cache_url, family.replace(max_degree=max_degree), StoredDots(cube))
+        return CubePlan(cube, family, StoredDots(cube))
+    return CubePlan.in_cache(cache_url, family.replace(max_degree=max_degree), StoredDots(cube))
 
 
 def damaged_tiles(cube: Cube, pool: Pool) -> list[TileName]:
@@ -67,9 +67,9 @@ def repair(cube: Cube, damaged: list[TileName], features: Features | None) -> li
         elif cube.can_read(name, mirrored(index)):
             cube.write_tile(name, index, cube.read_tile(name, mirrored(index)).T)
         elif features is not None:
-            Blueprint(cube, _family(cube), features).write(name, [index])
+            CubePlan(cube, _family(cube), features).write(name, [index])
         elif cube.family and cube.can_read("norm", (0,)) and cube.can_read("dot", index[-2:]):
-            Blueprint(cube, cube.family, StoredDots(cube)).write(name, [index])
+            CubePlan(cube, cube.family, StoredDots(cube)).write(name, [index])
         else:
             left.append((name, index))
     return left

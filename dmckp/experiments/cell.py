@@ -1,88 +1,106 @@
 """One row of the results: a method on one split of a dataset."""
 
-import math
-from abc import ABC, abstractmethod
-from collections.abc import Generator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from dmckp.experiments.protocols import Split
-from dmckp.fitting.search import Choice
-from dmckp.runtime.jobs import Job
+from dmckp.fitting.folds import Fold, Split
+from dmckp.fitting.method import Method, Sweep
+from dmckp.fitting.problem import Problem
+from dmckp.fitting.radius_margin import ratio_job
+from dmckp.fitting.search import Search
+from dmckp.fitting.selection import refit_job, refit_parts, select_and_refit
+from dmckp.runtime.jobs import Job, Steps
 from dmckp.settings import fingerprint
-from dmckp.stack import Resources
-from dmckp.tasks.decomposition import Tally
-from dmckp.tasks.metrics import METRICS, UNRESOLVED, is_unresolved
+from dmckp.tasks import Metric
 from dmckp.views.dataset import Dataset
 
 ALGORITHMS = 1  # raise this when a change alters results, so that stored ones are not reused
-Steps = Generator[list[Job], list[Any], Any]  # yields jobs, and is sent their values
 
 
 @dataclass(eq=False)
-class Cell(ABC):
+class Cell:
     dataset: Dataset
     label: str  # the method's name in the results
     decomposition: str
     index: int
     split: Split
     metric: str
+    method: Method
+    problem: Problem
+    settings: list[Any]  # all else that the result depends on
+    cube_jobs: Callable[[], list[Job]] = list
+    measures: bool = False  # whether to keep the chosen model's training score and radius-margin ratio
 
     @property
     def name(self) -> dict[str, Any]:
         values = self.dataset.name, self.label, self.decomposition, self.index
         return dict(zip(("dataset", "method", "decomposition", "split"), values, strict=True))
 
-    @property
-    def classes(self) -> int:
-        return len(self.dataset.classes)
-
-    @property
-    @abstractmethod
+    @cached_property
     def key(self) -> str:
         """A hash of all that the result depends on, so that a changed setting never meets a stale one."""
-
-    @property
-    @abstractmethod
-    def cost(self) -> float:
-        """Estimated seconds."""
-
-    @property
-    @abstractmethod
-    def task_count(self) -> int: ...
-
-    @abstractmethod
-    def steps(self, resources: Resources) -> Steps:
-        """Search, select, refit and score. Returns the record that docs/formats.md describes."""
-
-    def _record(self, test: dict[str, Any], choice: Choice, params: list[Any], costs: list[Any]) -> dict[str, Any]:
-        return test | {
-            "flags": test["flags"] + ["no validation score: the first candidate"] * bool(np.isnan(choice.means).all()),
-            "metric": self.metric,
-            "params": params[choice.recipe] | {"C": costs[choice.cost]},
-            "converged": bool(test["converged"] and choice.converged.all()),
-            "validation_score": choice.means[choice.recipe, choice.cost],
-            "candidates": {"params": params, "C": costs, "scores": choice.means, "converged": choice.converged},
-        }
-
-    def _key_of(self, *settings: Any) -> str:
         rows = [part for fold in (*self.split.validation, self.split.final) for part in fold]
-        return fingerprint(ALGORITHMS, self.label, self.decomposition, self.metric, *settings, *rows)
+        return fingerprint(ALGORITHMS, self.label, self.decomposition, self.metric, *self.settings, *rows)
+
+    @cached_property
+    def work(self) -> tuple[float, int]:
+        """Estimated seconds and tasks."""
+        pieces = Search(self.method.expected(), self.split.validation).pieces
+        parts, seconds = refit_parts(self.method, self.split.final)
+        return seconds + sum(piece.seconds for piece in pieces), len(parts) + sum(len(piece.runs) for piece in pieces)
+
+    def steps(self) -> Steps:
+        """Search, select, refit and score. Returns the record that docs/formats.md describes."""
+        yield self.cube_jobs()
+        metric = self.dataset.task.metric(self.metric)
+        finish = partial(_tested, self.split.final.held_out, metric)
+        steps = select_and_refit(self.method, self.problem, self.split, metric, finish, self.key)
+        method, choice, best, test, notes = yield from steps
+        measured = (yield from self._measure(best, metric)) if self.measures else {}
+        params = [candidate.params for candidate in method.candidates]
+        return (
+            test
+            | measured
+            | {
+                "flags": test["flags"]
+                + ["no validation score: the first candidate"] * bool(np.isnan(choice.means).all()),
+                "metric": self.metric,
+                "params": params[choice.candidate] | {"C": best.Cs[0]} | test.get("params", {}),
+                "converged": bool(test["converged"] and choice.converged.all() and notes.get("converged", True)),
+                "validation_score": choice.means[choice.candidate, choice.C],
+                "candidates": {"params": params, "C": method.Cs, "scores": choice.means, "converged": choice.converged},
+                "ratios": notes.get("ratios"),
+            }
+        )
+
+    def _measure(self, best: Any, metric: Metric) -> Steps:
+        train = self.split.final.train
+        trained, measured = yield [
+            refit_job(best, self.problem, Fold(train, train), partial(_score, train, metric), f"{self.key}-own-rows"),
+            ratio_job(best, self.problem, self.split.final, f"{self.key}-ratio"),
+        ]
+        return {"training_score": trained, "ratio": measured["ratios"][0]}
 
 
-def tested(tally: Tally, rows: np.ndarray, labels: np.ndarray, metric: str) -> dict[str, Any]:
-    """The part of a record that one model's tally of the test rows gives."""
-    score = float(METRICS[metric](tally, labels[rows])[0, 0])
-    unresolved = bool(metric == "auc" and is_unresolved(tally, labels[rows]))
+def _score(rows: np.ndarray, metric: Metric, problem: Problem, sweep: Sweep) -> float:
+    return float(metric.score(sweep.outputs, problem.labels[rows])[0, 0])
+
+
+def _tested(rows: np.ndarray, metric: Metric, problem: Problem, sweep: Sweep) -> dict[str, Any]:
+    """The part of a record that the refitted model gives."""
+    outputs, labels = sweep.outputs, problem.labels[rows]
+    scores = None if (found := outputs.scores()) is None else found[0, 0]
     return {
-        "score": score,
-        "flags": ["the test rows lack a class"] if math.isnan(score) else [UNRESOLVED] * unresolved,
-        "test": {
-            "rows": rows,
-            "labels": labels[rows],
-            "predictions": tally.predictions()[0, 0],
-            "scores": tally.decisions()[0, 0] if tally.classes == 2 else None,
-        },
+        "score": _score(rows, metric, problem, sweep),
+        "flags": sorted([*sweep.flags, *metric.flags(outputs, labels)]),
+        "converged": bool(sweep.converged.all()),
+        "params": {name: value for machine in sweep.machines for name, value in machine.estimates.items()},
+        "test": {"rows": rows, "labels": labels, "predictions": outputs.predictions()[0, 0], "scores": scores},
+        "kernels": sweep.kernel_names,
+        "tasks": [machine.subproblem for machine in sweep.machines],
+        "weights": [machine.weights for machine in sweep.machines],
     }

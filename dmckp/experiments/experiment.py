@@ -10,6 +10,7 @@ from pydantic import Field
 
 from dmckp import catalogue
 from dmckp.errors import InputError, unknown
+from dmckp.experiments.methods import USUAL
 from dmckp.experiments.study import Study
 from dmckp.io import ReadOptions
 from dmckp.settings import check_choice
@@ -73,9 +74,9 @@ def from_arguments(what: str, reading: ReadOptions, target: str | None, kernels:
         for flag in [name for name, value in table.items() if value] + ["kernels"] * (kernels != "auto"):
             raise InputError(f"--{flag} is for a table, with --target. An experiment declares such things itself.")
         return experiment
-    name, methods = table_name(what), ["linear", "validation", "average", "rmkl", "easymkl"]
-    own = OwnTable(what, target, reading=reading, **table)
-    return Experiment(name, [Study([name], methods, kernels={"family": kernels})], tables={name: own})
+    name, own = table_name(what), OwnTable(what, target, reading=reading, **table)
+    study = Study([name], USUAL[own.load(name).task.kind], kernels={"family": kernels})
+    return Experiment(name, [study], tables={name: own})
 
 
 def suite_names() -> list[str]:
@@ -90,7 +91,7 @@ def load(target: str) -> Experiment:
             raise InputError(f"There is no file {target}. Check the path.")
         raise unknown("suite", target, suite_names())
     if path.suffix.lower() != ".toml":
-        raise InputError(f"{target} is no experiment in TOML. If it is a table, name its classes: --target COLUMN.")
+        raise InputError(f"{target} is no experiment in TOML. If it is a table, name its target: --target COLUMN.")
     try:
         declared = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:

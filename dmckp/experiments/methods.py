@@ -1,22 +1,30 @@
-"""The methods that experiments compare. Each lists its recipes from the simplest on, which settles ties."""
+"""The kernel methods that experiments compare. Each lists its candidates from the simplest on, which settles ties."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from dmckp.fitting.grid import Grid
-from dmckp.fitting.path import Recipe
-from dmckp.kernels import RBF, Dealt, Family, Polynomial
+from dmckp.fitting.kernel_method import Candidate, KernelMethod
+from dmckp.fitting.radius_margin import RadiusMarginMethod
+from dmckp.kernels import RBF, Family, Polynomial, RandomPartition
 from dmckp.learners import Average, EasyMKL, Learner
+from dmckp.tasks import Task
 
 PAPER_DEPTH = 30
 
 
-class Method(NamedTuple):
-    recipes: Callable[[int, Grid], list[Recipe]]  # from the family's number of kernels
+class Weighting(NamedTuple):
+    """A way to weigh kernels, before it meets a dataset."""
+
+    candidates: Callable[[int, Grid], list[Candidate]]  # from the family's number of kernels
     deep: bool = False  # whether the grid's depths apply to it
     polynomial: bool = False  # on degrees 1..30, whatever the experiment's family
-    heuristic: bool = False  # the radius-margin rule picks the recipe
+    kind: type[KernelMethod] = KernelMethod
+    machine: str | None = None  # by default the task's
+    learns: bool = True  # whether its weights are worth a figure
+    needs_every_depth: bool = False  # it cannot make do with fewer kernels than a listed depth
+    one_depth: bool = False  # its kernels are made for a depth, so it cannot choose among several
     # Other kernels on the family's encoded rows, from the family, the grid and the split's number.
     derived: Callable[[Family, Grid, int], Family | None] = lambda family, grid, split: None
 
@@ -26,38 +34,48 @@ class Method(NamedTuple):
         base = declared if isinstance(declared, Polynomial) else Polynomial()
         return base.replace(max_degree=PAPER_DEPTH, identity=False)
 
+    def method(self, task: Task, decomposition: str, count: int, grid: Grid) -> KernelMethod:
+        return grid.method(task, decomposition, self.candidates(count, grid), self.machine, self.kind)
 
-def learning_by(learner: Learner, machine: str = "svm", **fixed: Any) -> Method:
+
+def learning_by(learner: Learner, machine: str | None = None, **fixed: Any) -> Weighting:
     """`fixed` replaces lists of the grid."""
-    return Method(lambda count, grid: replace(grid, **fixed).recipes(learner, machine), deep=True)
+    return Weighting(lambda count, grid: replace(grid, **fixed).candidates(learner), deep=True, machine=machine)
 
 
-def _single_degrees(degrees: range | tuple[int, ...]) -> list[Recipe]:
-    return [Recipe({"degree": degree}, Average(), single=degree - 1) for degree in degrees]
+def _single_degrees(degrees: range | tuple[int, ...]) -> list[Candidate]:
+    return [Candidate({"degree": degree}, Average(), single=degree - 1) for degree in degrees]
 
 
-def _hard_margin_depths(count: int, grid: Grid) -> list[Recipe]:
-    return [Recipe({"depth": depth}, EasyMKL(0.0), depth) for depth in grid.depth or range(1, count + 1)]
+def _hard_margin_depths(count: int, grid: Grid) -> list[Candidate]:
+    return [Candidate({"depth": depth}, EasyMKL(0.0), depth) for depth in grid.depth or range(1, count + 1)]
 
 
-def _gammas(count: int, grid: Grid) -> list[Recipe]:
-    return [Recipe({"gamma": gamma}, Average(), single=r) for r, gamma in enumerate(grid.gamma)]
+def _gammas(count: int, grid: Grid) -> list[Candidate]:
+    return [Candidate({"gamma": gamma}, Average(), single=r) for r, gamma in enumerate(grid.gamma)]
 
 
 def _dealt(family: Family, grid: Grid, split: int) -> Family:
-    return Dealt(max(grid.depth or [len(family.names)]), seed=split, identity=family.has_identity)
+    return RandomPartition(max(grid.depth or [len(family.names)]), seed=split, identity=family.has_identity)
 
 
 METHODS = {
-    "linear": Method(lambda count, grid: _single_degrees((1,))),
-    "validation": Method(lambda count, grid: _single_degrees(range(1, count + 1))),
-    "single": Method(lambda count, grid: _single_degrees(grid.depth or (count,)), deep=True),
+    "linear": Weighting(lambda count, grid: _single_degrees((1,)), learns=False),
+    "validation": Weighting(lambda count, grid: _single_degrees(range(1, count + 1)), learns=False),
+    "single": Weighting(
+        lambda count, grid: _single_degrees(grid.depth or (count,)), deep=True, learns=False, needs_every_depth=True
+    ),
     **{kind: learning_by(learner()) for kind, learner in Learner.kinds.items() if kind != "fixed" and ":" not in kind},
-    "dealt": learning_by(EasyMKL())._replace(derived=_dealt),
+    "average": learning_by(Average())._replace(learns=False),
+    "dealt": learning_by(EasyMKL())._replace(derived=_dealt, one_depth=True),
     "mkl-d30": learning_by(EasyMKL())._replace(polynomial=True),
-    "mkl-lam0": Method(_hard_margin_depths, deep=True, polynomial=True),
-    "mkl-heuristic": Method(_hard_margin_depths, polynomial=True, heuristic=True),
-    "sum-d30": Method(lambda count, grid: [Recipe({}, Average())], polynomial=True),
-    "rbf": Method(_gammas, polynomial=True, derived=lambda family, grid, split: RBF(list(grid.gamma))),
+    "mkl-lam0": Weighting(_hard_margin_depths, deep=True, polynomial=True),
+    "mkl-heuristic": Weighting(_hard_margin_depths, polynomial=True, kind=RadiusMarginMethod),
+    "sum-d30": Weighting(lambda count, grid: [Candidate({}, Average())], polynomial=True, learns=False),
+    "rbf": Weighting(_gammas, polynomial=True, learns=False, derived=lambda family, grid, split: RBF(list(grid.gamma))),
 }
-UNLEARNED = ("linear", "validation", "single", "average", "sum-d30", "rbf")  # their weights are not worth a figure
+UNLEARNED = [name for name, weighting in METHODS.items() if not weighting.learns]
+USUAL = {  # on a user's table
+    "classification": ["linear", "validation", "average", "rmkl", "easymkl"],
+    "regression": ["linear", "validation", "average", "cka", "evidence"],
+}

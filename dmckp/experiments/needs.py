@@ -6,8 +6,8 @@ from pathlib import Path
 
 from dmckp.errors import InputError
 from dmckp.experiments.cell import Cell
-from dmckp.experiments.kernel_cell import KernelCell
 from dmckp.experiments.plan import Plan
+from dmckp.fitting.kernel_method import KernelMethod
 from dmckp.runtime.clusters.profile import read_profile
 from dmckp.runtime.footprint import Footprint, in_units
 from dmckp.runtime.options import RuntimeOptions, resources_within
@@ -19,7 +19,7 @@ def outline(plan: Plan) -> Iterator[str]:
     cells, options = plan.cells, plan.options
     limit = read_profile(options).memory if options.cluster else options.limit
     resources = resources_within(limit, plan.experiment.solver)
-    tasks = sum(cell.task_count for cell in cells)
+    tasks = sum(cell.work[1] for cell in cells)
     yield f"Work: {len(cells):,} cells on {len(plan.datasets)} datasets, in about {tasks:,} tasks."
     footprints = list(_footprints(cells, resources))
     if footprints:
@@ -51,15 +51,12 @@ def require_disk(needed: int, cache_url: str, mode: str) -> None:
         )
 
 
-def _one_of_each_kind(cells: list[Cell]) -> list[KernelCell]:
-    return list({(cell.kernels, cell.decomposition): cell for cell in cells if isinstance(cell, KernelCell)}.values())
-
-
 def _footprints(cells: list[Cell], resources: Resources) -> Iterator[tuple[str, Footprint]]:
-    for cell in _one_of_each_kind(cells):
-        yield cell.dataset.name, cell.problem(resources).footprint(len(cell.split.final.train), cell.tasks, resources)
+    for cell in {(cell.cube_jobs, cell.decomposition): cell for cell in cells}.values():
+        if isinstance(cell.method, KernelMethod):
+            yield cell.dataset.name, cell.problem.footprint(cell.method.rows(len(cell.split.final.train)), resources)
 
 
 def _new_bytes(cells: list[Cell], options: RuntimeOptions) -> int:
-    blueprints = {each.cube.url: each for cell in _one_of_each_kind(cells) if (each := cell.kernels.blueprint)}
-    return sum(blueprint.bytes_to_write(options.cube) for blueprint in blueprints.values())
+    plans = {plan.cube.url: plan for cell in cells for plan in cell.problem.kernels.cubes if plan}
+    return sum(plan.bytes_to_write(options.cube) for plan in plans.values())

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dmckp.errors import InputError
@@ -15,7 +16,7 @@ from dmckp.experiments.journal import FORMAT_VERSION, JOURNAL, OWN_FILES, check_
 from dmckp.runtime import files
 from dmckp.settings import fingerprint, to_json
 from dmckp.spreadsheet import to_csv
-from dmckp.tasks.decomposition import BinaryTask
+from dmckp.tasks import TASKS, Task
 
 NAME = ["dataset", "method", "decomposition", "split"]
 PARAMS = ["C", "lam", "degree", "depth", "gamma", "settings"]
@@ -78,11 +79,11 @@ class Results:
 
     def scores(self) -> pd.DataFrame:
         columns = ["metric", "score", "converged", "seconds", "validation_score"]
-        measures = ["training_score", "ratio"] if any("ratio" in record for _, record in self.finished) else []
         rows = [
             name | record | record["params"] | {"flags": "; ".join(record["flags"])} for name, record in self.finished
         ]
-        return _table(rows, [*columns, *PARAMS, "flags", *measures])
+        rarer = [name for name in ("training_score", "ratio", "ridge") if any(name in row for row in rows)]
+        return _table(rows, [*columns, *PARAMS, "flags", *rarer])
 
     def candidates(self) -> pd.DataFrame:
         def rows() -> Iterator[Row]:
@@ -97,24 +98,19 @@ class Results:
     def weights(self) -> pd.DataFrame:
         def rows() -> Iterator[Row]:
             for name, record in self.finished:
-                for task, weights in zip(record["tasks"], record["weights"], strict=True):
-                    positive, negative = BinaryTask(*task).names(self._classes(name))
+                task = self.task(name["dataset"])
+                for subproblem, weights in zip(record["tasks"], record["weights"], strict=True):
+                    own = name | {"positive": "", "negative": ""} | task.name_of(task.subproblem(*subproblem))
                     for kernel, weight in zip(record["kernels"], weights, strict=True):
-                        yield {
-                            **name,
-                            "positive": positive,
-                            "negative": negative,
-                            "kernel": kernel,
-                            "weight": weight,
-                        }
+                        yield own | {"kernel": kernel, "weight": weight}
 
         return _table(list(rows()), ["positive", "negative", "kernel", "weight"])
 
     def predictions(self) -> pd.DataFrame:
         parts = []
         for name, record in self.finished:
-            test, classes = record["test"], pd.Index(self._classes(name))
-            labels = {"label": classes[test["labels"]], "prediction": classes[test["predictions"]]}
+            test, decode = record["test"], self.task(name["dataset"]).decode
+            labels = {column: decode(np.array(test[f"{column}s"])) for column in ("label", "prediction")}
             rows = pd.Index(test["rows"]) - self.manifest["datasets"][name["dataset"]]["first_test_row"]
             parts.append(pd.DataFrame({**name, "row": rows, **labels, "decision": test["scores"]}))
         return pd.concat(parts) if parts else _table([], ["row", "label", "prediction", "decision"])
@@ -144,8 +140,10 @@ class Results:
         for name, table in (tables | {"predictions": self.predictions, "ratios": self.ratios}).items():
             files.write_bytes(folder / f"{name}.csv", to_csv(table()).encode())
 
-    def _classes(self, name: Row) -> list[str]:
-        return self.manifest["datasets"][name["dataset"]]["classes"]
+    def task(self, dataset: str) -> Task:
+        described = self.manifest["datasets"][dataset]
+        kind = TASKS[described.get("task", "classification")]
+        return kind.from_description({"classes": {"values": described["classes"], "dtype": "O"}})
 
 
 def _table(rows: list[Row], columns: list[str]) -> pd.DataFrame:

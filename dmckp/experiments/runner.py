@@ -52,7 +52,7 @@ def _work(plan: Plan, cells: list[Cell], journal: Journal, folder: Path, manifes
         needs.require(cells, resources_within(plan.options.limit, plan.experiment.solver), plan.options)
     with (
         open_pool(plan.options, console.say, plan.experiment.solver) as pool,
-        console.progress(plan.experiment.name, sum(cell.cost for cell in cells), len(cells)) as advance,
+        console.progress(plan.experiment.name, sum(cell.work[0] for cell in cells), len(cells)) as advance,
     ):
         needs.require(cells, pool.resources, plan.options)  # only now is a cluster's memory known
         scheduler = Scheduler(pool, journal, advance, fail)

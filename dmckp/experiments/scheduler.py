@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from dmckp.experiments.cell import Cell, Steps
+from dmckp.experiments.cell import Cell
 from dmckp.experiments.journal import Journal
-from dmckp.runtime.jobs import Job, Outcome, Pool, reason
+from dmckp.runtime.jobs import Job, Outcome, Pool, Steps, reason
 
 
 @dataclass(eq=False)
@@ -39,7 +39,7 @@ class Scheduler:
 
     def run(self, cells: list[Cell]) -> None:
         """Cells start in their order, and only as there is room, so that workers share one dataset."""
-        fresh = (_Active(cell, rank, cell.steps(self.pool.resources)) for rank, cell in enumerate(cells))
+        fresh = (_Active(cell, rank, cell.steps()) for rank, cell in enumerate(cells))
         running = 0
         while True:
             while self.pool.has_room:
@@ -63,7 +63,7 @@ class Scheduler:
         else:
             self._unstored[job.key] = outcome
             self.counts["tiles"] += outcome.value or 0
-        self.advance(job.cost, 0)
+        self.advance(job.seconds, 0)
         for active in self._waiting.pop(job.key):
             active.pending -= 1
             if not active.pending and (values := self._values(active)) is not None:
@@ -94,7 +94,7 @@ class Scheduler:
             active.keys = [job.key for job in jobs]
             for job in jobs:
                 if job.key in self.journal.entries or job.key in self._unstored:
-                    self.advance(job.cost, 0)
+                    self.advance(job.seconds, 0)
                     continue
                 if job.key not in self._waiting:
                     heapq.heappush(self._queue, (active.rank, next(self._order), job))

@@ -6,17 +6,18 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 
 from dmckp.errors import InputError
-from dmckp.experiments.baselines import BASELINES, Baseline
-from dmckp.experiments.methods import METHODS, Method, learning_by
+from dmckp.experiments.baselines import Baseline, baselines
+from dmckp.experiments.methods import METHODS, Weighting, learning_by
 from dmckp.experiments.protocols import Protocol
 from dmckp.fitting.grid import Depth, Grid
-from dmckp.fitting.machine import MACHINES
 from dmckp.kernels import Family
 from dmckp.learners import Learner
 from dmckp.settings import check_choice
+from dmckp.tasks import METRICS, TASKS
 from dmckp.tasks.decomposition import DECOMPOSITIONS
-from dmckp.tasks.metrics import METRICS
-from dmckp.validation import Flag, Text, matching, must_be, one_of, validated
+from dmckp.validation import Flag, Text, Texts, matching, must_be, one_of, validated
+from dmckp.views.dataset import Dataset
+from dmckp.views.table_kernels import TableSpec
 
 _DISTINCT = AfterValidator(lambda names: list(dict.fromkeys(names)))
 Names = Annotated[list[str], Field(min_length=1), _DISTINCT, must_be('a list of names, such as ["a", "b"]')]
@@ -30,7 +31,7 @@ Depths = Annotated[StrictBool | Annotated[list[Depth], Field(min_length=1)], mus
 class Study:
     datasets: Names
     methods: Names
-    metric: MetricName = None  # by default AUC for two classes, and accuracy for more
+    metric: MetricName = None  # by default AUC for two classes, accuracy for more, and R² for numbers
     decompositions: Names = field(default_factory=lambda: ["ovo"])
     # "table" fits the label-free scaling once, on all rows
     preprocess: Annotated[str, one_of("value of preprocess", ("fold", "table"))] = "fold"
@@ -46,6 +47,7 @@ class Study:
     each_depth: Depths = False  # test every depth, or these, instead of choosing one
     each_pair: Flag = False  # take each pair of classes for a dataset of its own
     measures: Flag = False  # keep each chosen model's training score and radius-margin ratio
+    views: dict[str, Texts] = field(default_factory=dict)  # groups of columns, each of which gives one kernel
 
     def __post_init__(self) -> None:
         for name in [*self.methods, *self.method]:
@@ -53,16 +55,16 @@ class Study:
         for name in self.decompositions:
             check_choice("decomposition", name, DECOMPOSITIONS)
 
-    def kernel_settings(self, dataset: str) -> dict[str, Any]:
-        return self.kernels | self.dataset.get(dataset, {})
-
-    def family(self, dataset: str, automatic: Family) -> Family:
-        settings = self.kernel_settings(dataset)
+    def spec(self, dataset: Dataset) -> TableSpec:
+        """Families are chosen, and ids found, on the training rows."""
+        settings = self.kernels | self.dataset.get(dataset.name, {})
         kind = settings.pop("family", "auto")
-        return automatic.replace(**settings) if kind == "auto" else Family.from_description({"kind": kind} | settings)
+        check_choice("kernel family", kind, ["auto", *Family.kinds])
+        views = {name: (Family.kinds[kind](), each) if kind != "auto" else each for name, each in self.views.items()}
+        return TableSpec.of(views or kind, dataset.table.iloc[dataset.training_rows], dataset.is_own, settings)
 
-    def method_called(self, name: str) -> Method | Baseline:
-        known: dict[str, Method | Baseline] = {**METHODS, **BASELINES}
+    def method_called(self, name: str, task: str = "classification") -> Weighting | Baseline:
+        known: dict[str, Weighting | Baseline] = {**METHODS, **baselines(task)}
         check_choice("method", name, known | self.method)
         if name not in self.method:
             return known[name]
@@ -75,22 +77,23 @@ class Study:
             baseline = Baseline(**settings)
             baseline.check()
             return baseline
-        check_choice("machine", machine := settings.pop("machine", "svm"), MACHINES)
+        if machine := settings.pop("machine", None):
+            check_choice("machine", machine, [each for task in TASKS.values() for each in task.machines])
         learner = Learner.from_description({"kind": settings.pop("learner")} | settings)
         return learning_by(learner, machine, **({"lam": [settings["lam"]]} if "lam" in settings else {}))
 
-    def depths(self, method: str, degrees: int, dataset: str) -> list[int] | list[None]:
+    def depths(self, weighting: Weighting, degrees: int, dataset: str) -> list[int] | list[None]:
         """Those that get cells of their own, for a method that has a depth.
 
         Of a list, each dataset takes the ones that it has.
         """
         listed = self.each_depth if isinstance(self.each_depth, list) else self.grid.depth or [1]
-        if (max if method == "single" and not self.each_depth else min)(listed) > degrees:
+        if (max if weighting.needs_every_depth and not self.each_depth else min)(listed) > degrees:
             raise InputError(
                 f"The kernels of {dataset} end at degree {degrees}. Lower the depths, or raise max_degree."
             )
         if not self.each_depth:
-            if method == "dealt" and len(listed) > 1:
+            if weighting.one_depth and len(listed) > 1:
                 raise InputError("Conjunctions are dealt anew for each depth, so dealt needs each_depth, not a grid.")
             return [None]
         return [depth for depth in range(1, degrees + 1) if self.each_depth is True or depth in listed]

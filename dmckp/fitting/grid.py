@@ -1,11 +1,13 @@
 """The values that a search tries."""
 
+from dataclasses import replace
 from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, Field
 
-from dmckp.fitting.path import Recipe
+from dmckp.fitting.kernel_method import Candidate, KernelMethod
 from dmckp.learners import Learner
+from dmckp.tasks import Task
 from dmckp.validation import must_be, number, validated
 
 T = TypeVar("T")
@@ -21,11 +23,23 @@ class Grid:
     gamma: Values[Annotated[float, number(0, 1e12)]] = tuple(2.0**k for k in range(-2, 5))
     depth: Values[Depth] | None = None  # if given, the learners validate it too
 
-    def recipes(self, learner: Learner, machine: str = "svm") -> list[Recipe]:
+    def candidates(self, learner: Learner) -> list[Candidate]:
         """The simplest first: the least depth, then the greatest λ, which regularises most."""
         settings = [{"lam": lam} for lam in reversed(self.lam)] if "lam" in learner.get_params() else [{}]
         return [
-            Recipe(({"depth": depth} if depth else {}) | values, learner.replace(**values), depth, machine=machine)
+            Candidate(({"depth": depth} if depth else {}) | values, learner.replace(**values), depth)
             for depth in self.depth or [None]
             for values in settings
         ]
+
+    def method(
+        self,
+        task: Task,
+        decomposition: str,
+        candidates: list[Candidate],
+        machine: str | None = None,
+        kind: type[KernelMethod] = KernelMethod,
+    ) -> KernelMethod:
+        final = task.machine(machine)
+        candidates = [replace(candidate, machine=final) for candidate in candidates]
+        return kind(task, candidates, self.C if final.uses_C else (None,), task.subproblems(decomposition))

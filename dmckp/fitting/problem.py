@@ -1,64 +1,46 @@
-"""A labelled set of rows, and how to get their kernels."""
+"""A dataset with its kernels: the large input that many jobs share."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from dmckp.kernels import Family
 from dmckp.runtime.footprint import Footprint
-from dmckp.stack import KernelStack, Resources, Source, source_of
-from dmckp.tasks.decomposition import BinaryTask, task_rows
-from dmckp.views.view import View, stack_of, take_rows
+from dmckp.stack import KernelStack, Resources
+from dmckp.views.dataset import Dataset
+from dmckp.views.spec import FittedKernels, KernelSpec
 
 
-@dataclass(frozen=True, eq=False)
-class FixedKernels:
-    """The same kernels whichever rows train."""
-
-    sources: list[Source]
-    identity: bool = False
-
-    def stack(self, train: np.ndarray, resources: Resources) -> KernelStack:
-        return KernelStack(self.sources, self.identity, resources)
-
-
-@dataclass(frozen=True, eq=False)
-class RefittedKernels:
-    """Temporary stacks, whose scaling and binning see the training rows alone."""
-
-    table: Any
-    views: list[View]
-    derived: Family | None = None  # another family on the first view's features
-
-    def stack(self, train: np.ndarray, resources: Resources) -> KernelStack:
-        views = [view.fit(take_rows(self.table, train)) for view in self.views]
-        features = [view.encode(self.table) for view in views]
-        if self.derived:
-            return KernelStack([source_of(self.derived, features[0])], self.derived.has_identity, resources)
-        return stack_of(views, features, resources)
-
-
-@dataclass(frozen=True, eq=False)
 class Problem:
-    kernels: FixedKernels | RefittedKernels
-    labels: np.ndarray  # 0..classes − 1
-    classes: int
-    row_weights: np.ndarray | None = None  # each row's share of C
-    with_margins: bool = False  # whether tallies keep what probabilities need
+    def __init__(self, data: Dataset, kernels: KernelSpec, with_margins: bool = False) -> None:
+        self.kernels, self.task, self.labels = kernels, data.task, data.labels
+        self.with_margins = with_margins  # whether outputs keep what probabilities need
+        self._copies = data.row_hashes if data.task.merges_repeats else None
+        self.data = replace(data, table=None) if isinstance(kernels, FittedKernels) else data  # less to send
 
-    def plane_bytes(self, train: int, tasks: Sequence[BinaryTask]) -> int:
-        """About what one binary task needs to hold its kernels in memory."""
-        return int(task_rows(train, tasks, self.classes) ** 2 * self._sizes[0])
+    def training(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Those of the rows that a machine trains on, and the weights of all rows."""
+        given = self.data.row_weights
+        if self._copies is None:
+            return rows, given
+        _, first, copy_of = np.unique(self._copies[rows], return_index=True, return_inverse=True)
+        weights = np.zeros(len(self.labels))
+        weights[rows[first]] = np.bincount(copy_of, None if given is None else given[rows])
+        return np.sort(rows[first]), weights
 
-    def footprint(self, train: int, tasks: Sequence[BinaryTask], resources: Resources) -> Footprint:
-        rows = int(task_rows(train, tasks, self.classes))
-        return Footprint(rows, self.plane_bytes(train, tasks), self._sizes[1], resources)
+    def stack(self, train: np.ndarray, resources: Resources) -> KernelStack:
+        """Of all rows."""
+        return self.kernels.fit(self.data.table, train).stack(resources)
+
+    def footprint(self, rows: float, resources: Resources) -> Footprint:
+        """Of one subproblem with so many rows."""
+        return Footprint(int(rows), self.plane_bytes(rows), self._sizes[1], resources)
+
+    def plane_bytes(self, rows: float) -> int:
+        return int(rows**2 * self._sizes[0])
 
     @cached_property
     def _sizes(self) -> tuple[int, int]:
         """The bytes for each entry of a plane, and of all features."""
-        stack = self.kernels.stack(np.arange(len(self.labels)), Resources())
+        stack = self.stack(np.arange(len(self.labels)), Resources())
         return stack.entry_bytes, sum(source.feature_bytes for source in stack.sources)

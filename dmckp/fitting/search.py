@@ -7,31 +7,24 @@ depend on the number of workers, the order or a resume.
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from dmckp.fitting.path import Recipe
+from dmckp.fitting.folds import Fold
+from dmckp.fitting.method import Method, Sweep
 from dmckp.fitting.problem import Problem
-from dmckp.fitting.sweep import Fold, score, sweep
 from dmckp.runtime.jobs import Job, Part
 from dmckp.settings import fingerprint
 from dmckp.stack import Resources
-from dmckp.tasks.decomposition import BinaryTask, task_rows
-from dmckp.tasks.metrics import Metric
+from dmckp.tasks import Metric
 
 TASK_SECONDS = 1.5
-LARGEST_TALLY = 64 << 20
+LARGEST_OUTPUTS = 64 << 20  # bytes
 TIE = 1e-12  # means of the same fold scores differ by their order of summation
 Item = TypeVar("Item")
-
-
-def path_seconds(rows: float, held_out: int, recipe: Recipe) -> float:
-    """A rough time for one recipe's path over C on one binary task."""
-    solves = (4e-4 + 2e-9 * rows * (rows + held_out)) * (6 if recipe.learner.uses_cost else 1)
-    return solves + recipe.learner.seconds(rows)
 
 
 def in_runs(items: Sequence[Item], longest: float) -> list[Sequence[Item]]:
@@ -41,92 +34,79 @@ def in_runs(items: Sequence[Item], longest: float) -> list[Sequence[Item]]:
     return [items[edges[k] : edges[k + 1]] for k in range(count)]
 
 
-def refit_seconds(tasks: Sequence[BinaryTask], train: int, test: int, classes: int, recipe: Recipe) -> float:
-    """A rough time for one task at one C."""
-    return path_seconds(task_rows(train, tasks, classes), test, recipe) / 2
-
-
-def refit_groups(tasks: Sequence[BinaryTask], seconds: float) -> list[Sequence[BinaryTask]]:
-    return in_runs(tasks, max(TASK_SECONDS / seconds, 4))
-
-
 class Piece(NamedTuple):
     """The work of one job."""
 
     folds: Sequence[int]
-    recipes: Sequence[int]
-    groups: list[Sequence[BinaryTask]]  # one part for each
+    candidates: Sequence[int]
+    runs: list[Sequence[Any]]  # of subproblems: one part for each
     seconds: float
 
 
 class Choice(NamedTuple):
-    recipe: int
-    cost: int
-    scores: np.ndarray  # (folds, recipes, costs)
-    converged: np.ndarray  # (recipes, costs)
-
-    @classmethod
-    def best(cls, scores: np.ndarray, converged: np.ndarray) -> "Choice":
-        """The best mean score. Of equals, the simplest recipe wins, and then the smallest C."""
-        means = np.nan_to_num(cls(0, 0, scores, converged).means, nan=-np.inf)
-        recipe, cost = np.argwhere(means >= means.max() - TIE)[0]
-        return cls(int(recipe), int(cost), scores, converged)
-
-    @property
-    def means(self) -> np.ndarray:
-        """A fold with no score, as where it lacks a class, is left out."""
-        with warnings.catch_warnings(action="ignore"):
-            return np.nanmean(self.scores, axis=0)
+    candidate: int
+    C: int
+    scores: np.ndarray  # (folds, candidates, Cs)
+    means: np.ndarray  # over the folds that have a score
+    converged: np.ndarray  # (candidates, Cs)
 
 
 @dataclass
 class Search:
+    method: Method
     folds: list[Fold]
-    tasks: list[BinaryTask]
-    classes: int
-    recipes: list[Recipe]  # the simplest first
-    costs: np.ndarray  # ascending
 
     @cached_property
     def pieces(self) -> list[Piece]:
-        """Small problems take whole grids and several folds. Large ones are cut by task, then by recipe."""
-        train, held_out = map(len, self.folds[0])
-        rows = task_rows(train, self.tasks, self.classes)
-        path = path_seconds(rows, held_out, self.recipes[0])
+        """Small problems take whole grids and several folds. Large ones are cut by subproblem, then by candidate."""
+        if not self.folds:
+            return []
+        method, (train, held_out) = self.method, map(len, self.folds[0])
+        path = method.seconds(train, held_out)
         target = max(TASK_SECONDS, 4 * path)  # a task first loads its plane, which must pay off
-        tally = 10 * len(self.costs) * held_out * self.classes
+        outputs = 10 * len(method.Cs) * held_out * method.task.width
         pieces = []
-        for recipes in in_runs(range(len(self.recipes)), min(target / path, LARGEST_TALLY / tally)):
-            groups = in_runs(self.tasks, target / (path * len(recipes)))
-            seconds = path * len(recipes) * len(self.tasks)
+        for candidates in in_runs(range(len(method.candidates)), min(target / path, LARGEST_OUTPUTS / outputs)):
+            runs = in_runs(method.subproblems, target / (path * len(candidates)))
+            seconds = path * len(candidates) * len(method.subproblems)
             for folds in in_runs(range(len(self.folds)), target / seconds):
-                pieces.append(Piece(folds, recipes, groups, seconds * len(folds)))
+                pieces.append(Piece(folds, candidates, runs, seconds * len(folds)))
         return pieces
 
     def jobs(self, key: str, problem: Problem, metric: Metric) -> list[Job]:
-        jobs, plane_bytes = [], problem.plane_bytes(len(self.folds[0].train), self.tasks)
+        jobs = []
         for piece in self.pieces:
-            folds = [self.folds[k] for k in piece.folds]
-            recipes = [self.recipes[k] for k in piece.recipes]
-            reduce: Callable[..., Any]
-            if len(piece.groups) == 1:
-                parts: list[Part] = [partial(_score_folds, folds, self.tasks, recipes, self.costs, metric)]
-                reduce = only
-            else:
-                parts = [partial(sweep, folds[0], group, recipes, self.costs) for group in piece.groups]
+            folds, method = [self.folds[k] for k in piece.folds], self.method.only(piece.candidates)
+            reduce: Callable[..., Any] = only
+            parts: list[Part] = [partial(_score_folds, method, folds, metric)]
+            if len(piece.runs) > 1:
+                parts = [partial(replace(method, subproblems=run).sweep, folds[0]) for run in piece.runs]
                 reduce = partial(score, folds[0], metric)
-            name = fingerprint(key, list(piece.folds), [recipe.params for recipe in recipes])
-            jobs.append(Job(name, problem, parts, reduce, piece.seconds, plane_bytes=plane_bytes))
+            name = fingerprint(key, list(piece.folds), [candidate.params for candidate in method.candidates])
+            size = method.plane_bytes(problem, len(self.folds[0].train))
+            jobs.append(Job(name, problem, parts, reduce, piece.seconds, size))
         return jobs
 
-    def choose(self, values: Sequence[list[dict[str, Any]]]) -> Choice:
-        scores = np.empty((len(self.folds), len(self.recipes), len(self.costs)))
+    def choose(self, values: Sequence[list[dict[str, Any]]], metric: Metric) -> Choice:
+        """The best mean score. Of equals, the simplest candidate wins, and then the smallest C."""
+        scores = np.empty((len(self.folds), len(self.method.candidates), len(self.method.Cs)))
         converged = np.ones(scores.shape[1:], bool)
         for piece, scored in zip(self.pieces, values, strict=True):
             for fold, each in zip(piece.folds, scored, strict=True):
-                scores[fold, piece.recipes] = each["scores"]
-                converged[piece.recipes] &= np.array(each["converged"])
-        return Choice.best(scores, converged)
+                scores[fold, piece.candidates] = each["scores"]
+                converged[piece.candidates] &= np.array(each["converged"])
+        with warnings.catch_warnings(action="ignore"):
+            means = np.nanmean(scores, axis=0)
+        merits = np.where(np.isnan(means), -np.inf, metric.sign * means)
+        candidate, C = np.argwhere(np.isclose(merits, merits.max(), TIE, 0))[0]
+        return Choice(int(candidate), int(C), scores, means, converged)
+
+
+def score(fold: Fold, metric: Metric, problem: Problem, parts: Sequence[Sweep]) -> list[dict[str, Any]]:
+    """Outputs become scores on the worker, so that only these few numbers travel and are stored."""
+    sweep = Sweep.joined(problem.task, parts)
+    scores = metric.score(sweep.outputs, problem.labels[fold.held_out])
+    return [{"scores": scores.tolist(), "converged": sweep.converged.tolist()}]
 
 
 def only(_: Any, results: list[Item]) -> Item:
@@ -134,12 +114,6 @@ def only(_: Any, results: list[Item]) -> Item:
 
 
 def _score_folds(
-    folds: list[Fold],
-    tasks: list[BinaryTask],
-    recipes: list[Recipe],
-    costs: np.ndarray,
-    metric: Metric,
-    problem: Problem,
-    resources: Resources,
+    method: Method, folds: list[Fold], metric: Metric, problem: Problem, resources: Resources
 ) -> list[dict[str, Any]]:
-    return [score(fold, metric, problem, [sweep(fold, tasks, recipes, costs, problem, resources)])[0] for fold in folds]
+    return [score(fold, metric, problem, [method.sweep(fold, problem, resources)])[0] for fold in folds]

@@ -32,12 +32,13 @@ def typed_frame(columns: Columns, request: Request, asked: dict[int, str] | None
     if empty := [names[k] for k in np.flatnonzero(is_numeric & np.isnan(values).all(axis=1)) if k not in asked]:
         request.note(f"There are no values in {listed(empty)}.")
 
-    typed, doubted = {}, {}
+    typed, doubted, facts = {}, {}, {}
     for position, (name, kind) in enumerate(zip(names, kinds, strict=True)):
         if is_numeric[position] and kind != "target":
             typed[name] = values[position]
         elif is_numeric[position]:
             typed[name] = categories.as_numbered_labels(columns.column(position), values[position])
+            facts["target_values"] = values[position].copy()
         elif kind == "text":
             typed[name] = categories.as_written(columns.column(position))
         else:
@@ -46,8 +47,8 @@ def typed_frame(columns: Columns, request: Request, asked: dict[int, str] | None
                 doubted[name] = typed[name]
     categories.note_doubts(doubted, request)
     frame = pd.DataFrame(typed)
-    frame.attrs = ({"written": written} if written else {}) | (
-        {} if columns.lines is None else {"lines": columns.lines}
+    frame.attrs = (
+        facts | ({"written": written} if written else {}) | ({} if columns.lines is None else {"lines": columns.lines})
     )
     return frame
 

@@ -12,15 +12,12 @@ from dmckp.kernels.rbf import RBF
 from dmckp.kernels.spectrum import Spectrum
 from dmckp.kernels.tanimoto import Tanimoto
 
-Dealt = RandomPartition  # the name under which it was released
-
 __all__ = [
     "CNF",
     "DNF",
     "RBF",
     "Conjunctive",
     "Custom",
-    "Dealt",
     "Disjunctive",
     "Family",
     "Features",

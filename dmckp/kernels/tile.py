@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dmckp.compiling import plain
-from dmckp.kernels.gram import DENSE, fill_block, multiply, shape_of
-from dmckp.kernels.gram import WeightedSum as Gram
+from dmckp.kernels.gram import DENSE, WeightedSum, fill_block, multiply, shape_of
 
 
 class Tile:
@@ -24,13 +23,15 @@ class Tile:
             total += weights[r] * self.plane(int(r))
         return total
 
-    def gram(self, weights: np.ndarray) -> Gram:
+    def gram(self, weights: np.ndarray) -> WeightedSum:
         """The weighted sum in the form that the solver takes."""
-        return Gram(DENSE, self.block(weights))
+        return WeightedSum(DENSE, self.block(weights))
 
     def product(self, weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-        """vectors @ (the weighted sum)."""
-        return multiply(plain(vectors), self.gram(weights))
+        """vectors @ (the weighted sum). Rows with no coefficient are not summed."""
+        used = np.flatnonzero(vectors.any(axis=0))
+        part = Tile((len(used), self.shape[1]), self.count, lambda r: self.plane(r)[used])
+        return multiply(plain(vectors[:, used]), (self if len(used) == self.shape[0] else part).gram(weights))
 
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
         """uᵀ K_r v for the first `count` kernels. `u is v` promises that the tile is symmetric."""
@@ -51,8 +52,11 @@ class CompactTile(Tile):
     def plane(self, r: int) -> np.ndarray:
         return self.block(np.eye(1, self.count, r)[0])
 
-    def gram(self, weights: np.ndarray) -> Gram:
+    def gram(self, weights: np.ndarray) -> WeightedSum:
         raise NotImplementedError
+
+    def product(self, weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        return multiply(plain(vectors), self.gram(weights))
 
     def block(self, weights: np.ndarray) -> np.ndarray:
         gram = self.gram(weights)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmckp.learners.learner import Learned, Learner, Memo, uniform
+from dmckp.learners.learner import ANY_TASK, Learned, Learner, uniform
 from dmckp.stack import KernelStack
 
 
@@ -13,6 +13,7 @@ class Average(Learner):
     """The mean of the kernels."""
 
     kind = "average"
+    tasks = ANY_TASK
 
-    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         return Learned(uniform(stack.count))

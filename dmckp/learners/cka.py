@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmckp.learners.learner import Learned, Learner, Memo, in_proportion
+from dmckp.learners.learner import ANY_TASK, Learned, Learner, in_proportion
 from dmckp.learners.measures import Moments
 from dmckp.learners.quadratic import non_negative_minimum
 from dmckp.stack import KernelStack
@@ -18,11 +18,12 @@ class CKA(Learner):
     """
 
     kind = "cka"
+    tasks = ANY_TASK
 
-    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         moments = Moments.of(stack, y)
         varies, weights = moments.varies(), np.zeros(stack.count)
         if varies.any():
-            products, agreement = moments.centred_products(), moments.against_labels(y, centred=True)[0]
+            products, agreement = moments.centred_products(), moments.against_ideal(centred=True)[0]
             weights[varies] = non_negative_minimum(products[np.ix_(varies, varies)], -agreement[varies])
         return in_proportion(weights)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmckp.learners.learner import NO_SIGNAL, OVERLAP, TINY_MARGIN, Learned, Learner, Memo, uniform
+from dmckp.learners.learner import NO_SIGNAL, OVERLAP, TINY_MARGIN, Learned, Learner, uniform
 from dmckp.settings import check_number
 from dmckp.solver import komd
 from dmckp.solver.problems import ZERO_MARGIN
@@ -31,16 +31,17 @@ class EasyMKL(Learner):
     def check(self) -> None:
         check_number("lam", self.lam, 0, 1)
 
-    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         if memo.get("summed") != stack.names:  # every λ has the same sum
             memo.update(summed=stack.names, total=stack.combined(np.ones(stack.count)))
         total = memo["total"]
         margin = komd(total, y, self.lam, memo.get("komd"))
-        memo["komd"] = margin.coefficients
+        v = memo["komd"] = margin.coefficients
         if margin.squared == 0:
-            return Learned(uniform(stack.count), margin.converged, OVERLAP)
-        distances = np.maximum(stack.forms(margin.coefficients), 0)
+            return Learned(uniform(stack.count), margin.converged, OVERLAP, nearest=v)
+        distances = np.maximum(stack.forms(v), 0)
         distance, height = distances.sum(), total.diagonal.sum() / len(y)
         if not distance > ZERO_MARGIN * height / 10:  # rounding noise is no reason to prefer a kernel
-            return Learned(uniform(stack.count), margin.converged, NO_SIGNAL)
-        return Learned(distances / distance, margin.converged, TINY_MARGIN if distance < _TINY * height else None)
+            return Learned(uniform(stack.count), margin.converged, NO_SIGNAL, nearest=v)
+        flag = TINY_MARGIN if distance < _TINY * height else None
+        return Learned(distances / distance, margin.converged, flag, nearest=v)

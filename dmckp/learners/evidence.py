@@ -2,27 +2,24 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-import scipy
 
-from dmckp.learners.learner import Learned, Learner, Memo, in_proportion, stratified
-from dmckp.learners.quadratic import non_negative_minimum
+from dmckp.learners.learner import ANY_TASK, Learned, Learner, in_proportion, stratified
+from dmckp.learners.likelihood import Subset, minimise
 from dmckp.settings import check_number
 from dmckp.stack import KernelStack
 
-MOST_STEPS = 100
-LEAST_NOISE = 1e-6  # keeps K positive definite where the labels have no noise
-_NATS = 1e-3  # it ends when a step promises less
+RIDGES = np.array([1e-9, 1e9])  # the bounds of a learned ridge, over the mean diagonal
 
 
 @dataclass
 class Evidence(Learner):
-    """Weigh the kernels so that a Gaussian process finds the ±1 labels likeliest. There is no λ to tune.
+    """Weigh the kernels so that a Gaussian process finds the target likeliest. There is nothing to tune.
 
     It minimises ½ yᵀK⁻¹y + ½ log det K over K = Σ_r θ_r K_r + θ_noise I + θ_bias 11ᵀ, with all θ ≥ 0
-    (Rasmussen and Williams, 2006, section 5.4). The noise is the identity's weight, if the family has one.
+    (Rasmussen and Williams, 2006, section 5.4). For classes y is ±1, and the noise is the identity's weight, if the
+    family has one. For numbers the noise gives the ridge.
     Time is cubic in the rows, so beyond `max_rows` the likelihood is that of disjoint, stratified subsets.
 
     Parameters
@@ -33,6 +30,7 @@ class Evidence(Learner):
     """
 
     kind = "evidence"
+    tasks = ANY_TASK
     max_rows: int = 2000
     subsets: int = 3
     seed: int = 0
@@ -45,68 +43,37 @@ class Evidence(Learner):
         count = max(math.ceil(rows / self.max_rows), 1)
         return min(count, self.subsets) * (0.005 + 3e-10 * (rows / count) ** 3)
 
-    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         stored = stack.depth
-        subsets = stratified(y, math.ceil(len(y) / self.max_rows), self.seed)[: self.subsets]
-        parts = [(stack.select(range(stored)).restrict(rows), y[rows]) for rows in subsets]
-        heights = np.maximum(parts[0][0].diagonals().mean(axis=1), 1e-100)
-        theta, value, converged = _minimise(parts, np.append(0.5 / stored / heights, [0.5, 0.1]))
+        subsets, heights = self._subsets(stack.select(range(stored)), y, np.ones(len(y)))
+        theta, value, converged = minimise(subsets, np.eye(stored + 2), np.append(0.5 / stored / heights, [0.5, 0.1]))
         # Noise alone is no kernel: it would give every new row the same score.
         return in_proportion(theta[: stack.count] * theta[:stored].any(), converged, value)
 
+    def regress(self, stack: KernelStack, y: np.ndarray, ridge: float | None, row_weights: np.ndarray) -> Learned:
+        return self._mixture(stack, np.eye(stack.count), y, ridge, row_weights)
 
-class _Fit(NamedTuple):
-    value: float
-    factor: np.ndarray  # Cholesky's, of K
-    alpha: np.ndarray  # K⁻¹y
+    def likeliest_ridge(self, stack: KernelStack, weights: np.ndarray, y: np.ndarray, row_weights: np.ndarray) -> float:
+        """For kernel weights that another learner found."""
+        return self._mixture(stack, weights[:, None], y, None, row_weights).ridge or 1.0
 
+    def _mixture(
+        self, stack: KernelStack, mixes: np.ndarray, y: np.ndarray, ridge: float | None, row_weights: np.ndarray
+    ) -> Learned:
+        """The likeliest sum of the columns of `mixes`, each some kernel weights. y is centred, so there is no bias."""
+        unit, count = row_weights.mean(), mixes.shape[1]
+        subsets, heights = self._subsets(stack, y, unit / row_weights)
+        basis, start = np.pad(mixes, ((0, 2), (0, 1))), np.append(0.5 / count / (heights @ mixes), 0.5)
+        basis[-2, -1] = 1
+        if ridge is not None:  # the noise then grows with the kernels
+            basis, start = basis[:, :-1] + ridge / unit * basis[:, -1:], start[:-1]
+        theta, value, converged = minimise(subsets, basis, start)
+        learned = in_proportion(theta[:-2], converged, value)
+        ratio = theta[-2] / max(theta[:-2].sum(), 1e-200)
+        return learned._replace(ridge=unit * np.clip(ratio, *(RIDGES * (heights @ learned.weights))))
 
-def _minimise(parts: list[tuple[KernelStack, np.ndarray]], theta: np.ndarray) -> tuple[np.ndarray, float, bool]:
-    """Newton steps within the bounds, on the average information (Gilmour, Thompson and Cullis, 1995).
-
-    Each step costs an inverse, as one of L-BFGS does, but about ten suffice. θ is the kernels', then the
-    noise's and the bias's.
-    """
-    floor = LEAST_NOISE * (np.arange(len(theta)) == len(theta) - 2)
-    fits = [_fit(*part, theta) for part in parts]
-    value = sum(fit.value for fit in fits)
-    for _ in range(MOST_STEPS * math.isfinite(value)):
-        slopes = [_derivatives(stack, fit) for (stack, _), fit in zip(parts, fits, strict=True)]
-        gradient, information = (np.sum(each, axis=0) for each in zip(*slopes, strict=True))
-        information += np.diag(1e-6 * information.diagonal())
-        step = non_negative_minimum(information, gradient - information @ (theta - floor)) + floor - theta
-        promise = -gradient @ step
-        for length in 0.5 ** np.arange(30):
-            if length * promise < _NATS:
-                return theta, value, True
-            trial = np.maximum(theta + length * step, floor)
-            fits = [_fit(*part, trial) for part in parts]
-            if (found := sum(fit.value for fit in fits)) < value - 0.1 * length * promise:
-                theta, value = trial, found
-                break
-        else:
-            break
-    return theta, value, False
-
-
-def _fit(stack: KernelStack, y: np.ndarray, theta: np.ndarray) -> _Fit:
-    matrix = stack.block(theta[:-2])
-    matrix += theta[-1]
-    matrix.flat[:: len(y) + 1] += theta[-2]
-    factor, failed = scipy.linalg.lapack.dpotrf(matrix.T, lower=False, overwrite_a=True)
-    if failed:
-        return _Fit(math.inf, factor, y)
-    alpha = scipy.linalg.cho_solve((factor, False), y, check_finite=False)
-    return _Fit(y @ alpha / 2 + np.log(factor.diagonal()).sum(), factor, alpha)
-
-
-def _derivatives(stack: KernelStack, fit: _Fit) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient ½ ⟨K⁻¹ − ααᵀ, K_r⟩, and the average information ½ (K_r α)ᵀK⁻¹(K_s α)."""
-    alpha = fit.alpha
-    pushed = [stack.product(weights, alpha[None])[0] for weights in np.eye(stack.count)]
-    pushes = np.array([*pushed, alpha, np.full(len(alpha), alpha.sum())])
-    whitened = scipy.linalg.solve_triangular(fit.factor, pushes.T, trans="T", check_finite=False)
-    half = scipy.linalg.lapack.dpotri(fit.factor, lower=False, overwrite_c=True)[0].T  # K⁻¹'s lower triangle
-    half.flat[:: len(alpha) + 1] /= 2
-    traces = np.append(stack.contract(half), [half.trace(), half.sum()])
-    return traces - pushes @ alpha / 2, whitened.T @ whitened / 2
+    def _subsets(self, stack: KernelStack, y: np.ndarray, noise: np.ndarray) -> tuple[list[Subset], np.ndarray]:
+        """And each kernel's mean diagonal."""
+        parts = stratified(y, math.ceil(len(y) / self.max_rows), self.seed)[: self.subsets]
+        subsets = [Subset(stack.restrict(rows), y[rows], noise[rows]) for rows in parts]
+        return subsets, np.maximum(subsets[0].stack.diagonals().mean(axis=1), 1e-100)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmckp.errors import InputError
-from dmckp.learners.learner import Learned, Learner, Memo
+from dmckp.learners.learner import ANY_TASK, Learned, Learner
 from dmckp.settings import check_number
 from dmckp.stack import KernelStack
 
@@ -24,6 +24,7 @@ class Fixed(Learner):
     """
 
     kind = "fixed"
+    tasks = ANY_TASK
     weights: Sequence[float] = (1.0,)
 
     def check(self) -> None:
@@ -32,7 +33,7 @@ class Fixed(Learner):
         for weight in self.weights:
             check_number("Each weight", weight, 0, 1e300)
 
-    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         given, stored = np.asarray(self.weights, np.float64), stack.depth
         weights = np.pad(given[:stored], (0, stack.count))[: stack.count]
         if not weights.any():

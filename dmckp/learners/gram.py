@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmckp.learners import simplex
-from dmckp.learners.learner import Learned, Learner, Memo, uniform
+from dmckp.learners.learner import Learned, Learner, uniform
 from dmckp.learners.margins import Margins, ridges_for
 from dmckp.settings import check_number
 from dmckp.solver import enclosing_ball
@@ -33,7 +33,7 @@ class GRAM(Learner):
         check_number("ridge", self.ridge, 1e-10, 1e3)
         check_number("gap", self.gap, 1e-8, 1)
 
-    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         diagonals, ridges = stack.diagonals(), ridges_for(stack, self.ridge)
         margins = Margins(stack, y, ridges, self.gap / 50, memo)
 

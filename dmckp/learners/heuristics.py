@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmckp.learners.learner import Learned, Learner, Memo, in_proportion, stratified
+from dmckp.learners.learner import ANY_TASK, Learned, Learner, in_proportion, stratified
 from dmckp.learners.measures import Moments
 from dmckp.settings import check_number
 from dmckp.solver import svm
@@ -16,9 +16,10 @@ class ByAlignment(Learner):
     """μ_r ∝ ⟨K_r, yyᵀ⟩ / ‖K_r‖, each kernel's alignment with the labels (Qiu and Lane, 2008)."""
 
     kind = "by-alignment"
+    tasks = ANY_TASK
 
-    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
-        return in_proportion(Moments.of(stack, y).alignments(y))
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
+        return in_proportion(Moments.of(stack, y).alignments())
 
 
 @dataclass
@@ -42,7 +43,7 @@ class ByAccuracy(Learner):
         check_number("folds", self.folds, 2, whole=True)
         check_number("seed", self.seed, 0, whole=True)
 
-    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         right, converged = np.zeros(stack.count), True
         for held_out in stratified(y, min(self.folds, len(y)), self.seed):
             train = np.setdiff1d(np.arange(len(y)), held_out)

@@ -13,7 +13,7 @@ OVERLAP = "hulls overlap: uniform weights"
 TINY_MARGIN = "margin near rounding level"
 NO_SIGNAL = "no kernel separates the classes: uniform weights"
 
-Memo = dict[str, Any]
+ANY_TASK = ("classification", "regression")
 
 
 class Learned(NamedTuple):
@@ -22,6 +22,8 @@ class Learned(NamedTuple):
     flag: str | None = None
     objective: float | None = None
     scale: float = 1.0  # the SVM's kernel is so many times the weighted sum
+    nearest: np.ndarray | None = None  # the coefficients of the classes' nearest points, if they were found
+    ridge: float | None = None  # of a regression, if it was learned with the weights
 
 
 @dataclass
@@ -29,13 +31,18 @@ class Learner(Settings):
     kinds: ClassVar[dict[str, Any]] = {}
     noun = "learner"
     uses_cost: ClassVar[bool] = False  # whether the weights depend on the SVM's C
+    tasks: ClassVar[tuple[str, ...]] = ("classification",)  # those that it serves
 
-    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
-        """Weights for the labels y = ±1.
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
+        """Weights for the labels y = ±1, and an SVM whose C is `cost`.
 
         `memo` comes again with the next setting on the same rows and labels: keep warm starts there.
         """
         raise NotImplementedError
+
+    def regress(self, stack: KernelStack, y: np.ndarray, ridge: float | None, row_weights: np.ndarray) -> Learned:
+        """Weights for standardised numbers y. A ridge of None is still to be learned."""
+        return self.learn(stack, y, 1 / (ridge or 1), {})
 
     def seconds(self, rows: float) -> float:
         """A rough time, for sizing tasks, where it takes far longer than the SVMs do."""
@@ -55,7 +62,7 @@ def in_proportion(merits: np.ndarray, converged: bool = True, objective: float |
 
 
 def stratified(y: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
-    """The rows, dealt at random into parts that each have their share of both classes."""
+    """The rows, dealt at random into parts that each have their share of every range of y."""
     order = np.random.default_rng(seed).permutation(len(y))
     order = order[np.argsort(y[order], kind="stable")]
     return [np.sort(order[k::count]) for k in range(count)]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmckp.learners.learner import Memo
 from dmckp.solver import hard_margin
 from dmckp.stack import KernelStack
 
@@ -17,7 +16,7 @@ class Margins:
     y: np.ndarray
     ridges: np.ndarray
     gap: float
-    memo: Memo
+    memo: dict
     converged: bool = True
 
     def __call__(self, weights: np.ndarray) -> tuple[float, np.ndarray]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from dmckp.errors import InputError
 from dmckp.kernels.arrays import inverse_root
-from dmckp.learners.learner import Memo
 from dmckp.solver import enclosing_ball, hard_margin
 from dmckp.stack import KernelStack
 
@@ -17,48 +16,45 @@ class Moments:
     """Sums over all entries, from one blockwise pass."""
 
     products: np.ndarray  # ⟨K_r, K_s⟩
-    class_sums: np.ndarray  # (kernels, rows, classes): each row's sum over each class's columns
+    row_sums: np.ndarray  # (kernels, rows)
+    pushes: np.ndarray  # (kernels, rows, columns): K_r T
+    targets: np.ndarray  # T, whose TTᵀ is the ideal kernel
 
     @classmethod
-    def of(cls, stack: KernelStack, labels: np.ndarray | None = None) -> "Moments":
-        members = _indicators(np.zeros(len(stack)) if labels is None else labels)
-        flat = stack.map_reduce(partial(_tile_moments, members))
-        products, sums = np.split(flat, [stack.count**2])
-        return cls(products.reshape(stack.count, -1), sums.reshape(stack.count, *members.shape))
+    def of(cls, stack: KernelStack, targets: np.ndarray | None = None) -> "Moments":
+        """`targets` has a number for each row, or several."""
+        columns = np.column_stack([np.ones(len(stack)), np.ones(len(stack)) if targets is None else targets])
+        products, sums = np.split(stack.map_reduce(partial(_tile_moments, columns)), [stack.count**2])
+        sums = sums.reshape(stack.count, *columns.shape)
+        return cls(products.reshape(stack.count, -1), sums[..., 0], sums[..., 1:], columns[:, 1:])
 
     def centred_products(self) -> np.ndarray:
         """⟨HK_rH, HK_sH⟩ with H = I − 11ᵀ/n."""
-        sums = self.class_sums.sum(axis=2)
-        n, totals = sums.shape[1], sums.sum(axis=1)
-        return self.products - 2 * sums @ sums.T / n + np.outer(totals, totals) / n**2
+        n, totals = self.row_sums.shape[1], self.row_sums.sum(axis=1)
+        return self.products - 2 * self.row_sums @ self.row_sums.T / n + np.outer(totals, totals) / n**2
 
     def varies(self) -> np.ndarray:
         """Whether more than rounding noise is left of each kernel once it is centred."""
         return self.centred_products().diagonal() > 1e-12 * self.products.diagonal()
 
-    def against_labels(self, labels: np.ndarray, centred: bool) -> tuple[np.ndarray, float]:
-        """⟨K_r, T⟩ and ⟨T, T⟩, for the ideal kernel T: 1 within a class, and −1/(classes − 1) between two."""
-        members = _indicators(labels)
-        classes, sizes = members.shape[1], members.sum(axis=0)
-        ideal = (classes * np.eye(classes) - 1) / (classes - 1)
-        if centred:
-            centring = np.eye(classes) - sizes / len(labels)
-            ideal = centring @ ideal @ centring.T
-        blocks = members.T @ self.class_sums
-        return (blocks * ideal).sum(axis=(1, 2)), float(sizes @ ideal**2 @ sizes)
+    def against_ideal(self, centred: bool) -> tuple[np.ndarray, float]:
+        """⟨K_r, TTᵀ⟩ and ⟨TTᵀ, TTᵀ⟩."""
+        means = self.targets.mean(axis=0) * centred
+        targets, pushes = self.targets - means, self.pushes - self.row_sums[..., None] * means
+        return (pushes * targets).sum(axis=(1, 2)), float(((targets.T @ targets) ** 2).sum())
 
     def spectral_ratios(self, traces: np.ndarray) -> np.ndarray:
         """trace(K) / ‖K‖_F (Donini and Aiolli, 2016): 1 for rank one, and √n for the identity."""
         return traces * inverse_root(self.products.diagonal())
 
-    def alignments(self, labels: np.ndarray, centred: bool = False) -> np.ndarray:
+    def alignments(self, centred: bool = False) -> np.ndarray:
         """The cosine between each kernel and the ideal one (Cristianini, Shawe-Taylor, Elisseeff and Kandola, 2001)."""
-        agreement, ideal = self.against_labels(labels, centred)
+        agreement, ideal = self.against_ideal(centred)
         squares = self.varies() * self.centred_products().diagonal() if centred else self.products.diagonal()
         return agreement * inverse_root(ideal * squares)
 
 
-def squared_radii(stack: KernelStack, memo: Memo) -> tuple[np.ndarray, bool]:
+def squared_radii(stack: KernelStack, memo: dict) -> tuple[np.ndarray, bool]:
     """r² for each kernel, and whether all converged."""
     balls = memo.setdefault("balls", {})
     start = None
@@ -85,11 +81,14 @@ def geometry(stack: KernelStack, labels: np.ndarray) -> dict[str, np.ndarray]:
     return {"margin": np.sqrt(margins), "radius": np.sqrt(radii), "ratio": ratios}
 
 
-def _indicators(labels: np.ndarray) -> np.ndarray:
-    return (labels[:, None] == np.unique(labels)).astype(np.float64)
+def simplex(labels: np.ndarray) -> np.ndarray:
+    """Classes as targets whose dot products are 1 within a class, and −1/(classes − 1) between two."""
+    members = labels[:, None] == np.unique(labels)
+    classes = members.shape[1]
+    return (members - 1 / classes) * np.sqrt(classes / (classes - 1))
 
 
-def _tile_moments(members: np.ndarray, planes: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-    flat, sums = planes.reshape(len(planes), -1), np.zeros((len(planes), *members.shape))
-    sums[:, rows] = planes @ members[cols]
+def _tile_moments(columns: np.ndarray, planes: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    flat, sums = planes.reshape(len(planes), -1), np.zeros((len(planes), *columns.shape))
+    sums[:, rows] = planes @ columns[cols]
     return np.append(flat @ flat.T, sums)

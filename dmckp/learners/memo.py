@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmckp.learners import simplex
-from dmckp.learners.learner import Learned, Learner, Memo, uniform
+from dmckp.learners.learner import Learned, Learner, uniform
 from dmckp.learners.margins import Margins, ridges_for
 from dmckp.learners.measures import Moments
 from dmckp.settings import check_number
@@ -36,7 +36,7 @@ class MEMO(Learner):
         check_number("ridge", self.ridge, 1e-10, 1e3)
         check_number("gap", self.gap, 1e-8, 1)
 
-    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         products = Moments.of(stack).products
         simplicity = self.theta * products / max(products.diagonal().mean(), 1e-300)
         margins = Margins(stack, y, ridges_for(stack, self.ridge), self.gap / 20, memo)

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from dmckp.learners import simplex
-from dmckp.learners.learner import Learned, Learner, Memo, uniform
+from dmckp.learners.learner import Learned, Learner, uniform
 from dmckp.settings import check_number
 from dmckp.solver import svm
 from dmckp.stack import KernelStack
@@ -33,7 +33,7 @@ class PNorm(Learner):
         check_number("p", self.p, 1, 100)
         check_number("gap", self.gap, 1e-8, 1)
 
-    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         converged, start = True, None
 
         def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -61,5 +61,5 @@ class SimpleMKL(Learner):
     def check(self) -> None:
         PNorm(1.0, self.gap).check()
 
-    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         return PNorm(1.0, self.gap).learn(stack, y, cost, memo)

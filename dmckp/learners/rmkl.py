@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmckp.learners import simplex
-from dmckp.learners.learner import NO_SIGNAL, Learned, Learner, Memo, uniform
+from dmckp.learners.learner import NO_SIGNAL, Learned, Learner, uniform
 from dmckp.learners.margins import Margins
 from dmckp.learners.measures import squared_radii
 from dmckp.settings import check_number
@@ -33,7 +33,7 @@ class RMKL(Learner):
     def check(self) -> None:
         check_number("gap", self.gap, 1e-8, 1)
 
-    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: Memo) -> Learned:
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         radii, converged = squared_radii(stack, memo)
         if radii.max() <= ZERO_MARGIN:
             return Learned(uniform(stack.count), converged, NO_SIGNAL)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmckp.kernels.gram import DENSE
-from dmckp.kernels.gram import WeightedSum as Gram
+from dmckp.kernels.gram import DENSE, WeightedSum
 from dmckp.solver import Program
 from dmckp.solver.resident import ResidentKernel, allocate
 
@@ -51,7 +50,7 @@ def _model_minimum(weights: np.ndarray, gradient: np.ndarray, hessian: np.ndarra
     tolerance = 1e-4 * float(weights @ gradient - gradient.min())
     linear = gradient - gradient.min() - hessian @ weights
     program = Program(linear, np.zeros(count), np.full(count, np.inf), np.ones(1), tolerance, total=1.0)
-    model = ResidentKernel(Gram(DENSE, hessian), 0.0, allocate(count, DENSE, 1 << 26))
+    model = ResidentKernel(WeightedSum(DENSE, hessian), 0.0, allocate(count, DENSE, 1 << 26))
     trial = model.minimise(program, weights[None].copy()).coefficients[0]
     return trial / trial.sum()
 

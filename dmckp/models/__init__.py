@@ -1,8 +1,10 @@
 """scikit-learn estimators and model files: thin layers over the code that the benchmarks run."""
 
 from dmckp.models import measures
-from dmckp.models.classifier import MKLClassifier, load_model
-from dmckp.models.precomputed import Precomputed
+from dmckp.models.classifier import MKLClassifier
+from dmckp.models.loading import load_model
+from dmckp.models.regressor import MKLRegressor
 from dmckp.models.tuning import MKLClassifierCV
+from dmckp.views.matrix_kernels import Precomputed
 
-__all__ = ["MKLClassifier", "MKLClassifierCV", "Precomputed", "load_model", "measures"]
+__all__ = ["MKLClassifier", "MKLClassifierCV", "MKLRegressor", "Precomputed", "load_model", "measures"]

@@ -1,29 +1,16 @@
 """MKLClassifier."""
 
-import os
 from typing import Any, Self
 
-import numpy as np
-from scipy import sparse
-
-from dmckp.errors import InputError
-from dmckp.fitting.path import Recipe
-from dmckp.fitting.problem import Problem
+from dmckp.fitting.kernel_method import Candidate, KernelMethod
 from dmckp.learners import Learner
-from dmckp.models import model_file
-from dmckp.models.base import BaseMKL, Chosen
-from dmckp.models.machines import Trained
-from dmckp.models.precomputed import MatrixInput
-from dmckp.models.table_input import TableInput
-from dmckp.runtime.jobs import Pool
+from dmckp.models.classifying import BaseClassifier
+from dmckp.models.fitted import FittedModel
+from dmckp.models.training import Training
 from dmckp.settings import check_number
-from dmckp.tasks.calibration import Calibration
-from dmckp.tasks.decomposition import BinaryTask
-
-SEARCH = ("scoring_", "cv_results_", "best_index_", "best_params_", "best_score_")
 
 
-class MKLClassifier(BaseMKL):
+class MKLClassifier(BaseClassifier):
     """An SVM on a weighted sum of kernels, whose weights are learned for each binary task.
 
     Parameters
@@ -72,47 +59,11 @@ class MKLClassifier(BaseMKL):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """X is a DataFrame, an array or a sparse matrix; or the kernels, if they are precomputed."""
-        check_number("C", self.C, 1e-12, 1e12)
         return self._fit(X, y, sample_weight)
 
-    def _choose(self, problem: Problem, classes: np.ndarray, table: Any, folds: Any, pool: Pool) -> Chosen:
-        return Chosen(Recipe({}, self._learner(), machine=self.machine), float(self.C), self.probability, {})
-
-
-def load_model(path: str | os.PathLike[str]) -> MKLClassifier:
-    """The fitted model that `save` or `dmckp fit` wrote. Nothing in the file is ever executed."""
-    document, arrays = model_file.read(path)
-    try:
-        described = document["input"]
-        reader_type: Any = {"table": TableInput, "matrices": MatrixInput}[described.pop("kind")]
-        reader = reader_type.from_description(described, arrays)
-        parts = document["trained"] | {name: arrays[name] for name in ("weights", "support", "biases")}
-        stored: Any = arrays.get("coefficients")  # version 1 holds them dense
-        stored = tuple(arrays[f"coefficients.{name}"] for name in model_file.SPARSE_PARTS) if stored is None else stored
-        parts["coefficients"] = sparse.csr_array(stored, (len(parts["tasks"]), len(parts["support"])))
-        parts["coefficients"].check_format()
-        trained = Trained(**parts | {"tasks": [BinaryTask(*task) for task in parts["tasks"]]})
-        classes = np.array(document["classes"]["values"], document["classes"]["dtype"])
-        temperatures, offsets = document["temperatures"], document.get("offsets") or [0.0] * len(classes)
-        calibration = temperatures and Calibration(np.array(temperatures), np.array(offsets))
-        search, class_weight = document.get("search", {}), document.get("class_weight")
-        if results := search.get("cv_results_"):
-            results |= {name: np.array(column) for name, column in results.items() if name != "params"}
-        learner = Learner.from_description(document["learner"])
-        kernels = reader.declared
-        model = MKLClassifier(
-            kernels,
-            learner,
-            document["C"],
-            document["multiclass"],
-            machine=document["machine"],
-            class_weight=dict(class_weight) if isinstance(class_weight, list) else class_weight,
-            probability=document.get("probability", temperatures is not None),
-        )
-    except InputError as error:
-        raise InputError(f"The model {path} needs a newer dmckp, or your own class imported first. {error}") from None
-    except (KeyError, TypeError, ValueError):
-        raise model_file.damaged(path) from None
-    return model._adopt(
-        reader, trained, classes, calibration, learner, model.C, {k: search[k] for k in SEARCH if k in search}
-    )
+    def _train(self, training: Training) -> tuple[FittedModel, dict[str, Any]]:
+        check_number("C", self.C, 1e-12, 1e12)
+        task = training.data.task
+        candidate = Candidate({}, self._learner(), machine=task.machine(self.machine))
+        method = KernelMethod(task, [candidate], [float(self.C)], task.subproblems(self.multiclass))
+        return self._finish(training, training.select(method, []), self.probability)

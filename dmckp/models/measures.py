@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from dmckp.errors import InputError
 from dmckp.learners import measures
-from dmckp.models import targets
-from dmckp.models.precomputed import checked_source
+from dmckp.models.classifying import encode_classes
 from dmckp.stack import KernelStack, Resources
+from dmckp.views.matrix_kernels import checked_source
 
 __all__ = ["alignment", "margin", "radius", "ratio", "spectral_ratio"]
 
@@ -42,8 +43,7 @@ def spectral_ratio(kernels: Any) -> Any:
 def alignment(kernels: Any, y: Any, centred: bool = False) -> Any:
     """The cosine between K and yyᵀ. With more classes, the latter is −1/(classes − 1) between two of them."""
     stack = _stack(kernels)
-    labels = _labels(y, stack)
-    return _shaped(measures.Moments.of(stack, labels).alignments(labels, centred), kernels)
+    return _shaped(measures.Moments.of(stack, measures.simplex(_labels(y, stack))).alignments(centred), kernels)
 
 
 def _stack(kernels: Any) -> KernelStack:
@@ -51,7 +51,9 @@ def _stack(kernels: Any) -> KernelStack:
 
 
 def _labels(y: Any, stack: KernelStack) -> np.ndarray:
-    return targets.classes_and_labels(y, len(stack))[1]
+    if len(labels := encode_classes(y)[1]) != len(stack):
+        raise InputError(f"There are {len(stack):,} rows but {len(labels):,} labels. Give one label for each row.")
+    return labels
 
 
 def _shaped(values: np.ndarray, kernels: Any) -> Any:

@@ -15,7 +15,7 @@ from dmckp.settings import to_json
 from dmckp.version import __version__
 
 FORMAT_VERSION = 2
-SPARSE_PARTS = ("data", "indices", "indptr")
+SEARCH = ("scoring_", "cv_results_", "best_index_", "best_params_", "best_score_")  # the attributes that it keeps
 _DOCUMENT = "model.json"
 
 

@@ -17,28 +17,30 @@ from scipy.special import gammaln
 from dmckp.errors import InputError
 from dmckp.io.columns import spell
 from dmckp.kernels import Conjunctive, Features
-from dmckp.models.machines import Trained
+from dmckp.models.fitted import FittedModel
 from dmckp.models.rule_search import Found, RuleSearch
-from dmckp.models.table_input import TableInput
 from dmckp.settings import check_choice, check_number
+from dmckp.tasks.trained import Trained
+from dmckp.views.table_kernels import TableKernels
 
 COLUMNS = ["rule", "degree", "weight", "class", "against", "coverage", "precision"]
 
 
 @dataclass
 class RuleBook:
-    reader: TableInput
+    kernels: TableKernels
     trained: Trained
     classes: list[Any]
 
     @classmethod
-    def of(cls, reader: Any, trained: Trained, classes: np.ndarray) -> "RuleBook":
-        if not isinstance(reader, TableInput) or reader.census is None or not _counts_rules(reader.chosen):
+    def of(cls, model: FittedModel) -> "RuleBook":
+        kernels = model.kernels
+        if not isinstance(kernels, TableKernels) or kernels.training is None or not _counts_rules(kernels.chosen):
             raise InputError(
                 "Only a model on conjunctive kernels is made of rules. Fit one with kernels=Conjunctive(), or with "
                 "--kernels conjunctive, which cuts numbers into bins."
             )
-        return cls(reader, trained, classes.tolist())
+        return cls(kernels, model.trained, model.task.classes.tolist())
 
     def heaviest(
         self,
@@ -50,7 +52,7 @@ class RuleBook:
         about: Any = None,
     ) -> pd.DataFrame:
         """Of all rules, or of those that a row satisfies. `about` keeps to the binary tasks of one class."""
-        (support,), degrees = self.reader.support, len(self.reader.views[0].family.names)
+        (support,), degrees = self.kernels.features, len(self.kernels.views[0].family.names)
         check_number("top", 1 if top is None else top, 1, whole=True)
         check_number("degree", 1 if degree is None else degree, 1, degrees, whole=True)
         check_number("max_nodes", max_nodes, 1, whole=True)
@@ -78,20 +80,28 @@ class RuleBook:
         """Each with the sign of the weights that speak for the label, or with 0 for both."""
         wanted = about if label is None else label
         if wanted is None:
-            return [(k, 0) for k in range(len(self.trained.tasks))]
+            return [(k, 0) for k in range(len(self.trained.subproblems))]
         names = list(map(spell, self.classes))
         check_choice("class", spell(wanted), names)
         code = names.index(spell(wanted))
-        signs = [(task.positive == code) - (task.negative == code) for task in self.trained.tasks]
+        signs = [(task.positive == code) - (task.negative == code) for task in self.trained.subproblems]
         return [(k, 0 if label is None else sign) for k, sign in enumerate(signs) if sign]
 
+    def _conditions(self) -> list[str]:
+        """What each bit says, in the user's own names and values."""
+        (view,), known = self.kernels.views, self.kernels.names
+        assert view.encoder is not None
+        names = [known[k] if known else f"x{k}" for k in view.columns or range(self.kernels.width)]
+        onehots = [text for coding in view.encoder.onehots for text in coding.conditions(names[coding.position])]
+        return onehots or [f"{name} = 1" for name in names]
+
     def _described(self, rules: list[Found]) -> list[tuple[Any, ...]]:
-        assert self.reader.census is not None
-        others, labels = self.reader.census
-        rows = self.reader.support[0].followed_by(others).matrix.tocsc()
-        conditions, lines = self.reader.conditions(), []
+        assert self.kernels.training is not None
+        others, labels = self.kernels.training
+        rows = self.kernels.features[0].followed_by(others).matrix.tocsc()
+        conditions, lines = self._conditions(), []
         for rule in rules:
-            task = self.trained.tasks[rule.task]
+            task = self.trained.subproblems[rule.task]
             takes_part = np.ones(len(labels), bool) if task.negative is None else np.isin(labels, np.array(task))
             met = np.concatenate([rows.indices[rows.indptr[k] : rows.indptr[k + 1]] for k in rule.conditions])
             covered = takes_part & (np.bincount(met, minlength=len(labels)) == len(rule.conditions))

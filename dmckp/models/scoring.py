@@ -1,4 +1,4 @@
-"""scikit-learn's scorers, applied to every candidate of a tally without refitting any."""
+"""scikit-learn's scorers, applied to every candidate without refitting any."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,24 +8,25 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from dmckp.errors import unknown
+from dmckp.tasks import Classification, Metric
 from dmckp.tasks.calibration import calibrate
-from dmckp.tasks.decomposition import Tally
-from dmckp.tasks.metrics import METRICS, Metric, neg_log_loss
+from dmckp.tasks.class_metrics import neg_log_loss
+from dmckp.tasks.decomposition import Votes
 
 
 def metric_for(scoring: Any, classes: np.ndarray) -> Metric:
     """Our own metrics score all candidates at once; anything else goes through scikit-learn."""
     if callable(scoring):
-        return _Scorer(scoring, classes)
+        return Metric(_Scorer(scoring, classes))
     name = {None: "accuracy", "roc_auc": "auc"}.get(scoring, scoring) if np.ndim(scoring) == 0 else None
     if name == "neg_log_loss":
-        return neg_log_loss
+        return Metric(neg_log_loss)
     # scikit-learn's positive class is the label 1, even where that is the first of the two.
-    if name in METRICS and not (name == "f1" and len(classes) == 2 and classes.tolist()[0] == 1):
-        return METRICS[name]
+    if name in Classification.metrics and not (name == "f1" and len(classes) == 2 and classes.tolist()[0] == 1):
+        return Classification.metrics[name]
     if name not in get_scorer_names():
-        raise unknown("scoring", scoring, [*METRICS, *get_scorer_names()])
-    return _Scorer(get_scorer(name), classes)
+        raise unknown("scoring", scoring, [*Classification.metrics, *get_scorer_names()])
+    return Metric(_Scorer(get_scorer(name), classes))
 
 
 @dataclass
@@ -33,8 +34,8 @@ class _Scorer:
     scorer: Any
     classes: np.ndarray
 
-    def __call__(self, tally: Tally, labels: np.ndarray) -> np.ndarray:
-        outputs = tally.predictions(), tally.decisions(), tally.margins()
+    def __call__(self, votes: Votes, labels: np.ndarray) -> np.ndarray:
+        outputs = votes.predictions(), votes.decisions(), votes.margins()
         scores = np.empty(outputs[0].shape[:-1])
         rows = np.arange(len(labels))[:, None]
         for at in np.ndindex(scores.shape):

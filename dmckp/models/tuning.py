@@ -10,20 +10,20 @@ from scipy.stats import rankdata
 
 from dmckp.errors import ConvergenceWarning, InputError
 from dmckp.fitting import doubts
+from dmckp.fitting.folds import Fold
 from dmckp.fitting.grid import Grid
-from dmckp.fitting.problem import Problem
-from dmckp.fitting.search import Choice, Search
-from dmckp.fitting.sweep import Fold
+from dmckp.fitting.selection import Selection
 from dmckp.learners import Learner
-from dmckp.models.base import BaseMKL, Chosen
+from dmckp.models.classifying import BaseClassifier
+from dmckp.models.fitted import FittedModel
 from dmckp.models.scoring import metric_for
-from dmckp.runtime.jobs import Pool
-from dmckp.tasks.decomposition import binary_tasks
+from dmckp.models.training import Training
+from dmckp.tasks.svm import SVM
 
 _RARE = 1 / 3  # of the largest class
 
 
-class MKLClassifierCV(BaseMKL):
+class MKLClassifierCV(BaseClassifier):
     """`MKLClassifier` with λ and C chosen by cross-validation, along warm-started paths.
 
     Scaling and binning are fitted on each fold's training rows, and precomputed kernels are sliced on both
@@ -76,56 +76,57 @@ class MKLClassifierCV(BaseMKL):
         """Rows that share a value of `groups` stay in one fold. Scores are not weighted."""
         return self._fit(X, y, sample_weight, groups)
 
-    def _choose(self, problem: Problem, classes: np.ndarray, table: Any, folds: Any, pool: Pool) -> Chosen:
-        if table is not None and (repeats := doubts.repeated_rows(table, problem.labels, folds())):
-            warnings.warn(repeats, stacklevel=4)
-        calibrates = bool(self.probability)
+    def _train(self, training: Training) -> tuple[FittedModel, dict[str, Any]]:
+        folds, calibrates = training.folds(self.cv), bool(self.probability)
+        if repeats := doubts.repeated_rows(training.data, folds):
+            warnings.warn(repeats, stacklevel=5)
         scoring = ("neg_log_loss" if calibrates else "accuracy") if self.scoring is None else self.scoring
-        search, choice, has_skill = self._validate(problem, classes, folds(), scoring, calibrates, pool)
+        selection, has_skill = self._select(training, folds, scoring, calibrates)
         if self.scoring is None and not has_skill and not calibrates:
             scoring, calibrates = "neg_log_loss", True
-            search, choice, has_skill = self._validate(problem, classes, folds(), scoring, calibrates, pool)
-        name, best = scoring if isinstance(scoring, str) else "score", float(choice.means[choice.recipe, choice.cost])
+            selection, has_skill = self._select(training, folds, scoring, calibrates)
+        choice, results = selection.choice, _results(selection)
+        name, best = scoring if isinstance(scoring, str) else "score", float(choice.means[choice.candidate, choice.C])
         if not has_skill:
             message = (
                 f"The tuned model is no better than a constant prediction, within the folds' scatter: its {name} is "
                 f"{best:.4g}. Try another scoring, other kernels, or more rows."
             )
-            warnings.warn(message, stacklevel=4)
+            warnings.warn(message, stacklevel=5)
         if not choice.converged.all():
             message = "A solver reached its cap for some candidates: see cv_results_['converged']."
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        results, index = _results(search, choice), choice.recipe * len(search.costs) + choice.cost
-        found = {"scoring_": name, "cv_results_": results, "best_index_": index, "best_score_": best}
-        found["best_params_"] = results["params"][index]
-        return Chosen(search.recipes[choice.recipe], float(search.costs[choice.cost]), calibrates, found)
+            warnings.warn(message, ConvergenceWarning, stacklevel=5)
+        model, found = self._finish(training, selection, calibrates)
+        index = choice.candidate * len(selection.method.Cs) + choice.C
+        found |= {"scoring_": name, "cv_results_": results, "best_index_": index, "best_score_": best}
+        return model, found | {"best_params_": results["params"][index]}
 
-    def _validate(
-        self, problem: Problem, classes: np.ndarray, folds: list[Fold], scoring: Any, calibrates: bool, pool: Pool
-    ) -> tuple[Search, Choice, bool]:
-        """The search, its outcome, and whether that beats a constant."""
+    def _select(self, training: Training, folds: list[Fold], scoring: Any, calibrates: bool) -> tuple[Selection, bool]:
+        """And whether the best candidate beats a constant."""
         given: dict[str, Any] = {"C": self.Cs, "lam": self.lams, "depth": self.depths}
         grid = Grid(**{name: np.asarray(values).tolist() for name, values in given.items() if values is not None})
-        recipes, counts = grid.recipes(self._learner(), self.machine), np.bincount(problem.labels)
+        data, counts = training.data, np.bincount(training.data.labels)
+        method = grid.method(data.task, self.multiclass, grid.candidates(self._learner()), self.machine)
         # An SVM ranks a rare class badly unless both sides weigh alike. Calibration then restores their true shares.
         if calibrates and self.class_weight is None and self.machine == "svm" and counts.min() < _RARE * counts.max():
-            recipes = [
-                replace(recipe, params=recipe.params | {"balanced": balanced}, balanced=balanced)
+            candidates = [
+                replace(candidate, params=candidate.params | {"balanced": balanced}, machine=SVM(balanced))
                 for balanced in (False, True)
-                for recipe in recipes
+                for candidate in method.candidates
             ]
-        search = Search(folds, binary_tasks(len(classes), self.multiclass), len(classes), recipes, np.array(grid.C))
-        metric = metric_for(scoring, classes)
-        choice = search.choose(pool.run_all(search.jobs("search", problem, metric)))
+            method = replace(method, candidates=candidates)
+        metric = metric_for(scoring, data.task.classes)
+        selection = training.select(method, folds, metric)
+        choice = selection.choice
         if np.isnan(choice.means).all():
             raise InputError("No fold could be scored, perhaps since each lacks a class. Use other folds or scoring.")
-        scores = choice.scores[:, choice.recipe, choice.cost]
-        return search, choice, doubts.beats_constant(scores, metric, folds, problem.labels, len(classes))
+        return selection, doubts.beats_constant(choice.scores[:, choice.candidate, choice.C], metric, folds, data)
 
 
-def _results(search: Search, choice: Choice) -> dict[str, Any]:
-    params = [recipe.params | {"C": cost} for recipe in search.recipes for cost in search.costs.tolist()]
-    scores, means = choice.scores.reshape(len(search.folds), -1), choice.means.ravel()
+def _results(selection: Selection) -> dict[str, Any]:
+    method, choice = selection.method, selection.choice
+    params = [candidate.params | {"C": C} for candidate in method.candidates for C in method.Cs]
+    scores, means = choice.scores.reshape(len(choice.scores), -1), choice.means.ravel()
     return {
         "params": params,
         **{f"param_{name}": np.array([each[name] for each in params]) for name in params[0]},

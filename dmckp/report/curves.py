@@ -7,7 +7,8 @@ from matplotlib.ticker import MaxNLocator
 
 from dmckp.report import canvas
 from dmckp.report.scores import ScoreTable
-from dmckp.report.tables import metric_name
+from dmckp.report.tables import metric_name, shown
+from dmckp.tasks import METRICS
 
 SETTINGS = {"C": "C", "lam": "λ", "degree": "degree", "depth": "depth", "gamma": "γ"}
 
@@ -18,11 +19,15 @@ def validation(candidates: pd.DataFrame, setting: str, metric: str) -> Figure | 
     tried = tried[tried.groupby(["dataset", "column", "split"])[setting].transform("nunique") > 1]
     if tried.empty:
         return None
-    best = tried.groupby(["dataset", "column", setting, "split"], sort=False)["validation_score"].max()
-    curves = 100 * best.groupby(["dataset", "column", setting], sort=False).mean()
+    scores, (name, factor) = (
+        tried.groupby(["dataset", "column", setting, "split"], sort=False)["validation_score"],
+        shown(metric),
+    )
+    best = scores.max() if METRICS[metric].sign > 0 else scores.min()
+    curves = factor * best.groupby(["dataset", "column", setting], sort=False).mean()
     methods = list(candidates["base"].unique())
     method_of = dict(zip(candidates["column"], candidates["base"], strict=True))
-    figure, panels = canvas.panels(tried["dataset"].unique(), SETTINGS[setting], f"validation {metric_name(metric)}, %")
+    figure, panels = canvas.panels(tried["dataset"].unique(), SETTINGS[setting], f"validation {name}")
     for axes, (_, own) in zip(panels, curves.groupby("dataset", sort=False), strict=True):
         for column, curve in own.groupby("column", sort=False):
             points = curve.droplevel(["dataset", "column"]).sort_index()
@@ -41,15 +46,15 @@ def validation(candidates: pd.DataFrame, setting: str, metric: str) -> Figure | 
 
 def by_depth(table: ScoreTable) -> Figure:
     """The test score's mean and standard error. A method that has no depth is a level line."""
-    lines = list(table.rows["line"].unique())
-    figure, panels = canvas.panels(table.mean.index, "greatest degree", f"test {metric_name(table.metric)}, %")
+    lines, (name, factor) = list(table.rows["line"].unique()), shown(table.metric)
+    figure, panels = canvas.panels(table.mean.index, "greatest degree", f"test {name}")
     for axes, (_, own) in zip(panels, table.rows.groupby("dataset", sort=False), strict=True):
         for line, rows in own.groupby("line", sort=False):
             colour = canvas.colour_of(line, lines)
             if rows["at"].isna().all():
-                axes.axhline(100 * rows["score"].mean(), color=colour, linestyle="--", label=line)
+                axes.axhline(factor * rows["score"].mean(), color=colour, linestyle="--", label=line)
                 continue
-            scores = (100 * rows["score"]).groupby(rows["at"])
+            scores = (factor * rows["score"]).groupby(rows["at"])
             mean, error = scores.mean(), scores.sem().fillna(0)
             axes.plot(mean.index, mean, marker="o" if len(mean) <= 24 else None, color=colour, label=line)
             axes.fill_between(mean.index, mean - error, mean + error, color=colour, alpha=0.15, linewidth=0)
@@ -62,12 +67,12 @@ def errors_and_ratios(table: ScoreTable) -> Figure:
     """A row for each dataset. A ratio that is infinite on some split is not drawn."""
     rows = table.rows.assign(training=100 * (1 - table.rows["training_score"]), test=100 * (1 - table.rows["score"]))
     error = "error, %" if table.metric == "accuracy" else f"100 − {metric_name(table.metric)}"
-    shown = {"training": f"training {error}", "test": f"test {error}", "ratio": "r² / ρ²"}
+    measures = {"training": f"training {error}", "test": f"test {error}", "ratio": "r² / ρ²"}
     lines = list(rows["line"].unique())
-    titles = [f"{canvas.short(name, 11)}: {title}" for name in table.mean.index for title in shown.values()]
+    titles = [f"{canvas.short(name, 11)}: {title}" for name in table.mean.index for title in measures.values()]
     figure, panels = canvas.panels(titles, "degree, or greatest degree", "", columns=3)
     for k, (_, own) in enumerate(rows.groupby("dataset", sort=False)):
-        for axes, measure in zip(panels[3 * k :], shown, strict=False):
+        for axes, measure in zip(panels[3 * k :], measures, strict=False):
             for line, each in own.dropna(subset="at").groupby("line", sort=False):
                 mean = each.groupby("at")[measure].mean().replace(np.inf, np.nan)
                 axes.plot(mean.index, mean, marker="o", color=canvas.colour_of(line, lines), label=line)

@@ -11,11 +11,13 @@ from matplotlib.figure import Figure
 
 from dmckp.experiments.results import Results, report_files
 from dmckp.report import canvas, curves, diagrams, markup, pairs, significance, tables, weights
+from dmckp.report.predictions import against_truth
 from dmckp.report.scores import ScoreTable, score_tables
 from dmckp.report.tables import Table
 from dmckp.report.terminal import caveats
 from dmckp.runtime import files
 from dmckp.settings import to_json
+from dmckp.tasks import Regression
 
 
 @dataclass
@@ -89,6 +91,10 @@ def _parts(results: Results) -> Iterator[Part]:
             yield Picture(f"{table.name}pairs", caption, figure) if figure else "This needs rbf, and a learner."
         else:
             yield from _comparison(table, table.own(candidates), table.own(learned))
+        if table.metric in Regression.metrics and table.mean.notna().any(axis=None):
+            yield Heading("Predictions")
+            caption = "The test rows of all splits, or a sample of them, for the method with the best mean."
+            yield Picture(f"{table.name}predictions", caption, against_truth(table, table.own(results.predictions())))
         yield from table.notes
 
 
@@ -104,7 +110,7 @@ def _depth_picture(table: ScoreTable) -> Picture:
 def _comparison(table: ScoreTable, candidates: pd.DataFrame, learned: pd.DataFrame) -> Iterator[Part]:
     yield from tables.score_parts(table, differences=True)
     yield Heading("Do the methods differ?")
-    if comparison := significance.compare(table.mean):
+    if comparison := significance.compare(table.merits):
         if comparison.friedman:
             statistic, p = comparison.friedman
             verdict = "they differ" if p < significance.ALPHA else "no difference is shown"

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dmckp.experiments.results import NAME, Results
+from dmckp.tasks import METRICS
 from dmckp.tasks.decomposition import DECOMPOSITIONS
 
 
@@ -27,8 +28,13 @@ class ScoreTable:
     notes: list[str]
 
     @property
+    def merits(self) -> pd.DataFrame:
+        """The means, such that more is better. Errors are in each target's units, so only their ratios compare."""
+        return self.mean if METRICS[self.metric].sign > 0 else -np.log(self.mean + 1e-300)
+
+    @property
     def ranks(self) -> pd.Series:
-        return average_ranks(self.mean)
+        return average_ranks(self.merits)
 
     @property
     def is_figure(self) -> bool:

@@ -1,5 +1,6 @@
 """The report's tables, as cells that the terminal, HTML, Markdown and LaTeX each set in their own way."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from dmckp.report.scores import ScoreTable, average_ranks
+from dmckp.tasks import METRICS
 
 if TYPE_CHECKING:
     from dmckp.report.significance import Comparison
@@ -30,14 +32,19 @@ class Table:
 
 
 def metric_name(metric: str) -> str:
-    return {"auc": "AUC", "f1": "F1"}.get(metric, metric.replace("_", " "))
+    return metric.upper().replace("R2", "R²") if len(metric) <= 4 else metric.replace("_", " ")
+
+
+def shown(metric: str) -> tuple[str, int]:
+    """Its name with its unit, and the factor to that unit."""
+    return (f"{metric_name(metric)} in %", 100) if METRICS[metric].is_share else (metric_name(metric), 1)
 
 
 def score_parts(table: ScoreTable, differences: bool) -> Iterator[Table]:
     """The best mean of each dataset is bold."""
     columns = list(table.mean.columns)
     one_vs_rest = [name for name in columns if name.endswith(" ovr") and len(columns) > _MOST_COLUMNS]
-    title = f"Test {metric_name(table.metric)} in %, mean ± standard deviation"
+    title = f"Test {shown(table.metric)[0]}, mean ± standard deviation"
     if table.paper.notna().any(axis=None):
         title += " (the paper's mean, and ours less that)" if differences else " (the paper's mean)"
     ranks, paper_ranks = table.ranks, average_ranks(table.paper)
@@ -53,12 +60,20 @@ def score_parts(table: ScoreTable, differences: bool) -> Iterator[Table]:
 
 
 def _score(table: ScoreTable, dataset: str, column: str, differences: bool) -> Entry:
-    mean, spread, paper = (100 * each.at[dataset, column] for each in (table.mean, table.spread, table.paper))
+    mean, spread, paper = (
+        shown(table.metric)[1] * each.at[dataset, column] for each in (table.mean, table.spread, table.paper)
+    )
     if pd.isna(mean):
         return Entry("-")
-    text = f"{mean:.2f}" + ("" if pd.isna(spread) else f" ± {spread:.2f}")
+    # Errors get four digits, as many as percentages have.
+    places = (
+        2 if METRICS[table.metric].is_share else 3 - math.floor(math.log10(table.mean.loc[dataset].abs().min() or 1))
+    )
+    places = 3 if table.metric == "r2" else max(places, 0)
+    text = f"{mean:.{places}f}" + ("" if pd.isna(spread) else f" ± {spread:.{places}f}")
+    merits = table.merits.loc[dataset]
     aside = f"({paper:.2f}, {round(mean - paper, 2) + 0:+.2f})" if differences else f"({paper:.2f})"
-    return Entry(text, mean >= 100 * table.mean.loc[dataset].max() - 1e-10, "" if pd.isna(paper) else aside)
+    return Entry(text, merits[column] >= merits.max() - 1e-12, "" if pd.isna(paper) else aside)
 
 
 def pairwise(name: str, comparison: "Comparison", alpha: float) -> Table:

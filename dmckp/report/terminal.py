@@ -11,7 +11,7 @@ from dmckp.experiments.results import Results
 from dmckp.fitting.doubts import constant_score
 from dmckp.report.scores import score_tables
 from dmckp.report.tables import Entry, score_parts
-from dmckp.tasks.metrics import METRICS
+from dmckp.tasks import METRICS
 
 
 def print_summary(results: Results) -> None:
@@ -48,16 +48,17 @@ def caveats(results: Results) -> list[str]:
 def why_unscored(results: Results) -> str:
     if not results.finished:
         return "Every dataset was left out, or every cell failed, as said above."
-    return "The test rows of every split lack a class. Add rows of the rare class, or use --metric accuracy."
+    return "The test rows of every split lack a class, or have one value. Add rows, or use --metric accuracy or rmse."
 
 
 def _no_better_than_constant(results: Results) -> list[str]:
     """On the test rows, over all splits."""
     gains: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for name, record in results.finished:
-        labels, classes = np.array(record["test"]["labels"]), results.manifest["datasets"][name["dataset"]]["classes"]
-        constant = constant_score(METRICS[record["metric"]], labels, labels, len(classes))
-        gains[name["dataset"]][name["method"]].append(record["score"] - constant)
+        labels, metric = np.array(record["test"]["labels"]), METRICS[record["metric"]]
+        constant = constant_score(results.task(name["dataset"]), metric, labels, labels)
+        unit = constant if metric.sign < 0 and constant else 1  # an error is in the target's units
+        gains[name["dataset"]][name["method"]].append(metric.sign * (record["score"] - constant) / unit)
     poor = {name: [method for method, each in own.items() if np.mean(each) <= 1e-3] for name, own in gains.items()}
     return [f"No better than a constant on {name}: {', '.join(each[:8])}." for name, each in poor.items() if each]
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -21,9 +21,12 @@ class Job:
     shared: Any  # the parts' large input; jobs that hold the same object send it once
     parts: Sequence[Part]
     reduce: Callable[[Any, list[Any]], Any]
-    cost: float = 0.0  # estimated seconds
-    stored: bool = True  # whether its value may stand in for it later; a cube can be deleted meanwhile
+    seconds: float = 0.0  # estimated
     plane_bytes: int = 0  # if a part's plane fits no worker, the client drives it and workers make its passes
+    stored: bool = True  # whether its value may stand in for it later; a cube can be deleted meanwhile
+
+
+Steps = Generator[list[Job], list[Any], Any]  # yields jobs, is sent their values, and returns a result
 
 
 class Outcome(NamedTuple):
@@ -90,6 +93,14 @@ class Pool:
                 raise outcome.error
             values[outcome.job] = outcome.value
         return [values[job] for job in jobs]
+
+    def run_steps(self, steps: Steps) -> Any:
+        try:
+            jobs = next(steps)
+            while True:
+                jobs = steps.send(self.run_all(jobs))
+        except StopIteration as end:
+            return end.value
 
     def close(self) -> None:
         """Release what the pool holds."""

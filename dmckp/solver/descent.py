@@ -6,7 +6,7 @@ import numpy as np
 
 from dmckp.compiling import compiled, compiled_leaf
 from dmckp.interrupts import heed_signals
-from dmckp.kernels.gram import WeightedSum as Gram
+from dmckp.kernels.gram import WeightedSum
 from dmckp.solver import working_set
 from dmckp.solver.newton import newton
 from dmckp.solver.program import (
@@ -40,7 +40,7 @@ class Memory(NamedTuple):
 
 @compiled
 def follow_path(
-    gram: Gram, diagonal: np.ndarray, program: Program, starts: np.ndarray, memory: Memory, solution: Solution
+    gram: WeightedSum, diagonal: np.ndarray, program: Program, starts: np.ndarray, memory: Memory, solution: Solution
 ) -> None:
     """Solve for each scale, from the last scale's solution or the given start, whichever is better."""
     n = len(diagonal)
@@ -71,7 +71,9 @@ def follow_path(
 
 
 @compiled
-def improve(gram: Gram, diagonal: np.ndarray, program: Program, v: np.ndarray, g: np.ndarray, memory: Memory) -> None:
+def improve(
+    gram: WeightedSum, diagonal: np.ndarray, program: Program, v: np.ndarray, g: np.ndarray, memory: Memory
+) -> None:
     """Solve for the first scale in place, from a point whose gradient is known."""
     rows = new_rows(gram, program.ridge, diagonal, memory.rows)
     _descend(rows, new_block(rows, np.empty(0, np.uint32), memory.block), v, g, program, program.scales[0], memory)

@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dmckp.kernels.gram import DENSE, LOOKUP, diagonal_of
-from dmckp.kernels.gram import WeightedSum as Gram
+from dmckp.kernels.gram import DENSE, LOOKUP, WeightedSum, diagonal_of
 from dmckp.solver.descent import Memory, follow_path, improve
 from dmckp.solver.program import Program, Solution
 from dmckp.solver.smo import LARGEST_BLOCK
@@ -24,7 +23,7 @@ def allocate(n: int, kind: int, budget: int) -> Memory:
 class ResidentKernel:
     """K = gram + ridge·I, solved on by the compiled loops."""
 
-    def __init__(self, gram: Gram, ridge: float, memory: Memory) -> None:
+    def __init__(self, gram: WeightedSum, ridge: float, memory: Memory) -> None:
         self.gram, self.ridge, self.memory = gram, ridge, memory
         self._own_diagonal = diagonal_of(gram)
 

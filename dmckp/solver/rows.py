@@ -6,8 +6,7 @@ import numpy as np
 
 from dmckp.compiling import compiled, compiled_leaf
 from dmckp.interrupts import heed_signals
-from dmckp.kernels.gram import DENSE, LOOKUP, fill_row
-from dmckp.kernels.gram import WeightedSum as Gram
+from dmckp.kernels.gram import DENSE, LOOKUP, WeightedSum, fill_row
 from dmckp.kernels.sums import add_looked_up, add_rows, add_scaled, look_up
 from dmckp.kernels.vectors import compress
 
@@ -15,7 +14,7 @@ from dmckp.kernels.vectors import compress
 class Rows(NamedTuple):
     """Whole rows of K + ridge·I."""
 
-    gram: Gram
+    gram: WeightedSum
     ridge: float
     diagonal: np.ndarray  # with the ridge
     cache: np.ndarray  # (slots, n)
@@ -37,7 +36,7 @@ class Block(NamedTuple):
 
 
 @compiled
-def new_rows(gram: Gram, ridge: float, diagonal: np.ndarray, memory: np.ndarray) -> Rows:
+def new_rows(gram: WeightedSum, ridge: float, diagonal: np.ndarray, memory: np.ndarray) -> Rows:
     n = len(diagonal)
     slots = min(n, len(memory) // n)
     cache = memory[: slots * n].reshape(slots, n)

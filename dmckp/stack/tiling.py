@@ -40,6 +40,11 @@ class _JointTile(Tile):
                 total += tile.block(share)
         return total
 
+    def product(self, weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        shares = zip(self.tiles, np.split(weights, self.edges[1:-1]), strict=True)
+        products = (tile.product(share, vectors) for tile, share in shares if share.any())
+        return sum(products, np.zeros((len(vectors), self.shape[1])))
+
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
         return np.concatenate([tile.forms(u, v, tile.count) for tile in self.tiles])[:count]
 

@@ -1,10 +1,12 @@
 """Multiclass problems as binary tasks, and their scores as votes."""
 
 import itertools
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from dmckp.solver.problems import SVM_TOLERANCE
+from dmckp.stack import KernelStack
 
 DECOMPOSITIONS = ("ovo", "ovr")
 
@@ -14,16 +16,12 @@ class BinaryTask(NamedTuple):
     negative: int | None  # None is all other classes
 
     def members(self, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Those of the rows that take part."""
         if self.negative is None:
             return rows
         return rows[(labels[rows] == self.positive) | (labels[rows] == self.negative)]
 
-    def signs(self, labels: np.ndarray) -> np.ndarray:
+    def target(self, labels: np.ndarray) -> np.ndarray:
         return np.where(labels == self.positive, 1.0, -1.0)
-
-    def names(self, classes: Sequence[object]) -> tuple[str, str]:
-        return str(classes[self.positive]), "rest" if self.negative is None else str(classes[self.negative])
 
 
 def binary_tasks(classes: int, decomposition: str) -> list[BinaryTask]:
@@ -33,33 +31,18 @@ def binary_tasks(classes: int, decomposition: str) -> list[BinaryTask]:
     return [BinaryTask(later, earlier) for earlier, later in itertools.combinations(range(classes), 2)]
 
 
-def task_rows(train: int, tasks: Sequence[BinaryTask], classes: int) -> float:
-    """The mean number of rows in a task."""
-    return train if tasks[0].negative is None else 2 * train / classes
-
-
-class Tally:
-    """Votes and summed scores for each class. Tallies of different binary tasks add up."""
+class Votes:
+    """Votes and summed scores for each class. Those of different binary tasks add up."""
 
     def __init__(self, classes: int, with_margins: bool = False) -> None:
         self.classes, self.with_margins = classes, with_margins
         self.least: dict[int, np.ndarray] = {}  # each class's worst score against another; only probabilities need it
-        self.votes: dict[int, np.ndarray] = {}  # only the classes that were met, to keep a tally small
+        self.votes: dict[int, np.ndarray] = {}  # only the classes that were met, to keep this small
         self.sums: dict[int, np.ndarray] = {}
         self.unbiased: np.ndarray | None = None  # of two classes: scores can differ by far less than the bias
         self.resolutions: Any = 0.0  # for each candidate, the solver's error in those scores
 
-    @classmethod
-    def constant(cls, counts: np.ndarray, rows: int) -> "Tally":
-        """One candidate, which scores every row by the classes' counts."""
-        tally, logs = cls(len(counts)), np.log(counts + 0.5)
-        for task in binary_tasks(len(counts), "ovr"):
-            odds = logs[task.positive] - (0 if task.negative is None else logs[task.negative])
-            tally.add(task, np.zeros((1, 1, rows)), np.full((1, 1), odds))
-        return tally
-
     def add(self, task: BinaryTask, products: np.ndarray, biases: np.ndarray) -> None:
-        """`products` has rows on its last axis, and `biases` the other axes."""
         scores = products + biases[..., None]
         _accumulate(self.sums, task.positive, scores)
         if self.classes == 2:
@@ -72,7 +55,17 @@ class Tally:
                 _accumulate(self.least, task.positive, scores, np.minimum)
                 _accumulate(self.least, task.negative, -scores, np.minimum)
 
-    def merge(self, other: "Tally") -> None:
+    def gauge(self, across: KernelStack, weights: np.ndarray) -> None:
+        """An error in the coefficients moves a score by Σ_i |k(x_i, z)| times as much; that is taken from a sample.
+
+        Under a kernel near the identity, it is next to nothing.
+        """
+        if self.classes == 2 and len(across) and len(across.cols):
+            rows, cols = (np.arange(0, len(ids), -(-len(ids) // 24)) for ids in (across.rows, across.cols))
+            reaches = len(across) * np.median(np.abs(across.restrict(rows, cols).planes()).mean(axis=1), axis=1)
+            self.resolutions = SVM_TOLERANCE * np.minimum(weights @ reaches, 1)
+
+    def merge(self, other: "Votes") -> None:
         for own, others in ((self.votes, other.votes), (self.sums, other.sums)):
             for label, values in others.items():
                 _accumulate(own, label, values)
@@ -92,6 +85,9 @@ class Tally:
         if self.votes:
             sums = [self.votes[k] + each / (3 * (np.abs(each) + 1)) for k, each in enumerate(sums)]
         return np.stack(sums, axis=-1)
+
+    def scores(self) -> np.ndarray | None:
+        return self.sums[1] if self.classes == 2 else None
 
     def margins(self) -> np.ndarray:
         """For each class, on the last axis, how far the row lies on its side. The predicted class leads."""

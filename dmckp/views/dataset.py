@@ -1,28 +1,54 @@
-"""A labelled table, ready for an experiment."""
+"""Rows with a target, ready to be learned from."""
 
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+
+from dmckp.settings import fingerprint
+from dmckp.tasks import Classification, Task
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dataset:
-    """Features and labels, with what a protocol needs to split them."""
-
     name: str
-    table: pd.DataFrame  # categorical columns have the dtype "category", numeric ones float64
-    labels: np.ndarray  # positions in `classes`; of two classes, 1 is the positive one
-    classes: tuple[str, ...]
-    origin: str  # which copy was read, for the manifest
+    table: Any  # a DataFrame, or a CSR matrix that is too wide for one; None where the kernels are given
+    labels: np.ndarray  # as the task encodes them
+    task: Task
+    origin: str = ""  # which copy was read, for the manifest
     test_rows: np.ndarray | None = None  # the official test set, where there is one
     groups: np.ndarray | None = None  # rows that share a value stay on one side of every split
     is_own: bool = False  # the user's, not the catalogue's
+    row_weights: np.ndarray | None = None
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        return tuple(self.task.classes.tolist())
+
+    @property
+    def training_rows(self) -> np.ndarray:
+        rows = np.arange(len(self.labels)) if self.row_weights is None else np.flatnonzero(self.row_weights)
+        return rows if self.test_rows is None else np.setdiff1d(rows, self.test_rows)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(_hashes(self.table), [str(dtype) for dtype in self.table.dtypes], self.labels)
+
+    @cached_property
+    def row_hashes(self) -> np.ndarray:
+        """Equal for copies of a row, target and all."""
+        if self.table is None:
+            return np.arange(len(self.labels))
+        return 3 * _hashes(self.table) + _hashes(pd.DataFrame(self.labels))
 
     def pairs(self) -> Iterator["Dataset"]:
         """The rows of each two classes."""
+        self.task.require_classes("each_pair")
         for first, second in itertools.combinations(range(len(self.classes)), 2):
             rows = np.flatnonzero(np.isin(self.labels, (first, second)))
             yield replace(
@@ -30,7 +56,16 @@ class Dataset:
                 name=f"{self.name}: {self.classes[first]} / {self.classes[second]}",
                 table=self.table.iloc[rows],
                 labels=(self.labels[rows] == second).astype(np.int64),
-                classes=(self.classes[first], self.classes[second]),
+                task=Classification(self.task.classes[[first, second]]),
                 test_rows=None if self.test_rows is None else np.flatnonzero(np.isin(rows, self.test_rows)),
                 groups=None if self.groups is None else self.groups[rows],
             )
+
+
+def _hashes(table: Any) -> np.ndarray:
+    if sparse.issparse(table):
+        table = pd.DataFrame(table @ np.random.default_rng(0).normal(size=table.shape[1]))
+    try:
+        return pd.util.hash_pandas_object(table, index=False).to_numpy()
+    except TypeError:  # lists and the like
+        return pd.util.hash_pandas_object(table.astype(str), index=False).to_numpy()

@@ -119,7 +119,8 @@ class Encoder:
         if self.onehots:
             return Features.from_bits(self._indicators(table), np.full(len(table), len(self.onehots)))
         bits = sparse.csr_array(table if sparse.issparse(table) else np.nan_to_num(numbers(table)))
-        for k in np.flatnonzero((bits.data != 1) & (bits.data != 0))[:1]:
+        if not (is_bit := np.isin(bits.data, (0, 1))).all():
+            k = is_bit.argmin()
             name = int(bits.indices[k]) if sparse.issparse(table) else table.columns[bits.indices[k]]
             raise InputError(
                 f"Column {name!r} must hold only 0 and 1, but row {np.searchsorted(bits.indptr, k, 'right')} "

@@ -1,20 +1,24 @@
 """A user's file as a dataset."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 
-from dmckp.errors import InputError, unknown
+from dmckp.errors import InputError
 from dmckp.io import Conventions, ReadOptions, read_table
-from dmckp.io.columns import category_codes, is_numeric
+from dmckp.io.columns import category_codes
 from dmckp.io.matching import respell, warn_unseen
-from dmckp.tasks.labels import check_present, encode_labels
-from dmckp.validation import Text, Texts, validated
+from dmckp.settings import check_choice
+from dmckp.tasks import TASKS, Classification, Regression, Task
+from dmckp.tasks.classification import MOST_CLASSES, looks_continuous
+from dmckp.tasks.task import check_present
+from dmckp.validation import Text, Texts, one_of, validated
 from dmckp.views.dataset import Dataset
-from dmckp.views.tables import as_table, id_columns
+from dmckp.views.tables import as_table, column_kinds, id_columns, require_columns
 
 
 @validated
@@ -26,24 +30,27 @@ class OwnTable:
     test: Text | None = None
     drop: Texts | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
+    task: Annotated[str, one_of("task", TASKS)] | None = None  # by default regression, if it looks continuous
 
     def load(self, name: str) -> Dataset:
+        return replace(self._dataset, name=name)
+
+    @cached_property
+    def _dataset(self) -> Dataset:
         frame = read_table(Path(self.path), self.reading, target=self.target, text=self._set_aside)
         require_columns(frame, self._set_aside, self.path)
         table = frame.drop(columns=[self.target, *self._set_aside])
         if table.shape[1] == 0:
             raise InputError(f"{self.path} has no column to learn from beside {self.target!r}. Check its separator.")
-        found, labels = encode_labels(self._labels(frame, self.path), self._target_in(self.path))
-        classes = self._with_positive_last(found.tolist())
-        labels = np.array([classes.index(each) for each in found])[labels]
-        groups, test_rows, conventions = self._groups(frame), None, frame.attrs["reading"]
+        (task, labels), groups = self._encoded(frame), self._groups(frame)
+        test_rows, conventions = None, frame.attrs["reading"]
         if self.test:
-            test_table, test_labels = self._test_set(self.test, table, conventions, classes)
+            test_table, test_labels = self._test_set(self.test, table, conventions, task)
             test_rows = len(table) + np.arange(len(test_table))
             table, labels = _stacked(table, test_table), np.concatenate([labels, test_labels])
         table = as_table(table)
         table.attrs = {"reading": conventions}
-        return Dataset(name, table, labels, tuple(classes), self.path, test_rows, groups, is_own=True)
+        return Dataset("", table, labels, task, self.path, test_rows, groups, is_own=True)
 
     @property
     def _set_aside(self) -> list[str]:
@@ -52,43 +59,47 @@ class OwnTable:
     def _target_in(self, path: str) -> str:
         return f"The target {self.target!r} of {path}"
 
-    def _labels(self, frame: pd.DataFrame, path: str) -> np.ndarray:
+    def _written(self, frame: pd.DataFrame, path: str) -> np.ndarray:
         labels = frame[self.target].to_numpy(object)
-        check_present(labels, self._target_in(path), lambda row: _place(frame, row))
+        check_present(pd.isna(labels), self._target_in(path), lambda row: _place(frame, row))
         return labels
 
-    def _with_positive_last(self, classes: list[str]) -> list[str]:
+    def _numbers(self, frame: pd.DataFrame, path: str) -> tuple[Task, np.ndarray]:
+        return Regression.encode(frame.attrs.get("target_values", self._written(frame, path)), self._target_in(path))
+
+    def _encoded(self, frame: pd.DataFrame) -> tuple[Task, np.ndarray]:
+        written = self._written(frame, self.path)
+        if self.task == Regression.kind or (self.task is None and _is_continuous(written, frame.attrs)):
+            task, labels = self._numbers(frame, self.path)
+        else:
+            task, labels = Classification.encode(written, self._target_in(self.path), insist=True)
         if self.positive is None:
-            return classes
-        if self.positive not in classes:
-            raise unknown("class", self.positive, classes)
-        if len(classes) > 2:
-            raise InputError(f"--positive is for two classes, but {self.target!r} has {len(classes)}. Leave it out.")
-        return sorted(classes, key=lambda label: label == self.positive)
+            return task, labels
+        task.require_classes("--positive")
+        check_choice("class", self.positive, task.classes)
+        if task.width > 2:
+            raise InputError(f"--positive is for two classes, but {self.target!r} has {task.width}. Leave it out.")
+        return (task, labels) if task.classes[1] == self.positive else (Classification(task.classes[::-1]), 1 - labels)
 
     def _groups(self, frame: pd.DataFrame) -> np.ndarray | None:
         if self.groups is None:
             return None
-        for row in np.flatnonzero(frame[self.groups].isna())[:1]:
+        if (absent := frame[self.groups].isna().to_numpy()).any():
+            row = int(absent.argmax())
             raise InputError(
                 f"The group {self.groups!r} is missing in {_place(frame, row)} of {self.path}. Fill it in."
             )
         return category_codes(frame[self.groups])[0]
 
     def _test_set(
-        self, path: str, training: pd.DataFrame, conventions: Conventions, classes: list[str]
+        self, path: str, training: pd.DataFrame, conventions: Conventions, task: Task
     ) -> tuple[pd.DataFrame, np.ndarray]:
         kinds = column_kinds(training)
         frame = read_table(Path(path), self.reading, target=self.target, like=kinds, trained=conventions)
         require_columns(frame, list(kinds), path)
-        frame[self.target], _ = respell(frame[self.target], classes)
-        labels = self._labels(frame, path)
-        codes = pd.Index(classes).get_indexer(labels)
-        for row in np.flatnonzero(codes < 0)[:1]:
-            raise InputError(
-                f"{path} has the label {labels[row]!r} in {_place(frame, row)}, but {self.path} has only "
-                f"{', '.join(map(repr, classes[:20]))}. Spell it as there, or remove the row."
-            )
+        labels = (
+            self._test_classes(frame, path, list(task.classes)) if len(task.classes) else self._numbers(frame, path)[1]
+        )
         ids, unseen = training.columns[id_columns(training)], {}
         for name, kind in kinds.items():
             if kind == "categorical" and name not in ids:
@@ -96,18 +107,27 @@ class OwnTable:
                 trained = [spellings[code] for code in np.unique(seen)]
                 frame[name], unseen[name] = respell(frame[name], trained, conventions.missing)
         warn_unseen(unseen, path)
-        return frame[list(kinds)], codes
+        return frame[list(kinds)], labels
+
+    def _test_classes(self, frame: pd.DataFrame, path: str, classes: list[str]) -> np.ndarray:
+        frame[self.target], _ = respell(frame[self.target], classes)
+        written = self._written(frame, path)
+        if (labels := pd.Index(classes).get_indexer(written)).min() < 0:
+            row = int(labels.argmin())
+            raise InputError(
+                f"{path} has the label {written[row]!r} in {_place(frame, row)}, but {self.path} has only "
+                f"{', '.join(map(repr, classes[:20]))}. Spell it as there, or remove the row."
+            )
+        return labels
 
 
-def column_kinds(table: pd.DataFrame) -> dict[str, str]:
-    return {name: "numeric" if is_numeric(column) else "categorical" for name, column in table.items()}
-
-
-def require_columns(frame: pd.DataFrame, names: Sequence[str] | Mapping[str, str], where: object) -> None:
-    absent = [name for name in names if name not in frame.columns]
-    if absent:
-        more = f" {len(absent) - 1} more are absent too." if len(absent) > 1 else ""
-        raise InputError(f"In {where}: {unknown('column', absent[0], frame.columns)}{more}")
+def _is_continuous(written: np.ndarray, attrs: dict[str, Any]) -> bool:
+    """Also if a few words stray among numbers that are too many for classes, so that regression names them."""
+    if "target_values" in attrs:
+        return looks_continuous(attrs["target_values"])
+    numbers = pd.to_numeric(written, errors="coerce")
+    is_mostly_numbers = np.isnan(numbers).mean() < 0.1
+    return bool(is_mostly_numbers and len(set(written)) > min(MOST_CLASSES, max(20, len(written) / 2)))
 
 
 def table_name(path: str) -> str:

@@ -1,13 +1,14 @@
 """Whatever a user passes as features, as a table; and the columns in it that only name the rows."""
 
 import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from dmckp.errors import InputError
+from dmckp.errors import InputError, unknown
 from dmckp.io.columns import category_codes, is_numeric, numbers
 
 MOST_ROWS = 5_000_000
@@ -52,7 +53,8 @@ def as_pandas(features: Any) -> Any:
 
 def _checked_sparse(features: Any) -> Any:
     matrix = sparse.csr_array(features if sparse.issparse(features) else numbers(pd.DataFrame(features)), dtype=float)
-    for k in np.flatnonzero(~(np.abs(matrix.data) <= 1e150))[:1]:
+    if not (is_fine := np.abs(matrix.data) <= 1e150).all():
+        k = is_fine.argmin()
         raise InputError(
             f"Column {matrix.indices[k]} is {matrix.data[k]} in row {np.searchsorted(matrix.indptr, k, 'right')}. "
             "A wide sparse matrix cannot have missing or infinite values: replace them."
@@ -69,6 +71,17 @@ def _typed(table: pd.DataFrame) -> pd.DataFrame:
         if dtype == np.dtype(object) and pd.api.types.infer_dtype(table.iloc[:, k]) in _NUMBERS:
             table.isetitem(k, numbers(table.iloc[:, [k]])[:, 0])
     return table
+
+
+def column_kinds(table: pd.DataFrame) -> dict[str, str]:
+    return {name: "numeric" if is_numeric(column) else "categorical" for name, column in table.items()}
+
+
+def require_columns(frame: pd.DataFrame, names: Sequence[str] | Mapping[str, str], where: object) -> None:
+    absent = [name for name in names if name not in frame.columns]
+    if absent:
+        more = f" {len(absent) - 1} more are absent too." if len(absent) > 1 else ""
+        raise InputError(f"In {where}: {unknown('column', absent[0], frame.columns)}{more}")
 
 
 def id_columns(table: Any) -> list[int]:

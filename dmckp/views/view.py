@@ -9,7 +9,7 @@ from scipy import sparse
 
 from dmckp.errors import InputError
 from dmckp.kernels import Family, Features
-from dmckp.stack import KernelStack, PooledSource, Resources, Source, source_of
+from dmckp.stack import KernelStack, PooledSource, Resources, Source
 from dmckp.views.encoding import Encoder
 
 
@@ -29,9 +29,13 @@ class View:
         assert self.encoder is not None
         return self.encoder.encode(self._own(table))
 
-    def source(self, features: Features) -> Source:
-        source = source_of(self.family, features)
-        return source if self.name is None else PooledSource(self.name, source)
+    def categories(self) -> dict[int, list[str | None]]:
+        """By position in the table, the trained values of each column that is read as categories."""
+        return {
+            coding.position if self.columns is None else self.columns[coding.position]: coding.categories
+            for coding in (self.encoder.onehots if self.encoder else ())
+            if coding.edges is None
+        }
 
     def describe(self) -> dict[str, Any]:
         _refuse_code(self.family)
@@ -58,8 +62,11 @@ def _refuse_code(family: Family) -> None:
         raise InputError("A model file never holds or names code, and these kernels are functions. Use pickle instead.")
 
 
-def stack_of(views: list[View], features: list[Features], resources: Resources) -> KernelStack:
-    sources = [view.source(each) for view, each in zip(views, features, strict=True)]
+def stack_of(views: list[View], sources: list[Source], resources: Resources) -> KernelStack:
+    """From the source of each view's family."""
+    sources = [
+        each if view.name is None else PooledSource(view.name, each) for view, each in zip(views, sources, strict=True)
+    ]
     identity = any(view.name is None and view.family.has_identity for view in views)
     return KernelStack(sources, identity, resources)
 

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from dmckp.cli import main
-from dmckp.cube.build import Blueprint
+from dmckp.cube.build import CubePlan
 from dmckp.runtime.jobs import Pool
 from dmckp.stack import Resources
 from tests.samples import sample
@@ -20,7 +20,7 @@ def cache(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cache")
 
     def job(kind, mode, source):
-        return Blueprint.in_cache(str(folder), *sample(kind, 12)[:2]).job(mode, source)
+        return CubePlan.in_cache(str(folder), *sample(kind, 12)[:2]).job(mode, source)
 
     Pool(Resources()).run_all([job("one-hot", "full", "bits"), job("rbf", "compact", "reals")])
     job("polynomial", "full", "reals")

@@ -94,7 +94,11 @@ def test_labels_that_look_like_formulas_stay_text(table):
     [
         ("run all.csv --target outcom", "Did you mean 'outcome'"),
         ("run all.csv", "--target COLUMN"),
-        ("run all.csv --target size", "continuous"),
+        ("run all.csv --target size --task classification", "merge the rare ones"),
+        ("run all.csv --target outcome --task regression", "which is not a number"),
+        ("run all.csv --target size --methods easymkl", "easymkl needs classes"),
+        ("run all.csv --target size --metric auc", "Choose from: r2, rmse, mae"),
+        ("run all.csv --target size --positive 1", "--positive needs classes"),
         ("run one.csv --target outcome", "only one class, 'ill'"),
         ("run gap.csv --target outcome", "row 4 (line 5)"),
         ("run all.csv --target outcome --positive sick", "no class 'sick'"),

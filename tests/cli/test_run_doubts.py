@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from dmckp.cli import main
-from dmckp.tasks.metrics import UNRESOLVED, area_under_curve
+from dmckp.tasks.class_metrics import UNRESOLVED, area_under_curve
 
 SMALL = "run quick --datasets monks-1 --methods average --splits 1 --out r --workers 0 --offline"
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from dmckp import Conjunctive, InputError, open_cube
 from dmckp.cube import build
-from dmckp.cube.build import Blueprint
+from dmckp.cube.build import CubePlan
 from dmckp.cube.sources import DotSource, GramSource
 from dmckp.cube.store import Cube, DamagedTile
 from dmckp.kernels import Features
@@ -27,17 +27,17 @@ def small_tiles(monkeypatch):
     monkeypatch.setattr(build, "TILE", SIDE)
 
 
-def complete(blueprint, mode):
+def complete(plan, mode):
     """The number of tiles that had to be built."""
-    job = blueprint.job(mode, "sample")
+    job = plan.job(mode, "sample")
     return Pool(Resources()).run_all([job])[0] if job else 0
 
 
 def built(folder, mode, kind="uneven"):
     data = sample(kind, N)
-    blueprint = Blueprint.in_cache(str(folder), data.family, data.features)
-    complete(blueprint, mode)
-    return blueprint, data.planes
+    plan = CubePlan.in_cache(str(folder), data.family, data.features)
+    complete(plan, mode)
+    return plan, data.planes
 
 
 def flip_a_bit(path):
@@ -66,16 +66,16 @@ def test_full_and_compact_cubes_open_as_the_same_kernels(tmp_path, kind):
 
 
 def test_plain_xarray_opens_a_cube(tmp_path):
-    blueprint, planes = built(tmp_path, "full")
+    plan, planes = built(tmp_path, "full")
     script = (
         "import sys, numpy, xarray\n"
         "cube = xarray.open_zarr(sys.argv[1], consolidated=False)\n"
         "numpy.savez(sys.argv[2], second=cube['gram'].sel(degree=2), dot=cube['dot'], norm=cube['norm'])\n"
         "print(cube['gram'].dims, cube['kernel'].values[1], 'dmckp' in sys.modules)"
     )
-    printed = subprocess.check_output([sys.executable, "-c", script, blueprint.cube.url, tmp_path / "read"], text=True)
+    printed = subprocess.check_output([sys.executable, "-c", script, plan.cube.url, tmp_path / "read"], text=True)
     assert printed.strip() == "('degree', 'i', 'j') degree 2 False"
-    bits = blueprint.features.matrix.toarray()
+    bits = plan.features.matrix.toarray()
     with np.load(tmp_path / "read.npz") as read:
         assert_allclose(read["second"], planes[1], atol=1e-13)
         assert_array_equal(read["dot"], bits @ bits.T)
@@ -83,16 +83,16 @@ def test_plain_xarray_opens_a_cube(tmp_path):
 
 
 def test_each_symmetric_pair_is_built_once_and_then_reused(tmp_path):
-    def blueprint():
-        return Blueprint.in_cache(str(tmp_path), *sample("one-hot", N)[:2])
+    def plan():
+        return CubePlan.in_cache(str(tmp_path), *sample("one-hot", N)[:2])
 
-    counts = [complete(blueprint(), mode) for mode in ("compact", "compact", "full", "full", "auto")]
+    counts = [complete(plan(), mode) for mode in ("compact", "compact", "full", "full", "auto")]
     assert counts == [PAIRS, 0, DEGREES * PAIRS, 0, 0]
 
 
 def test_the_key_follows_the_rows_and_the_kernels_alone(tmp_path):
     def url(family, bits):
-        return Blueprint.in_cache(str(tmp_path), family, Features.from_bits(bits)).cube.url
+        return CubePlan.in_cache(str(tmp_path), family, Features.from_bits(bits)).cube.url
 
     bits = oracles.uneven_rows(N)
     other = bits.copy()
@@ -103,43 +103,43 @@ def test_the_key_follows_the_rows_and_the_kernels_alone(tmp_path):
 
 def test_an_interrupted_build_is_refused_and_then_finished(tmp_path):
     data = sample("rbf", N)
-    blueprint = Blueprint.in_cache(str(tmp_path), data.family, data.features)
-    written = blueprint.job("full", "sample").parts[1](blueprint, Resources())
+    plan = CubePlan.in_cache(str(tmp_path), data.family, data.features)
+    written = plan.job("full", "sample").parts[1](plan, Resources())
     with pytest.raises(InputError, match="unfinished"):
-        open_cube(blueprint.cube.url)
-    assert complete(blueprint, "full") == (DEGREES + 1) * PAIRS - written < (DEGREES + 1) * PAIRS
-    assert_allclose(open_cube(blueprint.cube.url).values, data.planes, atol=1e-13)
+        open_cube(plan.cube.url)
+    assert complete(plan, "full") == (DEGREES + 1) * PAIRS - written < (DEGREES + 1) * PAIRS
+    assert_allclose(open_cube(plan.cube.url).values, data.planes, atol=1e-13)
 
 
 def test_tiles_of_zeros_are_not_taken_for_missing(tmp_path):
-    blueprint = Blueprint.in_cache(str(tmp_path), Conjunctive(1), Features.from_bits(np.eye(N)))
-    complete(blueprint, "compact")
-    assert_array_equal(open_cube(blueprint.cube.url).values[0], np.eye(N))
+    plan = CubePlan.in_cache(str(tmp_path), Conjunctive(1), Features.from_bits(np.eye(N)))
+    complete(plan, "compact")
+    assert_array_equal(open_cube(plan.cube.url).values[0], np.eye(N))
 
 
 @pytest.mark.parametrize(("mode", "tile"), [("compact", "dot/c/0/2"), ("full", "gram/c/1/2/1")])
 def test_a_damaged_tile_raises_when_opened_and_is_rebuilt_by_a_fit(tmp_path, mode, tile):
-    blueprint, planes = built(tmp_path, mode, "polynomial")
-    path = Path(blueprint.cube.url, tile)
+    plan, planes = built(tmp_path, mode, "polynomial")
+    path = Path(plan.cube.url, tile)
     sound = path.read_bytes()
-    cube, family = blueprint.cube, blueprint.family
-    source = GramSource(cube, blueprint) if mode == "full" else DotSource(cube, family, 0, blueprint)
+    cube, family = plan.cube, plan.family
+    source = GramSource(cube, plan) if mode == "full" else DotSource(cube, family, 0, plan)
     for name, damage in DAMAGE.items():
         damage(path)
         with pytest.raises(DamagedTile, match="missing or damaged"):
-            open_cube(blueprint.cube.url).sel(degree=2).compute()
+            open_cube(plan.cube.url).sel(degree=2).compute()
         assert_allclose(KernelStack([source]).block(np.eye(DEGREES)[1]), planes[1], atol=1e-13, err_msg=name)
         assert path.read_bytes() == sound, name
         damage(path)  # and by a run whose fits would not read it
-        assert Pool(Resources()).run_all([blueprint.job(mode, "test", mend=True)]) == [1]
+        assert Pool(Resources()).run_all([plan.job(mode, "test", mend=True)]) == [1]
         assert path.read_bytes() == sound, name
 
 
 def test_stored_planes_need_no_features_but_cannot_be_rebuilt_without(tmp_path):
-    blueprint, planes = built(tmp_path, "full")
-    stack = KernelStack([GramSource(Cube(blueprint.cube.url))])
+    plan, planes = built(tmp_path, "full")
+    stack = KernelStack([GramSource(Cube(plan.cube.url))])
     assert_allclose(stack.diagonals(), planes.diagonal(axis1=1, axis2=2), atol=1e-13)
-    Path(blueprint.cube.url, "gram/c/0/1/0").unlink()
+    Path(plan.cube.url, "gram/c/0/1/0").unlink()
     with pytest.raises(DamagedTile):
         stack.block(np.ones(DEGREES))
 
@@ -156,8 +156,8 @@ def test_what_is_no_cube_or_too_new_is_refused(tmp_path):
 
 
 def test_stored_planes_are_multiplied_and_solved_on_tile_by_tile(tmp_path):
-    blueprint, planes = built(tmp_path, "full")
-    stack = KernelStack([GramSource(Cube(blueprint.cube.url))], True, Resources(memory=4000))
+    plan, planes = built(tmp_path, "full")
+    stack = KernelStack([GramSource(Cube(plan.cube.url))], True, Resources(memory=4000))
     random, weights = np.random.default_rng(0), np.linspace(1, 2, DEGREES + 1)
     matrix = np.tensordot(weights[:-1], planes, 1) + weights[-1] * np.eye(N)
     for rows in (np.arange(N), random.permutation(N)[:-3]):

@@ -49,7 +49,7 @@ def test_the_baselines_and_a_learner_of_ones_own_run_and_are_reported(tmp_path):
 @pytest.mark.parametrize(
     ("declared", "message"),
     [
-        ({"estimator": "sklearn.svm.SVR"}, "no classifier"),
+        ({"estimator": "sklearn.cluster.KMeans"}, "no classifier"),
         ({"estimator": "pathlib.Path"}, "no scikit-learn estimator"),
         ({"estimator": "sklearn.svm.SVX"}, "Cannot make"),
         ({"estimator": "sklearn.svm.SVC", "grid": {"gama": [1]}}, "Did you mean 'gamma'"),

@@ -8,12 +8,15 @@ from sklearn.model_selection import StratifiedKFold
 
 from dmckp import InputError
 from dmckp.experiments.protocols import Protocol
+from dmckp.tasks import Classification
 from dmckp.views.dataset import Dataset
 
 
 def dataset(sizes, **more):
     labels = np.random.default_rng(0).permutation(np.repeat(np.arange(len(sizes)), sizes))
-    return Dataset("toy", pd.DataFrame(index=range(len(labels))), labels, tuple("abcdef"[: len(sizes)]), "", **more)
+    return Dataset(
+        "toy", pd.DataFrame(index=range(len(labels))), labels, Classification(np.arange(len(sizes))), "", **more
+    )
 
 
 def assert_partition(parts, rows):

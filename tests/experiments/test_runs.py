@@ -20,6 +20,7 @@ from dmckp.experiments.plan import make_plan
 from dmckp.experiments.protocols import Protocol
 from dmckp.fitting.grid import Grid
 from dmckp.runtime.options import RuntimeOptions
+from dmckp.tasks import Classification
 from dmckp.views.dataset import Dataset
 from tests import oracles
 
@@ -29,7 +30,13 @@ OPTIONS = RuntimeOptions(workers=0)
 
 def toy(n=100):
     rows = oracles.real_rows(n)
-    return Dataset("toy", pd.DataFrame(rows), (oracles.noisy_labels(rows) > 0).astype(int), ("no", "yes"), "test")
+    return Dataset(
+        "toy",
+        pd.DataFrame(rows),
+        (oracles.noisy_labels(rows) > 0).astype(int),
+        Classification(np.array(["no", "yes"])),
+        "test",
+    )
 
 
 def plan(dataset, methods, seed=0, solver="compiled", **settings):
@@ -171,7 +178,9 @@ def test_a_failed_cell_spares_the_others_and_is_tried_again(tmp_path, monkeypatc
 def test_degenerate_rows_give_finite_flagged_results(tmp_path):
     rows = np.c_[np.tile(oracles.real_rows(15, 2), (6, 1)), np.zeros(90)]
     rows[:20] = 0
-    data = Dataset("toy", pd.DataFrame(rows), np.r_[np.arange(88) % 2, 2, 2], ("a", "b", "rare"), "test")
+    data = Dataset(
+        "toy", pd.DataFrame(rows), np.r_[np.arange(88) % 2, 2, 2], Classification(np.array(["a", "b", "rare"])), "test"
+    )
     settings = {"kernels": {"scaling": "none"}, "protocol": Protocol("nested", 2, 3, 3)}
     methods = ["mkl-lam0", "mkl-heuristic", "sum-d30"]
     scores = run(plan(data, methods, decompositions=["ovo", "ovr"], **settings), tmp_path).scores()

@@ -5,15 +5,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import metrics
 
-from dmckp.tasks.decomposition import BinaryTask, Tally, binary_tasks
-from dmckp.tasks.metrics import METRICS, area_under_curve
+from dmckp.tasks import METRICS
+from dmckp.tasks.class_metrics import area_under_curve
+from dmckp.tasks.decomposition import BinaryTask, Votes, binary_tasks
 
 
-def tally_of(classes, tasks, scores, bias=0.0):
-    tally = Tally(classes)
+def votes_of(classes, tasks, scores, bias=0.0):
+    votes = Votes(classes)
     for task, products in zip(tasks, np.array(scores, float), strict=True):
-        tally.add(task, products, np.full(products.shape[:-1], bias))
-    return tally
+        votes.add(task, products, np.full(products.shape[:-1], bias))
+    return votes
 
 
 def test_the_binary_tasks_and_their_rows():
@@ -34,7 +35,7 @@ def test_the_binary_tasks_and_their_rows():
     ],
 )
 def test_one_vs_one_ties(scores, winner):
-    assert tally_of(3, binary_tasks(3, "ovo"), np.array(scores)[:, None]).predictions() == [winner]
+    assert votes_of(3, binary_tasks(3, "ovo"), np.array(scores)[:, None]).predictions() == [winner]
 
 
 @given(st.integers(3, 7), st.integers(0, 1000))
@@ -49,9 +50,9 @@ def test_votes_equal_a_count_by_hand_however_the_tasks_are_grouped(classes, seed
             sums[positive] += score
             sums[negative] -= score
         expected.append(max((votes[k], sums[k], k) for k in range(classes))[-1])
-    merged = tally_of(classes, tasks[:2], scores[:2], 0.25)
-    merged.merge(tally_of(classes, tasks[2:], scores[2:], 0.25))
-    assert_array_equal(tally_of(classes, tasks, scores, 0.25).predictions(), expected)
+    merged = votes_of(classes, tasks[:2], scores[:2], 0.25)
+    merged.merge(votes_of(classes, tasks[2:], scores[2:], 0.25))
+    assert_array_equal(votes_of(classes, tasks, scores, 0.25).predictions(), expected)
     assert_array_equal(merged.predictions(), expected)
 
 
@@ -60,7 +61,7 @@ def test_metrics_equal_scikit_learn_for_every_candidate(classes, seed):
     random, tasks = np.random.default_rng(seed), binary_tasks(classes, "ovr")
     labels = np.r_[np.arange(classes), random.integers(classes, size=25)]
     scores = random.integers(-3, 3, size=(len(tasks), 2, len(labels))).astype(float)  # with many ties
-    tally = tally_of(classes, tasks, scores)
+    votes = votes_of(classes, tasks, scores)
     for candidate in range(2):
         own = scores[:, candidate]
         predicted = (own[0] > 0).astype(int) if classes == 2 else own.argmax(axis=0)
@@ -72,12 +73,12 @@ def test_metrics_equal_scikit_learn_for_every_candidate(classes, seed):
             "f1": metrics.f1_score(labels, predicted, average="binary" if classes == 2 else "macro"),
         }
         for name, value in expected.items():
-            assert_allclose(METRICS[name](tally, labels)[candidate], value, err_msg=name)
+            assert_allclose(METRICS[name].score(votes, labels)[candidate], value, err_msg=name)
 
 
 def test_auc_ranks_scores_before_the_bias_swallows_them():
-    tally = tally_of(2, binary_tasks(2, "ovo"), [[[1e-30, 3e-30, 2e-30, 4e-30]]], bias=1.0)
-    assert METRICS["auc"](tally, np.array([0, 1, 0, 1])) == [1.0]
+    votes = votes_of(2, binary_tasks(2, "ovo"), [[[1e-30, 3e-30, 2e-30, 4e-30]]], bias=1.0)
+    assert METRICS["auc"].score(votes, np.array([0, 1, 0, 1])) == [1.0]
 
 
 def test_auc_of_one_class_is_undefined():

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from dmckp import RMKL, Conjunctive, EasyMKL, Polynomial, catalogue
 from dmckp.learners.learner import TINY_MARGIN
 from dmckp.solver import enclosing_ball, hard_margin
-from dmckp.stack import Resources
+from dmckp.stack import Resources, source_of
 from dmckp.views.view import View, stack_of
 
 EXPECTED = json.loads((Path(__file__).parents[1] / "expected.json").read_text(encoding="utf-8"))
@@ -39,7 +39,9 @@ def prepared(name, **resources):
     view = View(FAMILIES.get(name, Conjunctive())).fit(dataset.table)
     classes = CLASSES.get(name, (0, 1))
     rows = np.flatnonzero(np.isin(dataset.labels, classes))[: 400 if name == "dna-bin" else None]
-    stack = stack_of([view], [view.encode(dataset.table)], Resources(**resources)).restrict(rows)
+    stack = stack_of([view], [source_of(view.family, view.encode(dataset.table))], Resources(**resources)).restrict(
+        rows
+    )
     return stack, np.where(dataset.labels[rows] == classes[1], 1.0, -1.0)
 
 

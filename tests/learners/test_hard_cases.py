@@ -5,10 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from dmckp import RMKL, Average, Conjunctive, EasyMKL, Polynomial
-from dmckp.fitting.path import ONE_CLASS, ZERO_ROWS, Recipe, train_path
 from dmckp.kernels import Features
 from dmckp.learners.learner import NO_SIGNAL, OVERLAP
 from dmckp.stack import FeatureSource, KernelStack, Resources
+from dmckp.tasks.machine import Path
+from dmckp.tasks.svm import ONE_CLASS, SVM, ZERO_ROWS
 from tests import oracles
 
 COSTS = np.array([0.1, 10.0, 10000.0])
@@ -22,7 +23,7 @@ def polynomials(rows, degrees, memory=1 << 30, identity=False):
 
 def train(stack, y, learner):
     """What was learned at the last C, once all of the path is seen to be sound."""
-    for machines in train_path(stack, y, [Recipe({}, learner)], COSTS):
+    for machines in SVM().solve(stack, learner, Path(y, COSTS)):
         learned = machines.learned
         assert learned.converged
         assert learned.weights.min() >= 0 and learned.weights.sum() == pytest.approx(1)
@@ -68,6 +69,6 @@ def test_only_constant_columns_give_flagged_uniform_weights(value, learner):
 @pytest.mark.parametrize("label", [1.0, -1.0])
 def test_a_single_class_is_predicted_and_flagged(label):
     stack = polynomials(oracles.real_rows(5), 3)
-    (machines,) = train_path(stack, np.full(5, label), [Recipe({}, EasyMKL())], COSTS)
+    (machines,) = SVM().solve(stack, EasyMKL(), Path(np.full(5, label), COSTS))
     assert machines.learned.flag == ONE_CLASS
     assert (machines.biases == label).all() and not machines.coefficients.any()

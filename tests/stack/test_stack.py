@@ -26,7 +26,7 @@ def source_and_planes(request, tmp_path_factory):
     family, features, planes, _ = sample(kind, N)
     if route in ("features", "arrays"):
         return FeatureSource(family, features) if route == "features" else ArraySource(planes), planes
-    blueprint = build.Blueprint.in_cache(str(tmp_path_factory.mktemp("cache")), family, features)
+    blueprint = build.CubePlan.in_cache(str(tmp_path_factory.mktemp("cache")), family, features)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(build, "TILE", 24)
         Pool(Resources()).run_all([blueprint.job(route, kind)])

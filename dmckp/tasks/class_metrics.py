@@ -1,15 +1,11 @@
-"""Scores, the greater the better, for all the candidates of a tally at once."""
-
-from collections.abc import Callable
+"""The metrics of classification, for all candidates at once."""
 
 import numpy as np
 
 from dmckp.tasks.calibration import log_losses
-from dmckp.tasks.decomposition import Tally
+from dmckp.tasks.decomposition import Votes
 
-Metric = Callable[[Tally, np.ndarray], np.ndarray]  # the true labels ↦ one score for each candidate
-
-
+LACKS_CLASS = "the test rows lack a class"
 UNRESOLVED = "many scores differ by less than the solver's tolerance, and count as ties"
 _MOST_UNRESOLVED = 0.05  # of the pairs of rows; fewer hardly move the AUC, whatever their order
 
@@ -32,50 +28,44 @@ def _area(scores: np.ndarray, positive: np.ndarray, resolution: float) -> tuple[
     return float((below + up_to) / (2 * pairs)), False
 
 
-def is_unresolved(tally: Tally, labels: np.ndarray) -> bool:
-    """For a tally of one candidate."""
-    return tally.unbiased is not None and _area(tally.unbiased.ravel(), labels == 1, np.max(tally.resolutions))[1]
+def doubts_of_auc(votes: Votes, labels: np.ndarray) -> list[str]:
+    if votes.unbiased is None:
+        return [LACKS_CLASS] * (len(np.unique(labels)) < 2)
+    area, unresolved = _area(votes.unbiased.ravel(), labels == 1, np.max(votes.resolutions))
+    return [LACKS_CLASS] if np.isnan(area) else [UNRESOLVED] * unresolved
 
 
-def auc(tally: Tally, labels: np.ndarray) -> np.ndarray:
+def auc(votes: Votes, labels: np.ndarray) -> np.ndarray:
     """With more than two classes, the mean of each class against the rest."""
-    if tally.unbiased is not None:
-        areas, positive = np.empty(tally.unbiased.shape[:-1]), labels == 1
-        for at, resolution in np.ndenumerate(np.broadcast_to(tally.resolutions, areas.shape)):
-            areas[at] = area_under_curve(tally.unbiased[at], positive, resolution)
+    if votes.unbiased is not None:
+        areas, positive = np.empty(votes.unbiased.shape[:-1]), labels == 1
+        for at, resolution in np.ndenumerate(np.broadcast_to(votes.resolutions, areas.shape)):
+            areas[at] = area_under_curve(votes.unbiased[at], positive, resolution)
         return areas
-    decisions = tally.decisions()
+    decisions = votes.decisions()
     return np.mean(
         [np.apply_along_axis(area_under_curve, -1, decisions[..., k], labels == k) for k in np.unique(labels)], axis=0
     )
 
 
-def neg_log_loss(tally: Tally, labels: np.ndarray) -> np.ndarray:
-    return -log_losses(tally.margins(), labels)
+def neg_log_loss(votes: Votes, labels: np.ndarray) -> np.ndarray:
+    return -log_losses(votes.margins(), labels)
 
 
-def accuracy(tally: Tally, labels: np.ndarray) -> np.ndarray:
-    return (tally.predictions() == labels).mean(axis=-1)
+def accuracy(votes: Votes, labels: np.ndarray) -> np.ndarray:
+    return (votes.predictions() == labels).mean(axis=-1)
 
 
-def balanced_accuracy(tally: Tally, labels: np.ndarray) -> np.ndarray:
-    right = tally.predictions() == labels
+def balanced_accuracy(votes: Votes, labels: np.ndarray) -> np.ndarray:
+    right = votes.predictions() == labels
     return np.mean([right[..., labels == k].mean(axis=-1) for k in np.unique(labels)], axis=0)
 
 
-def f1(tally: Tally, labels: np.ndarray) -> np.ndarray:
+def f1(votes: Votes, labels: np.ndarray) -> np.ndarray:
     """Of the positive class; with more than two, the mean over the classes that are present."""
-    predicted = tally.predictions()
+    predicted = votes.predictions()
     scores = []
-    for k in [1] if tally.classes == 2 else np.unique(labels):
+    for k in [1] if votes.classes == 2 else np.unique(labels):
         said, true = predicted == k, labels == k
         scores.append(2 * (said & true).sum(axis=-1) / np.maximum(said.sum(axis=-1) + true.sum(), 1))
     return np.mean(scores, axis=0)
-
-
-METRICS: dict[str, Metric] = {
-    "auc": auc,
-    "accuracy": accuracy,
-    "balanced_accuracy": balanced_accuracy,
-    "f1": f1,
-}

@@ -3,31 +3,32 @@
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from dmckp.catalogue.lookup import Lookup
 from dmckp.cube import cache
-from dmckp.cube.build import Blueprint
+from dmckp.cube.build import CubePlan
 from dmckp.cube.store import Cube
 from dmckp.errors import DmckpError, InputError
 from dmckp.experiments import experiment
 from dmckp.kernels import Family, Features
-from dmckp.kernels.family import DirectFamily
-from dmckp.views.automatic import choose_family, feature_columns
+from dmckp.runtime.options import RuntimeOptions
+from dmckp.views.automatic import feature_columns
 from dmckp.views.dataset import Dataset
+from dmckp.views.table_kernels import TableSpec
 from dmckp.views.view import View
 
 
-def blueprint_for(dataset: Dataset, kind: str, settings: dict[str, Any], cache_url: str) -> Blueprint:
+def cube_plan(dataset: Dataset, kind: str, settings: dict[str, Any], options: RuntimeOptions) -> CubePlan:
     """By default the very cube that the dataset's suite uses, or that `dmckp run` would on a table."""
-    family = choose_family(dataset.table)[0] if kind == "auto" else Family.from_description({"kind": kind})
-    for study in (study for name in ("multiclass", "conjunctive") for study in experiment.load(name).studies):
-        if kind == "auto" and dataset.name in study.datasets and not dataset.is_own:
-            family = study.family(dataset.name, family)
-    if isinstance(family, DirectFamily):
+    studies = [study for name in ("conjunctive", "multiclass") for study in experiment.load(name).studies]
+    suite = [study for study in studies if kind == "auto" and dataset.name in study.datasets and not dataset.is_own]
+    spec = suite[0].spec(dataset) if suite else TableSpec.of(kind, dataset.table, dataset.is_own)
+    spec = spec.with_families(lambda family: family.replace(**{k: v for k, v in settings.items() if v is not None}))
+    (plan,) = spec.fit(dataset.table, np.arange(len(dataset.labels))).cached(options).cubes
+    if plan is None:
         raise InputError(f"{kind} kernels are not made from dot products, so they have no cube. Import them instead.")
-    family = family.replace(**{name: value for name, value in settings.items() if value is not None})
-    columns = feature_columns(dataset.table, drop_ids=kind == "auto") if dataset.is_own else None
-    view = View(family, columns).fit(dataset.table)
-    return Blueprint.in_cache(cache_url, view.family, view.encode(dataset.table))
+    return plan
 
 
 def features_of(cube: Cube, lookup: Lookup, name: str | None) -> Features | None:

@@ -1,0 +1,120 @@
+"""The cells of one study on one dataset."""
+
+import dataclasses
+import warnings
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dmckp.experiments.baselines import Baseline
+from dmckp.experiments.cell import Cell
+from dmckp.experiments.methods import Weighting
+from dmckp.experiments.study import Study
+from dmckp.fitting.doubts import repeated_rows
+from dmckp.fitting.problem import Problem
+from dmckp.kernels import Family
+from dmckp.runtime.jobs import Job
+from dmckp.runtime.options import RuntimeOptions
+from dmckp.settings import code_behind, fingerprint, to_json
+from dmckp.views.dataset import Dataset
+from dmckp.views.table_kernels import TableKernels, TableSpec
+
+
+class _Shared(NamedTuple):
+    """What the methods on one family have in common."""
+
+    whole: TableKernels  # fitted on all rows
+    spec: TableSpec | TableKernels  # the latter, on cubes, if every split has the same features
+    key: str
+    cube_jobs: Callable[[], list[Job]]
+    problems: dict[str, Problem]
+
+
+class Cells:
+    def __init__(
+        self, study: Study, dataset: Dataset, spec: TableSpec, options: RuntimeOptions, seed: int, solver: str
+    ) -> None:
+        self.study, self.dataset, self.spec, self.options = study, dataset, spec, options
+        self.seed, self.solver, self.splits = seed, solver, study.protocol.split(dataset, seed)
+        self.metric = study.metric or dataset.task.default_metric
+        self.shared: dict[str, _Shared] = {}
+        self.plain = Problem(dataset, spec)  # for estimators, which need the table alone
+        dataset.task.metric(self.metric)
+        if study.measures:
+            dataset.task.require_classes("measures")
+        held_out = [fold for split in self.splits for fold in (*split.validation, split.final)]
+        if dataset.is_own and (repeats := repeated_rows(dataset, held_out)):
+            warnings.warn(f"{dataset.name}: {repeats}", stacklevel=1)
+
+    def __iter__(self) -> Iterator[Cell]:
+        for name in self.study.methods:
+            declared = self.study.method_called(name, self.dataset.task.kind)
+            yield from (
+                self._of_estimator(name, declared)
+                if isinstance(declared, Baseline)
+                else self._of_kernels(name, declared)
+            )
+
+    def describe(self) -> dict[str, Any]:
+        dataset, kernels = self.dataset, [each.whole for each in self.shared.values()]
+        return {
+            "origin": dataset.origin,
+            "fingerprint": dataset.fingerprint,
+            "shape": dataset.table.shape,
+            "task": dataset.task.kind,
+            "classes": dataset.classes,
+            "first_test_row": 0 if dataset.test_rows is None else int(dataset.test_rows[0]),
+            "kernels": [view.family for each in kernels for view in each.views],
+            "cubes": [plan.cube.url for each in kernels for plan in each.cubes if plan],
+        }
+
+    def _of_estimator(self, name: str, baseline: Baseline) -> Iterator[Cell]:
+        (decomposition,), method = (
+            self.dataset.task.decompositions(["native"]),
+            baseline.method(self.dataset.task, self.seed),
+        )
+        settings = [self.dataset.fingerprint, *baseline.describe(self.seed)]
+        for index, split in enumerate(self.splits):
+            yield Cell(self.dataset, name, decomposition, index, split, self.metric, method, self.plain, settings)
+
+    def _of_kernels(self, name: str, weighting: Weighting) -> Iterator[Cell]:
+        study, task, shared = self.study, self.dataset.task, self._shared(self.spec.with_families(weighting.family))
+        count = shared.whole.count
+        for depth in study.depths(weighting, count, self.dataset.name) if weighting.deep else [None]:
+            label = name if depth is None else f"{name}@{depth}"
+            grid = study.grid if depth is None else dataclasses.replace(study.grid, depth=(depth,))
+            for decomposition in task.decompositions(study.decompositions):
+                method = weighting.method(task, decomposition, count, grid)
+                settings = [
+                    shared.key,
+                    self.solver,
+                    study.measures,
+                    method.Cs,
+                    [each.describe() for each in method.candidates],
+                ]
+                for index, split in enumerate(self.splits):
+                    problem = self._problem(shared, weighting.derived(shared.whole.views[0].family, grid, index))
+                    place = self.dataset, label, decomposition, index, split, self.metric
+                    yield Cell(*place, method, problem, settings, shared.cube_jobs, study.measures)
+
+    def _shared(self, spec: TableSpec) -> _Shared:
+        if (name := repr(spec.views)) not in self.shared:
+            dataset = self.dataset
+            whole = spec.fit(dataset.table, np.arange(len(dataset.labels)))
+            is_fixed = self.study.preprocess == "table" or not whole.learns_from_rows
+            whole = whole.cached(self.options) if is_fixed else whole
+            content = "".join(each.fingerprint for each in whole.features) if is_fixed else dataset.fingerprint
+            first, code = spec.views[0], code_behind(each for view in spec.views for each in view.family.code)
+            declared = first.family if first.name is None else [vars(view) for view in spec.views]
+            # The stored planes round differently from `dot`, so their results are not interchanged.
+            key = fingerprint(content, dataset.labels, declared, self.options.cube == "full", *code)
+            jobs = cache(partial(whole.cube_jobs, dataset.name))
+            self.shared[name] = _Shared(whole, whole if is_fixed else spec, key, jobs, {})
+        return self.shared[name]
+
+    def _problem(self, shared: _Shared, derived: Family | None) -> Problem:
+        if (name := to_json(derived)) not in shared.problems:
+            shared.problems[name] = Problem(self.dataset, shared.spec.deriving(derived))
+        return shared.problems[name]

@@ -1,0 +1,70 @@
+"""What a method is: candidates, and how a worker tries them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from dmckp.fitting.folds import Fold
+from dmckp.fitting.problem import Problem
+from dmckp.runtime.jobs import Steps
+from dmckp.stack import Resources
+from dmckp.tasks import Outputs, Task
+from dmckp.tasks.trained import Expansion
+
+
+@dataclass
+class Sweep:
+    """A method's candidates, trained on one fold and applied to its held-out rows."""
+
+    outputs: Outputs  # over (candidates, Cs, held-out rows)
+    converged: np.ndarray  # (candidates, Cs)
+    flags: set[str] = field(default_factory=set)
+    machines: list[Expansion] = field(default_factory=list)  # each subproblem's, at the last candidate and C
+    kernel_names: list[str] = field(default_factory=list)
+
+    @classmethod
+    def joined(cls, task: Task, parts: Sequence[Self]) -> Self:
+        """Those of different subproblems, as one. The parts are left as they are."""
+        converged = np.all([part.converged for part in parts], axis=0)
+        whole = cls(task.outputs(), converged, kernel_names=parts[0].kernel_names)
+        for part in parts:
+            whole.outputs.merge(part.outputs)
+            whole.flags |= part.flags
+            whole.machines += part.machines
+        return whole
+
+
+@dataclass(frozen=True, eq=False)
+class Method(ABC):
+    """It is light: a copy with fewer candidates or subproblems is the work of one task."""
+
+    task: Task
+    candidates: Sequence[Any]  # the simplest first, each with the `params` that results name it by
+    Cs: Sequence[Any] = (None,)  # ascending
+    subproblems: Sequence[Any] = (None,)
+
+    @abstractmethod
+    def sweep(self, fold: Fold, problem: Problem, resources: Resources) -> Sweep: ...
+
+    @abstractmethod
+    def seconds(self, train: int, held_out: int) -> float:
+        """A rough time for one candidate, at all Cs, on one subproblem."""
+
+    def plane_bytes(self, problem: Problem, train: int) -> int:
+        """About what one subproblem needs to hold its kernels in memory."""
+        return 0
+
+    def only(self, candidates: Sequence[int]) -> Self:
+        return replace(self, candidates=[self.candidates[k] for k in candidates])
+
+    def shortlist(self, problem: Problem, final: Fold, key: str) -> Steps:
+        """The method with the candidates that are worth validating; and notes on how they were picked."""
+        yield from ()
+        return self, {}
+
+    def expected(self) -> Self:
+        """A stand-in for that shortlist, for estimates."""
+        return self

@@ -1,0 +1,58 @@
+"""Selecting a method's best candidate and refitting it. The estimators and every cell of a run go through here."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from dmckp.fitting.folds import Fold, Split
+from dmckp.fitting.method import Method, Sweep
+from dmckp.fitting.problem import Problem
+from dmckp.fitting.search import TASK_SECONDS, Choice, Search, in_runs
+from dmckp.runtime.jobs import Job, Steps
+from dmckp.tasks import Metric
+
+Finish = Callable[[Problem, Sweep], Any]  # runs beside the refit, so that only its value travels
+
+
+class Selection(NamedTuple):
+    method: Method  # with the candidates that were validated
+    choice: Choice
+    best: Method  # with the one candidate and C
+    refit: Any  # what `finish` made of it
+    notes: dict[str, Any]  # of the shortlist
+
+
+def select_and_refit(
+    method: Method,
+    problem: Problem,
+    split: Split,
+    metric: Metric,
+    finish: Finish,
+    key: str,
+    final: Problem | None = None,
+) -> Steps:
+    """With no folds to validate on, the first candidate is taken. `final` may have the refit's kernels ready."""
+    method, notes = yield from method.shortlist(problem, split.final, key)
+    search = Search(method, split.validation)
+    choice = search.choose((yield search.jobs(key, problem, metric)), metric)
+    best = replace(method.only([choice.candidate]), Cs=[method.Cs[choice.C]])
+    (refit,) = yield [refit_job(best, final or problem, split.final, finish, f"{key}-test")]
+    return Selection(method, choice, best, refit, notes)
+
+
+def refit_job(best: Method, problem: Problem, fold: Fold, finish: Finish, key: str) -> Job:
+    parts, seconds = refit_parts(best, fold)
+    size = best.plane_bytes(problem, len(fold.train))
+    return Job(key, problem, [partial(part.sweep, fold) for part in parts], partial(_finished, finish), seconds, size)
+
+
+def refit_parts(method: Method, fold: Fold) -> tuple[list[Method], float]:
+    """The method on runs of its subproblems, and a rough time for them all at one C."""
+    each = method.seconds(*map(len, fold)) / 2
+    runs = in_runs(method.subproblems, max(TASK_SECONDS / each, 4))
+    return [replace(method, subproblems=run) for run in runs], each * len(method.subproblems)
+
+
+def _finished(finish: Finish, problem: Problem, parts: list[Sweep]) -> Any:
+    return finish(problem, Sweep.joined(problem.task, parts))

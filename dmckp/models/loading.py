@@ -1,0 +1,32 @@
+"""From a model file to an estimator."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from dmckp.errors import InputError
+from dmckp.learners import Learner
+from dmckp.models import model_file
+from dmckp.models.classifier import MKLClassifier
+from dmckp.models.fitted import FittedModel
+from dmckp.models.regressor import MKLRegressor
+
+ESTIMATORS: dict[str, Any] = {"classification": MKLClassifier, "regression": MKLRegressor}
+
+
+def load_model(path: str | os.PathLike[str]) -> Any:
+    """The fitted model that `save` or `dmckp fit` wrote. Nothing in the file is ever executed."""
+    document, arrays = model_file.read(path)
+    try:
+        fitted, learner = FittedModel.from_description(document, arrays), Learner.from_description(document["learner"])
+        search = {name: value for name, value in document.get("search", {}).items() if name in model_file.SEARCH}
+        if results := search.get("cv_results_"):
+            results |= {name: np.array(column) for name, column in results.items() if name != "params"}
+        kind = ESTIMATORS[fitted.task.kind]
+        model = kind(fitted.kernels.declared, learner, **kind._stored_params(document))
+    except InputError as error:
+        raise InputError(f"The model {path} needs a newer dmckp, or your own class imported first. {error}") from None
+    except (KeyError, TypeError, ValueError):
+        raise model_file.damaged(path) from None
+    return model._adopt(fitted, search | {"learner_": learner} | ({"C_": document["C"]} if "C" in document else {}))

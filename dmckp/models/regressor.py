@@ -1,0 +1,99 @@
+"""MKLRegressor."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import MultiOutputMixin, RegressorMixin
+
+from dmckp.fitting.kernel_method import Candidate, KernelMethod
+from dmckp.io.matching import UnseenWarning
+from dmckp.learners import Evidence, Learner
+from dmckp.models.base import BaseMKL
+from dmckp.models.fitted import FittedModel
+from dmckp.models.training import Training
+from dmckp.runtime.options import RuntimeOptions, resources_within
+from dmckp.settings import check_number
+from dmckp.tasks import Regression, Task
+from dmckp.tasks.ridge import Ridge, RidgeSystem
+
+
+class MKLRegressor(MultiOutputMixin, RegressorMixin, BaseMKL):
+    """Kernel ridge regression on a weighted sum of kernels, whose weights are learned for each target.
+
+    Parameters
+    ----------
+    kernels : as for `MKLClassifier`.
+    learner : of the weights; by default `Evidence()`. `CKA`, `ByAlignment`, `Average` and `Fixed` work too.
+    ridge : added to the kernel's diagonal, divided by each row's weight. By default the likeliest.
+    memory_limit : such as "2GiB". Kernels that do not fit are worked through tile by tile.
+    client : a Dask client to spread the work over. Without one, no process is started.
+
+    Attributes
+    ----------
+    weights_ : (targets, kernels); each row sums to 1. The identity gets none, since the ridge does its work.
+    ridge_, amplitude_, log_marginal_likelihood_ : for each target, of the Gaussian process whose covariance is
+        amplitude · (kernel + ridge · I). The likelihood is NaN where conjugate gradients did the solving.
+    support_, dual_coef_, intercept_ : the distinct training rows; and for each target their coefficients, and its mean.
+    kernel_names_, weight_table_, kernels_, kernels_reason_, converged_, flags_ : as for `MKLClassifier`.
+    """
+
+    _default_learner = Evidence
+
+    def __init__(
+        self,
+        kernels: Any = "auto",
+        learner: Learner | None = None,
+        ridge: float | None = None,
+        *,
+        memory_limit: str | None = None,
+        client: Any = None,
+    ) -> None:
+        self.kernels, self.learner, self.ridge = kernels, learner, ridge
+        self.memory_limit, self.client = memory_limit, client
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """y has one column or several. A row of weight 2 counts like that row given twice."""
+        return self._fit(X, y, sample_weight)
+
+    def predict(self, X: Any, return_std: bool = False, diagonals: Any = None) -> Any:
+        """With `return_std`, also the standard deviation of each new row's target, noise included.
+
+        That solves with the training kernel again, so ask for many rows at once. On precomputed kernels whose
+        diagonal varies, it needs the new rows' `diagonals`.
+        """
+        predictions = np.concatenate([each.predictions() for each in self._outputs(X, diagonals)])
+        decode = self._model.task.decode
+        return (decode(predictions), decode(self._deviations(X, diagonals))) if return_std else decode(predictions)
+
+    def _deviations(self, X: Any, diagonals: Any) -> np.ndarray:
+        model, resources = self._model, resources_within(RuntimeOptions(0, self.memory_limit).limit)
+        stack, variances = model.kernels.stack(resources), []
+        for weights, ridge, amplitude in zip(self.weights_, self.ridge_, self.amplitude_, strict=True):
+            system = RidgeSystem(stack, weights, ridge / model.row_weights, many_solves=True)
+            with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # said once is enough
+                batches = model.kernels.against(X, resources, diagonals, type(self).__name__)
+                variances.append(amplitude * (ridge + np.concatenate([system.unexplained(each) for each in batches])))
+            self._warn_unless(system.converged)
+        return np.sqrt(np.transpose(variances))
+
+    def _encode(self, y: Any) -> tuple[Task, np.ndarray]:
+        return Regression.encode(np.asarray(y))
+
+    def _train(self, training: Training) -> tuple[FittedModel, dict[str, Any]]:
+        if self.ridge is not None:
+            check_number("ridge", self.ridge, 1e-300, 1e300)
+        task, candidate = training.data.task, Candidate({}, self._learner(), machine=Ridge(self.ridge))
+        selection = training.select(KernelMethod(task, [candidate], subproblems=task.subproblems("")), [])
+        return training.model(selection), {"learner_": candidate.learner}
+
+    def _adopt(self, model: FittedModel, found: dict[str, Any]) -> Self:
+        estimates = {f"{name}_": np.array([each[name] for each in model.trained.estimates]) for name in Ridge.estimated}
+        return super()._adopt(model, found | estimates)
+
+    def _params_to_store(self) -> dict[str, Any]:
+        return {"ridge": self.ridge}
+
+    @staticmethod
+    def _stored_params(document: dict[str, Any]) -> dict[str, Any]:
+        return {"ridge": document["ridge"]}

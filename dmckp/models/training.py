@@ -1,0 +1,89 @@
+"""An estimator's way along the one path: from a dataset to a fitted model."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import check_cv
+
+from dmckp.errors import InputError
+from dmckp.fitting.folds import Fold, Split, stratified_folds
+from dmckp.fitting.kernel_method import KernelMethod
+from dmckp.fitting.method import Method, Sweep
+from dmckp.fitting.problem import Problem
+from dmckp.fitting.selection import Selection, select_and_refit
+from dmckp.models.fitted import FittedModel
+from dmckp.runtime.jobs import Job, Pool
+from dmckp.runtime.options import RuntimeOptions
+from dmckp.settings import as_python
+from dmckp.tasks import Metric
+from dmckp.tasks.calibration import Calibration, calibrate
+from dmckp.tasks.trained import Trained
+from dmckp.views.dataset import Dataset
+from dmckp.views.spec import KernelSpec
+
+DEFAULT_FOLDS = 5
+
+
+class Training:
+    def __init__(self, data: Dataset, spec: KernelSpec, pool: Pool, cubes: RuntimeOptions | None) -> None:
+        self.data, self.pool, self.rows = data, pool, data.training_rows
+        kernels = spec.fit(data.table, Problem(data, spec).training(self.rows)[0])
+        self.kernels = kernels.cached(cubes) if cubes else kernels
+        self.final = Problem(data, self.kernels, with_margins=True)
+        self.validated = Problem(data, spec, with_margins=True) if kernels.learns_from_rows else self.final
+        pool.run_all(self.kernels.cube_jobs(data.name))
+
+    def folds(self, cv: Any = None) -> list[Fold]:
+        """From scikit-learn's `cv`. By default five stratified folds, shuffled with a fixed seed."""
+        data, every, cv = self.data, np.arange(len(self.data.labels)), as_python(cv)
+        if cv is None:
+            most = np.bincount(data.task.strata(data.labels)).max()
+            count = int(np.clip(min(most, len(set(every if data.groups is None else data.groups))), 2, DEFAULT_FOLDS))
+            splits: Any = stratified_folds(data, every, count, 0 if data.groups is None else None)
+        elif isinstance(cv, int):
+            splits = stratified_folds(data, every, cv, None)
+        else:
+            try:
+                splits = list(check_cv(cv).split(every[:, None], data.labels, data.groups))
+            except ValueError as error:
+                raise InputError(
+                    f"The rows cannot be cross-validated: {error} Use fewer folds, or more rows."
+                ) from None
+        found = [Fold(*(np.intersect1d(every[part], self.rows) for part in split)) for split in splits]
+        if not (found := [fold for fold in found if len(fold.train) and len(fold.held_out)]):
+            raise InputError(
+                "cv gave no fold with both training and held-out rows. Check it; a generator works only once."
+            )
+        return found
+
+    def select(self, method: KernelMethod, folds: list[Fold], metric: Metric | None = None) -> Selection:
+        self.final.footprint(method.rows(len(self.rows)), self.pool.resources).require("This fit")
+        split, metric = Split(folds, Fold(self.rows, self.rows[:0])), metric or self.data.task.metric(None)
+        return self.pool.run_steps(select_and_refit(method, self.validated, split, metric, _trained, "fit", self.final))
+
+    def model(self, selection: Selection) -> FittedModel:
+        trained, keeps_stack = selection.refit, not selection.best.candidates[0].machine.is_sparse
+        kernels = self.kernels.on_support(trained.support, self.rows, self.data.labels, keeps_stack)
+        weights = self.final.training(self.rows)[1] if keeps_stack else None
+        return FittedModel(self.data.task, kernels, trained, None if weights is None else weights[trained.support])
+
+    def calibration(self, best: Method) -> Calibration:
+        folds = self.folds()
+        parts, size = (
+            [partial(best.sweep, fold) for fold in folds],
+            best.plane_bytes(self.validated, len(folds[0].train)),
+        )
+        return self.pool.run_all(
+            [Job("calibrate", self.validated, parts, partial(_calibrated, folds), plane_bytes=size)]
+        )[0]
+
+
+def _trained(_: Problem, sweep: Sweep) -> Trained:
+    return Trained.of(sweep.machines, sweep.kernel_names, bool(sweep.converged.all()), sorted(sweep.flags))
+
+
+def _calibrated(folds: list[Fold], problem: Problem, sweeps: list[Any]) -> Calibration:
+    rows, weights = np.concatenate([fold.held_out for fold in folds]), problem.data.row_weights
+    margins = np.concatenate([sweep.outputs.margins()[0, 0] for sweep in sweeps])
+    return calibrate(margins, problem.labels[rows], None if weights is None else weights[rows])

@@ -1,0 +1,168 @@
+"""The kernels of a table's columns."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from dmckp.cube.build import CubePlan
+from dmckp.cube.sources import source_for
+from dmckp.errors import InputError
+from dmckp.io.matching import warn_unseen
+from dmckp.kernels import Conjunctive, Family, Features
+from dmckp.kernels.family import DirectFamily, TextFamily
+from dmckp.runtime.jobs import Job
+from dmckp.runtime.options import RuntimeOptions
+from dmckp.stack import KernelStack, Resources, Source, source_of
+from dmckp.views.automatic import choose_views
+from dmckp.views.schema import Schema
+from dmckp.views.spec import FittedKernels, KernelSpec
+from dmckp.views.view import View, stack_of, take_rows
+
+_BATCH = 8192  # rows that are predicted at once
+
+
+@dataclass(frozen=True, eq=False)
+class TableSpec(KernelSpec):
+    schema: Schema
+    views: list[View]
+    reason: str
+    derived: Family | None = None  # another family on the views' features
+
+    @classmethod
+    def of(cls, kernels: Any, table: Any, finds_ids: bool = True, settings: Mapping[str, Any] = {}) -> Self:
+        """What an estimator's `kernels` argument asks for. `settings` apply to whatever families are chosen."""
+        views, reason = choose_views(kernels, table, finds_ids)
+        return cls(Schema.of(table, views), views, reason).with_families(lambda family: family.replace(**settings))
+
+    def with_families(self, change: Callable[[Family], Family]) -> Self:
+        return replace(self, views=[replace(view, family=change(view.family)) for view in self.views])
+
+    def fit(self, table: Any, rows: np.ndarray) -> "TableKernels":
+        views = [view.fit(take_rows(table, rows)) for view in self.views]
+        kernels = TableKernels(self.schema, views, self.reason, [view.encode(table) for view in views])
+        return kernels.deriving(self.derived)
+
+    def deriving(self, family: Family | None) -> Self:
+        return replace(self, derived=family)
+
+
+class TrainingRows(NamedTuple):
+    """A conjunctive model's other training rows, from which rules get their coverage and precision."""
+
+    others: Features
+    labels: np.ndarray  # of the support vectors, and then of the others
+
+
+@dataclass(eq=False)
+class TableKernels(FittedKernels):
+    kind = "table"
+    schema: Schema
+    views: list[View]
+    reason: str
+    features: list[Features]  # one for each view
+    training: TrainingRows | None = None
+    cubes: tuple[CubePlan | None, ...] = ()  # one for each view, if they are cached
+    mode: str = "auto"  # of `--cube`
+
+    def __post_init__(self) -> None:
+        self.width, self.names, first = self.schema.width, self.schema.names, self.views[0]
+        self.learns_from_rows = any(view.encoder and view.encoder.learns_from_rows for view in self.views)
+        self.chosen = {view.name: view.family for view in self.views} if first.name is not None else first.family
+        self.declared = (
+            {view.name: (view.family, view.columns) for view in self.views} if first.name is not None else first.family
+        )
+
+    @property
+    def count(self) -> int:
+        """Of the kernels, the identity aside."""
+        return sum(len(view.family.names) if view.name is None else 1 for view in self.views)
+
+    def deriving(self, family: Family | None) -> Self:
+        """Another family on the same features, and so on the same cubes."""
+        return replace(self, views=[replace(view, family=family) for view in self.views]) if family else self
+
+    def cached(self, options: RuntimeOptions) -> Self:
+        cubes = (
+            None if isinstance(view.family, DirectFamily) else CubePlan.in_cache(options.cache_url, view.family, each)
+            for view, each in zip(self.views, self.features, strict=True)
+        )
+        return replace(self, cubes=tuple(cubes), mode=options.cube)
+
+    def cube_jobs(self, label: str) -> list[Job]:
+        # Fits mend the tiles that they read; quick ones they will not read.
+        jobs = (
+            cube.job(self.mode, label, self.mode != "full" and cube.features.is_quick) for cube in self.cubes if cube
+        )
+        return [job for job in jobs if job]
+
+    def stack(self, resources: Resources) -> KernelStack:
+        sources = list(self._computed)
+        for k, (view, cube) in enumerate(zip(self.views, self.cubes, strict=False)):
+            if cube and not isinstance(view.family, DirectFamily):
+                sources[k] = source_for(cube, view.family, self.mode, resources.for_tile_cache)
+        return stack_of(self.views, sources, resources)
+
+    @cached_property
+    def _computed(self) -> list[Source]:
+        return [source_of(view.family, each) for view, each in zip(self.views, self.features, strict=True)]
+
+    def on_support(self, support: np.ndarray, rows: np.ndarray, labels: np.ndarray, keeps_stack: bool) -> Self:
+        others, training = np.setdiff1d(rows, support), None
+        if isinstance(self.chosen, Conjunctive):
+            training = TrainingRows(self.features[0].take(others), labels[np.concatenate([support, others])])
+        return replace(self, features=[each.take(support) for each in self.features], training=training, cubes=())
+
+    def aligned(self, new: Any, model: str) -> Any:
+        return self.schema.aligned(as_column(new, self.chosen), self.views, model)[0]
+
+    def against(self, new: Any, resources: Resources, diagonals: Any, model: str) -> Iterator[KernelStack]:
+        if diagonals is not None:
+            raise InputError("diagonals is for precomputed kernels. Leave it out.")
+        (table, unseen), count = (
+            self.schema.aligned(as_column(new, self.chosen), self.views, model),
+            len(self.features[0]),
+        )
+        warn_unseen(unseen, "The table to predict")
+        for first in range(0, table.shape[0], _BATCH):
+            batch = take_rows(table, np.arange(first, min(first + _BATCH, table.shape[0])))
+            try:
+                both = [
+                    own.followed_by(view.encode(batch)) for view, own in zip(self.views, self.features, strict=True)
+                ]
+            except InputError:
+                for view in self.views:  # again on the whole table, so that the message has the row's true number
+                    view.encode(table)
+                raise
+            stack = replace(self, features=both).stack(resources)
+            yield stack.restrict(np.arange(count), np.arange(count, len(stack)))
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        sets = {f"view{k}": each for k, each in enumerate(self.features)}
+        sets |= {"others": self.training.others} if self.training else {}
+        arrays = {f"{stem}.{name}": a for stem, each in sets.items() for name, a in each.to_arrays().items()}
+        arrays |= {"labels": self.training.labels} if self.training else {}
+        return self.schema.describe() | {
+            "reason": self.reason,
+            "views": [view.describe() for view in self.views],
+        }, arrays
+
+    @classmethod
+    def from_description(cls, described: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        def features(stem: str) -> Features:
+            own = {name.split(".")[1]: array for name, array in arrays.items() if name.startswith(f"{stem}.")}
+            return Features.from_arrays(own)
+
+        views = [View.from_description(view) for view in described["views"]]
+        support = [features(f"view{k}") for k in range(len(views))]
+        training = TrainingRows(features("others"), arrays["labels"]) if "labels" in arrays else None
+        return cls(Schema.from_description(described), views, described["reason"], support, training)
+
+
+def as_column(features: Any, kernels: Any) -> Any:
+    """A family of strings takes a plain list of them too."""
+    is_text = isinstance(Family.kinds.get(kernels, str)() if isinstance(kernels, str) else kernels, TextFamily)
+    return pd.DataFrame(features) if is_text and np.ndim(features) == 1 else features
