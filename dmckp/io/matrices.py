@@ -170,11 +170,10 @@ def _check_definite(matrix: Any, name: str, diagonal: np.ndarray) -> None:
     rows = np.sort(np.random.default_rng(0).permutation(len(diagonal))[:LARGEST_EXACT_CHECK])
     sample = np.array([matrix[i][rows] for i in rows], np.float64)
     sample, slack = (sample + sample.T) / 2, rounding_of(matrix.dtype) * diagonal[rows].sum() + 1e-300
-    try:
-        linalg.cholesky(sample + slack * np.eye(len(rows)), overwrite_a=True)
-    except linalg.LinAlgError:
-        least = linalg.eigvalsh(sample, subset_by_index=[0, 0])[0]
-        raise _indefinite(name, f"it has an eigenvalue of {least:.3g} or less") from None
+    sample.flat[:: len(rows) + 1] += slack
+    if linalg.lapack.dpotrf(sample.T, lower=True, clean=False)[1]:
+        least = linalg.eigvalsh(sample, subset_by_index=[0, 0])[0] - slack
+        raise _indefinite(name, f"it has an eigenvalue of {least:.3g} or less")
 
 
 def _indefinite(name: str, evidence: str) -> InputError:

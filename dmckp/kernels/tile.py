@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 
 from dmckp.compiling import plain
 from dmckp.kernels.gram import DENSE, WeightedSum, fill_block, multiply, shape_of
@@ -20,7 +21,8 @@ class Tile:
         """Σ_r weights[r] · K_r, as a new array."""
         total = np.zeros(self.shape)
         for r in np.flatnonzero(weights):
-            total += weights[r] * self.plane(int(r))
+            if total.size:  # in place: a scaled copy of the plane would take longer than the sum
+                scipy.linalg.blas.daxpy(self._whole(r).ravel(), total.ravel(), a=weights[r])
         return total
 
     def gram(self, weights: np.ndarray) -> WeightedSum:
@@ -28,10 +30,11 @@ class Tile:
         return WeightedSum(DENSE, self.block(weights))
 
     def product(self, weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-        """vectors @ (the weighted sum). Rows with no coefficient are not summed."""
-        used = np.flatnonzero(vectors.any(axis=0))
-        part = Tile((len(used), self.shape[1]), self.count, lambda r: self.plane(r)[used])
-        return multiply(plain(vectors[:, used]), (self if len(used) == self.shape[0] else part).gram(weights))
+        """vectors @ (the weighted sum), plane by plane: rows with no coefficient are then never touched."""
+        products, vectors = np.zeros((len(vectors), self.shape[1])), plain(vectors)
+        for r in np.flatnonzero(weights):
+            products += weights[r] * multiply(vectors, WeightedSum(DENSE, self._whole(r)))
+        return products
 
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
         """uᵀ K_r v for the first `count` kernels. `u is v` promises that the tile is symmetric."""
@@ -40,6 +43,10 @@ class Tile:
     def contract(self, matrix: np.ndarray) -> np.ndarray:
         """Σ_ij matrix_ij K_r,ij for each kernel."""
         return np.array([np.vdot(matrix, self.plane(r)) for r in range(self.count)])
+
+    def _whole(self, r: int) -> np.ndarray:
+        plane = self.plane(int(r))
+        return plain(plane if np.shape(plane) == self.shape else np.broadcast_to(plane, self.shape))
 
 
 class CompactTile(Tile):
