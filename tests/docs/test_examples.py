@@ -29,6 +29,7 @@ def scratch(tmp_path, monkeypatch):
     [
         "README.md",
         "docs/own-data.md",
+        "docs/regression.md",
         "docs/from-mklpy.md",
         "docs/rules.md",
         "docs/theory.md",
@@ -59,6 +60,15 @@ def test_the_commands_of_the_guide_run():
         result = CliRunner().invoke(main, shlex.split(line)[1:])
         assert result.exit_code == 0, result.output
     assert "age in (" in result.stdout
+
+
+def test_the_commands_of_regression_run():
+    area = np.random.default_rng(0).uniform(30, 200, 60)
+    pd.DataFrame({"area": area, "price": 3 * area + area % 7}).to_csv("houses.csv", index=False)
+    for line in blocks("docs/regression.md", "sh")[0].splitlines():
+        result = CliRunner().invoke(main, [*shlex.split(line)[1:], "--workers", "0"])
+        assert result.exit_code == 0, result.output
+    assert result.stdout.startswith("prediction,std\n")
 
 
 def test_the_guide_to_cubes_runs():
