@@ -30,11 +30,12 @@ class Tile:
         return WeightedSum(DENSE, self.block(weights))
 
     def product(self, weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-        """vectors @ (the weighted sum), plane by plane: rows with no coefficient are then never touched."""
-        products, vectors = np.zeros((len(vectors), self.shape[1])), plain(vectors)
-        for r in np.flatnonzero(weights):
-            products += weights[r] * multiply(vectors, WeightedSum(DENSE, self._whole(r)))
-        return products
+        """vectors @ (the weighted sum). Only rows with a coefficient are summed, and a lone plane is not."""
+        if np.count_nonzero(weights) == 1:
+            return multiply(plain(vectors * weights.sum()), WeightedSum(DENSE, self._whole(weights.nonzero()[0][0])))
+        used = np.flatnonzero(vectors.any(axis=0))
+        part = Tile((len(used), self.shape[1]), self.count, lambda r: self._whole(r)[used])
+        return multiply(plain(vectors[:, used]), (self if len(used) == self.shape[0] else part).gram(weights))
 
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
         """uᵀ K_r v for the first `count` kernels. `u is v` promises that the tile is symmetric."""
