@@ -48,9 +48,8 @@ class OwnTable:
             test_table, test_labels = self._test_set(self.test, table, conventions, task)
             test_rows = len(table) + np.arange(len(test_table))
             table, labels = _stacked(table, test_table), np.concatenate([labels, test_labels])
-        table = as_table(table)
         table.attrs = {"reading": conventions}
-        return Dataset("", table, labels, task, self.path, test_rows, groups, is_own=True)
+        return Dataset("", as_table(table), labels, task, self.path, test_rows, groups, is_own=True)
 
     @property
     def _set_aside(self) -> list[str]:

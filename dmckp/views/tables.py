@@ -42,7 +42,10 @@ def as_table(features: Any, keep_sparse: bool | None = None) -> Any:
         keep_sparse = sparse.issparse(features) and (columns > WIDEST_DENSIFIED or rows * columns > LARGEST_DENSIFIED)
     if keep_sparse:
         return _checked_sparse(features)
-    return _typed(pd.DataFrame(features.toarray() if sparse.issparse(features) else features))
+    table = _typed(pd.DataFrame(features.toarray() if sparse.issparse(features) else features))
+    if isinstance(features, pd.DataFrame) and "reading" in features.attrs:  # a model reads new tables alike
+        table.attrs = {"reading": features.attrs["reading"]}
+    return table
 
 
 def as_pandas(features: Any) -> Any:

@@ -12,6 +12,7 @@ from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 
 from dmckp import RBF, RMKL, Average, Conjunctive, EasyMKL, InputError, MKLClassifier, Polynomial
+from dmckp.io import ReadOptions, read_table
 
 
 def categorical(rows=150, seed=0):
@@ -224,3 +225,11 @@ def test_a_bad_selector_is_named(selector, message):
 def test_labels_that_look_alike_are_reported():
     with pytest.warns(UserWarning, match="'Yes' and 'yes '"):
         MKLClassifier().fit(X, np.array(["Yes", "yes ", "no"])[Y])
+
+
+def test_a_model_keeps_the_missing_codes_of_a_table_that_was_read(tmp_path):
+    (path := tmp_path / "train.csv").write_text("size,kind\n" + "".join(f"{k}.5,{'ab'[k > 9]}\n" for k in range(20)))
+    table = read_table(path, ReadOptions(missing=["-999"]))
+    model = MKLClassifier().fit(table[["size"]], table["kind"])
+    coded, empty = model.decision_function(pd.DataFrame({"size": [-999, np.nan]}))
+    assert coded == pytest.approx(empty)
