@@ -11,6 +11,7 @@ from dmckp.settings import check_number
 from dmckp.stack import KernelStack
 
 RIDGES = np.array([1e-9, 1e9])  # the bounds of a learned ridge, over the mean diagonal
+_LEAST_HEIGHT = 1e-100  # stands for a mean diagonal of 0
 
 
 @dataclass
@@ -61,9 +62,11 @@ class Evidence(Learner):
         self, stack: KernelStack, mixes: np.ndarray, y: np.ndarray, ridge: float | None, row_weights: np.ndarray
     ) -> Learned:
         """The likeliest sum of the columns of `mixes`, each some kernel weights. y is centred, so there is no bias."""
-        unit, count = row_weights.mean(), mixes.shape[1]
+        unit = row_weights.mean()
         subsets, heights = self._subsets(stack, y, unit / row_weights)
-        basis, start = np.pad(mixes, ((0, 2), (0, 1))), np.append(0.5 / count / (heights @ mixes), 0.5)
+        if (is_nonzero := heights @ mixes > 2 * _LEAST_HEIGHT).any():  # any weight is as likely for a kernel of zeros
+            mixes = mixes[:, is_nonzero]
+        basis, start = np.pad(mixes, ((0, 2), (0, 1))), np.append(0.5 / mixes.shape[1] / (heights @ mixes), 0.5)
         basis[-2, -1] = 1
         if ridge is not None:  # the noise then grows with the kernels
             basis, start = basis[:, :-1] + ridge / unit * basis[:, -1:], start[:-1]
@@ -76,4 +79,4 @@ class Evidence(Learner):
         """And each kernel's mean diagonal."""
         parts = stratified(y, math.ceil(len(y) / self.max_rows), self.seed)[: self.subsets]
         subsets = [Subset(stack.restrict(rows), y[rows], noise[rows]) for rows in parts]
-        return subsets, np.maximum(subsets[0].stack.diagonals().mean(axis=1), 1e-100)
+        return subsets, np.maximum(subsets[0].stack.diagonals().mean(axis=1), _LEAST_HEIGHT)

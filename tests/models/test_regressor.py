@@ -185,3 +185,12 @@ def test_a_constant_target_and_one_of_noise():
 def test_bad_input_is_named(model, y, message):
     with pytest.raises(InputError, match=message):
         model.fit(np.eye(3), y)
+
+
+def test_a_kernel_of_zeros_gets_no_weight():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(60, 3))
+    kernel, y = rows @ rows.T, rows[:, 0] + 0.1 * random.normal(size=60)
+    alone, both = (MKLRegressor("precomputed").fit(kernels, y) for kernels in ([kernel], [kernel, 0 * kernel]))
+    assert both.weights_.tolist() == [[1, 0]]
+    assert_allclose(both.ridge_, alone.ridge_)
