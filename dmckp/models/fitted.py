@@ -15,6 +15,7 @@ from dmckp.views.spec import FittedKernels
 from dmckp.views.table_kernels import TableKernels
 
 _KERNELS: dict[str, type[FittedKernels]] = {kernels.kind: kernels for kernels in (TableKernels, MatrixKernels)}
+_UNCALIBRATED = dict.fromkeys(Calibration._fields)
 
 
 @dataclass
@@ -38,7 +39,7 @@ class FittedModel:
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         (kernels, arrays), (trained, more) = self.kernels.describe(), self.trained.describe()
         document = {"task": self.task.kind, "input": {"kind": self.kernels.kind, **kernels}, "trained": trained}
-        document |= self.task.describe() | (self.calibration._asdict() if self.calibration else {})
+        document |= self.task.describe() | (self.calibration._asdict() if self.calibration else _UNCALIBRATED)
         return document, arrays | more | ({} if self.row_weights is None else {"row_weights": self.row_weights})
 
     @classmethod

@@ -56,7 +56,8 @@ class Trained:
         return (across.product(weights, self.coefficients_of(k)[None])[0] for k, weights in enumerate(self.weights))
 
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        described = {name: getattr(self, name) for name in ("kernel_names", "converged", "flags", "estimates")}
+        described = {name: getattr(self, name) for name in ("kernel_names", "converged", "flags")}
+        described |= {"estimates": self.estimates} if any(self.estimates) else {}
         arrays = {f"coefficients.{name}": getattr(self.coefficients, name) for name in _SPARSE_PARTS}
         return described | {"tasks": self.subproblems}, arrays | {name: getattr(self, name) for name in _ARRAYS}
 

@@ -79,3 +79,11 @@ def test_a_failed_write_leaves_the_old_model(saved, monkeypatch):
         MKLClassifier(C=5).fit(X, Y).save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_plain_classifier_stores_the_fields_of_its_format_version(tmp_path):
+    MKLClassifier().fit(*load_iris(return_X_y=True)).save(tmp_path / "model")
+    with zipfile.ZipFile(tmp_path / "model") as archive:
+        document = json.loads(archive.read("model.json"))
+    assert (document["temperatures"], document["offsets"]) == (None, None)
+    assert set(document["trained"]) == {"tasks", "kernel_names", "converged", "flags"}
