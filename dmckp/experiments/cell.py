@@ -62,20 +62,18 @@ class Cell:
         method, choice, best, test, notes = yield from steps
         measured = (yield from self._measure(best, metric)) if self.measures else {}
         params = [candidate.params for candidate in method.candidates]
-        return (
-            test
-            | measured
-            | {
-                "flags": test["flags"]
-                + ["no validation score: the first candidate"] * bool(np.isnan(choice.means).all()),
-                "metric": self.metric,
-                "params": params[choice.candidate] | {"C": best.Cs[0]} | test.get("params", {}),
-                "converged": bool(test["converged"] and choice.converged.all() and notes.get("converged", True)),
-                "validation_score": choice.means[choice.candidate, choice.C],
-                "candidates": {"params": params, "C": method.Cs, "scores": choice.means, "converged": choice.converged},
-                "ratios": notes.get("ratios"),
-            }
-        )
+        unvalidated = ["no validation score: the first candidate"] if np.isnan(choice.means).all() else []
+        return {
+            **test,
+            **measured,
+            "flags": test["flags"] + unvalidated,
+            "metric": self.metric,
+            "params": params[choice.candidate] | {"C": best.Cs[0]} | test["params"],
+            "converged": bool(test["converged"] and choice.converged.all() and notes.get("converged", True)),
+            "validation_score": choice.means[choice.candidate, choice.C],
+            "candidates": {"params": params, "C": method.Cs, "scores": choice.means, "converged": choice.converged},
+            "ratios": notes.get("ratios"),
+        }
 
     def _measure(self, best: Any, metric: Metric) -> Steps:
         train = self.split.final.train

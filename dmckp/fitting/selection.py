@@ -37,7 +37,7 @@ def select_and_refit(
     search = Search(method, split.validation)
     choice = search.choose((yield search.jobs(key, problem, metric)), metric)
     best = replace(method.only([choice.candidate]), Cs=[method.Cs[choice.C]])
-    (refit,) = yield [refit_job(best, final or problem, split.final, finish, f"{key}-test")]
+    (refit,) = yield [refit_job(best, final or problem, split.final, finish, f"{key}-refit")]
     return Selection(method, choice, best, refit, notes)
 
 
