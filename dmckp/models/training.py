@@ -1,5 +1,6 @@
 """An estimator's way along the one path: from a dataset to a fitted model."""
 
+import warnings
 from functools import partial
 from typing import Any
 
@@ -45,7 +46,9 @@ class Training:
             splits = stratified_folds(data, every, cv, None)
         else:
             try:
-                splits = list(check_cv(cv).split(every[:, None], data.labels, data.groups))
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", "The least populated class")
+                    splits = list(check_cv(cv).split(every[:, None], data.labels, data.groups))
             except ValueError as error:
                 raise InputError(
                     f"The rows cannot be cross-validated: {error} Use fewer folds, or more rows."
