@@ -65,10 +65,8 @@ def explain_file(
     facts, listed = rules.attrs, rules["weight"].sum()
     remarks = [f"Row {row} is predicted as {facts['prediction']}."]
     if "bias" in facts:
-        others = facts["decision"] - facts["bias"] - listed
-        parts = (
-            f"these rules {listed:+.4g}, its other rules {round(others, 12):+.4g}, and the bias {facts['bias']:+.4g}"
-        )
+        others = round(facts["decision"] - facts["bias"] - listed, 12)
+        parts = f"these rules {listed:+.4g}, its other rules {others:+.4g}, and the bias {facts['bias']:+.4g}"
         remarks.append(f"Its decision value {facts['decision']:+.4g} is {parts}. Above 0 means {model.classes_[1]}.")
     return rules, remarks
 

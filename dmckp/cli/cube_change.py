@@ -7,18 +7,16 @@ from typing import Any
 
 import click
 
-from dmckp.cli.options import WORKER_FLAGS, comma_list, kernels_flag, no_effect, runtime_flags
+from dmckp.cli.options import WORKER_FLAGS, comma_list, kernels_flag, max_degree_flag, no_effect, runtime_flags
 from dmckp.cli.reader_flags import lookup_flags
 from dmckp.console import say
 from dmckp.errors import DmckpError, InputError
-
-_max_degree = click.option("--max-degree", type=int, metavar="N", help="The greatest degree.")
 
 
 @click.command()
 @click.argument("data", metavar="DATASET | TABLE")
 @kernels_flag
-@_max_degree
+@max_degree_flag
 @click.option("--scaling", metavar="NAME", help="Of numbers: none, unit, symmetric or standard.")
 @runtime_flags
 @lookup_flags
@@ -53,7 +51,7 @@ def import_cube(
 
 @click.command()
 @click.argument("name")
-@_max_degree
+@max_degree_flag
 @runtime_flags
 def expand(name: str, max_degree: int | None, runtime: Any) -> None:
     """Store every plane of a compact cube; or, with --max-degree, derive a new cube. Prints its path."""
@@ -61,7 +59,7 @@ def expand(name: str, max_degree: int | None, runtime: Any) -> None:
     from dmckp.cube.opening import finished_cube
 
     found = finished_cube(cache.find(runtime.cache_url, name).url)
-    no_effect("without --max-degree", *["cube"] * (max_degree is None))
+    no_effect("without --max-degree", "cube", when=max_degree is None)
     mode = "full" if max_degree is None else runtime.cube
     _build(upkeep.expansion(found, runtime.cache_url, max_degree), mode, cache.label_of(found), runtime)
 

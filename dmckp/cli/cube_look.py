@@ -50,7 +50,7 @@ def info(name: str, labels: str | None, geometry: bool, as_json: bool, runtime: 
 
     if geometry and not labels:
         raise InputError("--geometry needs the classes. Give --labels too.")
-    no_effect("without --labels", *(() if labels else ("target", "data_dir")))
+    no_effect("without --labels", "target", "data_dir", when=not labels)
     found = cache.find(runtime.cache_url, name)
     facts = cache.summary(found) | {key: found.attributes[key] for key in ("format_version", "fingerprint")}
     figures = []
@@ -84,7 +84,7 @@ def plot(
     from dmckp.cube import cache
     from dmckp.report import heat_maps
 
-    no_effect("without --labels", *(() if labels else ("target", "data_dir")))
+    no_effect("without --labels", "target", "data_dir", when=not labels)
     found = cache.find(runtime.cache_url, name)
     out = out or Path(f"{cache.key_of(found)}.png")
     if out.suffix.lower() not in (".png", ".pdf", ".svg"):

@@ -4,12 +4,7 @@ from pathlib import Path
 
 import click
 
-data_dir_option = click.option(
-    "--data-dir",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="Your own copies, one folder per dataset. Default: $DMCKP_DATA.",
-)
+from dmckp.cli.options import data_dir_flag
 
 
 @click.group()
@@ -18,7 +13,7 @@ def datasets() -> None:
 
 
 @datasets.command("list")
-@data_dir_option
+@data_dir_flag
 def list_datasets(data_dir: Path | None) -> None:
     """Show each dataset's size, local copy, sources, licence and credit."""
     from dmckp import catalogue
@@ -43,7 +38,7 @@ def list_datasets(data_dir: Path | None) -> None:
     type=click.Choice(["upstream", "mirror"]),
     help="Use this source only, and keep its copy in place of the other's.",
 )
-@data_dir_option
+@data_dir_flag
 @click.option("--offline", is_flag=True, help="Download nothing; check the copies at hand.")
 def fetch(names: tuple[str, ...], source: str | None, data_dir: Path | None, offline: bool) -> None:
     """Download and check the datasets NAMES, or all that have a public source."""

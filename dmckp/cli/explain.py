@@ -24,20 +24,14 @@ from dmckp.cli.reader_flags import READING, reader_flags, verbatim_flag
 @options.always_offline_flag
 @reader_flags
 def explain(
-    model: Path,
-    table: Path | None,
-    row: int | None,
-    as_csv: bool,
-    verbatim: bool,
-    reading: Any,
-    **wanted: Any,
+    model: Path, table: Path | None, row: int | None, as_csv: bool, verbatim: bool, reading: Any, **wanted: Any
 ) -> None:
     """Print the heaviest AND-rules of a conjunctive model, or those behind one row's prediction."""
     from dmckp.cli.applying import explain_file
     from dmckp.spreadsheet import to_csv
 
-    options.no_effect("without a table", *(() if table else READING))
-    options.no_effect("without --csv", *["verbatim"] * (not as_csv))
+    options.no_effect("without a table", *READING, when=not table)
+    options.no_effect("without --csv", "verbatim", when=not as_csv)
     rules, remarks = explain_file(model, table, row, reading, wanted)
     if as_csv:
         sys.stdout.buffer.write(to_csv(rules, verbatim).encode())

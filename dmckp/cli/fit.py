@@ -11,10 +11,7 @@ from dmckp.cli.reader_flags import reader_flags
 
 _TABLE_FLAGS = {
     "target": click.option("--target", required=True, metavar="COLUMN", help="The column of classes or numbers."),
-    "task": options.task_flag,
-    "positive": options.positive_flag,
-    "groups": options.groups_flag,
-    "drop": options.drop_flag,
+    **options.TABLE_FLAGS,
 }
 
 
@@ -30,7 +27,7 @@ def _settings(_context: click.Context, _flag: click.Parameter, pairs: tuple[str,
 @options.flags_as("table", _TABLE_FLAGS, dict)
 @click.option("--out", required=True, type=Path, metavar="MODEL", help="The model file to write.")
 @options.kernels_flag
-@click.option("--max-degree", type=int, metavar="N", help="The greatest degree.")
+@options.max_degree_flag
 @click.option("--learner", metavar="NAME", help="Such as cka or simplemkl. [default: easymkl; evidence for regression]")
 @click.option(
     "--set", "setting", multiple=True, callback=_settings, metavar="KEY=VALUE", help="Of the learner, as p=1.5."

@@ -13,10 +13,7 @@ Command = Callable[..., Any]
 
 _RUNTIME = {
     "workers": click.option(
-        "--workers",
-        type=click.IntRange(min=0),
-        metavar="N",
-        help="Local worker processes; 0 works in this process.",
+        "--workers", type=click.IntRange(min=0), metavar="N", help="Local worker processes; 0 works in this process."
     ),
     "memory_limit": click.option("--memory-limit", metavar="SIZE", help="Memory for each worker, such as 2GiB."),
     "scheduler": click.option("--scheduler", metavar="ADDRESS", help="Use this running Dask cluster."),
@@ -64,10 +61,10 @@ def given(*names: str) -> list[str]:
     return [flag.opts[0] for flag in flags if context.get_parameter_source(str(flag.name)) == typed]
 
 
-def no_effect(where: str, *names: str) -> None:
+def no_effect(where: str, *names: str, when: bool = True) -> None:
     """Such flags are not refused, so that one set of them can serve several commands."""
     is_here = click.get_current_context().params.get("workers") == 0  # which asks for just what happens
-    if flags := given(*(name for name in names if name != "workers" or not is_here)):
+    if when and (flags := given(*(name for name in names if name != "workers" or not is_here))):
         say(f"Note: {', '.join(flags)} {'have' if len(flags) > 1 else 'has'} no effect {where}.")
 
 
@@ -77,19 +74,13 @@ kernels_flag = click.option(
     metavar="FAMILY",
     help="conjunctive, polynomial, rbf, disjunctive, dnf, cnf, tanimoto or spectrum. [default: by the columns' types]",
 )
-groups_flag = click.option("--groups", metavar="COLUMN", help="Rows that share this column's value are never split up.")
+max_degree_flag = click.option("--max-degree", type=int, metavar="N", help="The greatest degree.")
 metric_flag = click.option("--metric", metavar="NAME", help="auc, accuracy, balanced_accuracy or f1; r2, rmse or mae.")
-data_dir_flag = click.option("--data-dir", type=Path, metavar="DIR", help="Datasets on disk; or set DMCKP_DATA.")
+data_dir_flag = click.option("--data-dir", type=Path, metavar="DIR", help="One folder per dataset; or set DMCKP_DATA.")
 offline_flag = click.option("--offline", is_flag=True, help="Download nothing.")
 always_offline_flag = click.option(
     "--offline", is_flag=True, expose_value=False, help="No effect: this downloads nothing."
 )
-task_flag = click.option(
-    "--task",
-    type=click.Choice(["classification", "regression"]),
-    help="[default: regression, if the target looks continuous]",
-)
-positive_flag = click.option("--positive", metavar="LABEL", help="The positive one of two classes.")
 
 
 def comma_list(_context: click.Context, _flag: click.Parameter, text: str | None) -> list[str] | None:
@@ -97,3 +88,15 @@ def comma_list(_context: click.Context, _flag: click.Parameter, text: str | None
 
 
 drop_flag = click.option("--drop", callback=comma_list, metavar="A,B", help="Columns not to learn from.")
+TABLE_FLAGS = {
+    "task": click.option(
+        "--task",
+        type=click.Choice(["classification", "regression"]),
+        help="[default: regression, if the target looks continuous]",
+    ),
+    "positive": click.option("--positive", metavar="LABEL", help="The positive one of two classes."),
+    "groups": click.option(
+        "--groups", metavar="COLUMN", help="Rows that share this column's value are never split up."
+    ),
+    "drop": drop_flag,
+}

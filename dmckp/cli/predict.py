@@ -21,14 +21,7 @@ from dmckp.cli.reader_flags import reader_flags, verbatim_flag
 @options.always_offline_flag
 @reader_flags
 def predict(
-    model: Path,
-    table: Path,
-    ids: list[str] | None,
-    scores: bool,
-    std: bool,
-    verbatim: bool,
-    runtime: Any,
-    reading: Any,
+    model: Path, table: Path, ids: list[str] | None, scores: bool, std: bool, verbatim: bool, runtime: Any, reading: Any
 ) -> None:
     """Apply a model to a table. Prints CSV, a line for each row in its order, with the column "prediction"."""
     from dmckp.cli.applying import predict_file

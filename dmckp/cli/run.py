@@ -15,11 +15,8 @@ from dmckp.errors import DmckpError
 
 _TABLE_FLAGS = {
     "target": click.option("--target", metavar="COLUMN", help="The table's column of classes or numbers."),
-    "task": options.task_flag,
-    "positive": options.positive_flag,
-    "groups": options.groups_flag,
+    **options.TABLE_FLAGS,
     "test": click.option("--test", metavar="TABLE", help="Score on this table, not on splits of the first."),
-    "drop": options.drop_flag,
     "kernels": options.kernels_flag,
 }
 
@@ -61,9 +58,9 @@ def run(
     from dmckp.report import update_report
     from dmckp.report.terminal import print_summary, why_unscored
 
-    options.no_effect("on a table", *["data_dir"] * bool(table["target"]))
-    options.no_effect("on an experiment, which says how its tables are read", *(() if table["target"] else READING))
-    options.no_effect("with --test, which gives one split", *["splits"] * bool(table["test"]))
+    options.no_effect("on a table", "data_dir", when=bool(table["target"]))
+    options.no_effect("on an experiment, which says how its tables are read", *READING, when=not table["target"])
+    options.no_effect("with --test, which gives one split", "splits", when=bool(table["test"]))
     declared = experiment.from_arguments(what, reading, **table).narrowed(**choices)
     declared.check_datasets()
     plan = make_plan(declared, runtime, partial(declared.load_dataset, data_dir=data_dir, offline=offline))
