@@ -2,29 +2,26 @@
 
 import itertools
 import pkgutil
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import field
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from dmckp.errors import InputError
 from dmckp.fitting.estimator_method import Estimator, EstimatorMethod
 from dmckp.settings import check_choice, code_behind
 from dmckp.tasks import Task
+from dmckp.validation import must_be, validated
 
 _WORDS = {"classification": "classifier", "regression": "regressor"}  # scikit-learn's
+Values = Annotated[list[Any], Field(min_length=1), must_be("a list of values, such as [1, 10]")]
 
 
-@dataclass(frozen=True)
+@validated
 class Baseline:
     estimator: str  # such as sklearn.svm.SVC
     params: dict[str, Any] = field(default_factory=dict)
-    grid: dict[str, list[Any]] = field(default_factory=dict)  # of equal scores, the first candidate wins
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.params, dict) or not isinstance(self.grid, dict):
-            raise InputError("An estimator's params and grid must be tables, such as grid = { C = [1, 10] }.")
-        for name, values in self.grid.items():
-            if not isinstance(values, list) or not values:
-                raise InputError(f"The grid's {name} must be a list of values, such as [1, 10], not {values!r}.")
+    grid: dict[str, Values] = field(default_factory=dict)  # of equal scores, the first candidate wins
 
     def check(self) -> str:
         """Returns its type."""
@@ -41,9 +38,8 @@ class Baseline:
             raise InputError(f"{self.estimator} is no {_WORDS[task.kind]}, which {task.kind} needs. Name one.")
         candidates = [dict(zip(self.grid, values, strict=True)) for values in itertools.product(*self.grid.values())]
         names = [{"settings": ", ".join(f"{name}={value}" for name, value in each.items())} for each in candidates]
-        return EstimatorMethod(
-            task, [Estimator(name, self.build(each, seed)) for name, each in zip(names, candidates, strict=True)]
-        )
+        estimators = [Estimator(name, self.build(each, seed)) for name, each in zip(names, candidates, strict=True)]
+        return EstimatorMethod(task, estimators)
 
     def describe(self, seed: int) -> list[Any]:
         """What enters a cell's key."""

@@ -15,7 +15,7 @@ from dmckp.learners import Learner
 from dmckp.settings import check_choice
 from dmckp.tasks import METRICS, TASKS
 from dmckp.tasks.decomposition import DECOMPOSITIONS
-from dmckp.validation import Flag, Text, Texts, matching, must_be, one_of, validated
+from dmckp.validation import Flag, Text, Texts, matching, must_be, one_of, validate, validated
 from dmckp.views.dataset import Dataset
 from dmckp.views.table_kernels import TableSpec
 
@@ -72,9 +72,7 @@ class Study:
         if "@" in name or ("learner" in settings) == ("estimator" in settings):
             raise InputError(f"[method.{name}] needs either a learner or an estimator, and a name without @.")
         if "estimator" in settings:
-            for key in settings:
-                check_choice(f"key of method.{name} called", key, ("estimator", "params", "grid"))
-            baseline = Baseline(**settings)
+            baseline = validate(Baseline, settings, "method", name)
             baseline.check()
             return baseline
         if machine := settings.pop("machine", None):
