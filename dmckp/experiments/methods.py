@@ -35,7 +35,9 @@ class Weighting(NamedTuple):
         return base.replace(max_degree=PAPER_DEPTH, identity=False)
 
     def method(self, task: Task, decomposition: str, count: int, grid: Grid) -> KernelMethod:
-        return grid.method(task, decomposition, self.candidates(count, grid), self.machine, self.kind)
+        machine = task.machine(self.machine)
+        candidates = [replace(candidate, machine=machine) for candidate in self.candidates(count, grid)]
+        return self.kind(task, candidates, grid.C if machine.uses_C else (None,), task.subproblems(decomposition))
 
 
 def learning_by(learner: Learner, machine: str | None = None, **fixed: Any) -> Weighting:

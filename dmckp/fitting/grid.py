@@ -1,13 +1,11 @@
 """The values that a search tries."""
 
-from dataclasses import replace
 from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, Field
 
-from dmckp.fitting.kernel_method import Candidate, KernelMethod
+from dmckp.fitting.kernel_method import Candidate
 from dmckp.learners import Learner
-from dmckp.tasks import Task
 from dmckp.validation import must_be, number, validated
 
 T = TypeVar("T")
@@ -31,15 +29,3 @@ class Grid:
             for depth in self.depth or [None]
             for values in settings
         ]
-
-    def method(
-        self,
-        task: Task,
-        decomposition: str,
-        candidates: list[Candidate],
-        machine: str | None = None,
-        kind: type[KernelMethod] = KernelMethod,
-    ) -> KernelMethod:
-        final = task.machine(machine)
-        candidates = [replace(candidate, machine=final) for candidate in candidates]
-        return kind(task, candidates, self.C if final.uses_C else (None,), task.subproblems(decomposition))

@@ -12,6 +12,7 @@ from dmckp.errors import ConvergenceWarning, InputError
 from dmckp.fitting import doubts
 from dmckp.fitting.folds import Fold
 from dmckp.fitting.grid import Grid
+from dmckp.fitting.kernel_method import KernelMethod
 from dmckp.fitting.selection import Selection
 from dmckp.learners import Learner
 from dmckp.models.classifying import BaseClassifier
@@ -106,15 +107,16 @@ class MKLClassifierCV(BaseClassifier):
         given: dict[str, Any] = {"C": self.Cs, "lam": self.lams, "depth": self.depths}
         grid = Grid(**{name: np.asarray(values).tolist() for name, values in given.items() if values is not None})
         data, counts = training.data, np.bincount(training.data.labels)
-        method = grid.method(data.task, self.multiclass, grid.candidates(self._learner()), self.machine)
+        machine = data.task.machine(self.machine)
+        candidates = [replace(candidate, machine=machine) for candidate in grid.candidates(self._learner())]
         # An SVM ranks a rare class badly unless both sides weigh alike. Calibration then restores their true shares.
         if calibrates and self.class_weight is None and self.machine == "svm" and counts.min() < _RARE * counts.max():
             candidates = [
                 replace(candidate, params=candidate.params | {"balanced": balanced}, machine=SVM(balanced))
                 for balanced in (False, True)
-                for candidate in method.candidates
+                for candidate in candidates
             ]
-            method = replace(method, candidates=candidates)
+        method = KernelMethod(data.task, candidates, grid.C, data.task.subproblems(self.multiclass))
         metric = metric_for(scoring, data.task.classes)
         selection = training.select(method, folds, metric)
         choice = selection.choice
