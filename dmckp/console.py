@@ -29,11 +29,7 @@ def progress(name: str, seconds: float, cells: int) -> Iterator[Callable[[float,
 
         def advance(more_seconds: float, more_cells: int) -> None:
             nonlocal done_seconds, done_cells, logged
-            done_seconds, done_cells, now = (
-                done_seconds + more_seconds,
-                done_cells + more_cells,
-                time.monotonic(),
-            )
+            done_seconds, done_cells, now = done_seconds + more_seconds, done_cells + more_cells, time.monotonic()
             line = f"{name}: {done_cells:,}/{cells:,} cells"
             if done_seconds:
                 left = (now - start) * max(seconds / done_seconds - 1, 0)

@@ -36,9 +36,8 @@ def is_disk_full(error: OSError) -> bool:
 
 
 def reason_for(error: OSError) -> str:
-    cure = (
-        "Free some space, and run the same command again"
-        if is_disk_full(error)
-        else "Check the path and its permissions"
-    )
+    if is_disk_full(error):
+        cure = "Free some space, and run the same command again"
+    else:
+        cure = "Check the path and its permissions"
     return f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}. {cure}."

@@ -94,11 +94,9 @@ def to_json(value: Any, **options: Any) -> str:
 
 def code_behind(names: Iterable[Any]) -> list[str]:
     """A hash of the module of each "module:function" or "module.Class", so that editing it makes results stale."""
-    modules = [
-        re.split(r":|\.(?=\w+$)", name)[0] for name in names if isinstance(name, str) and re.search("[:.]", name)
-    ]
     hashes = []
-    for module in modules:
+    for name in [name for name in names if isinstance(name, str) and re.search("[:.]", name)]:
+        module = re.split(r":|\.(?=\w+$)", name)[0]
         with suppress(ImportError, AttributeError, OSError, TypeError, ValueError):  # reported when it is used
             hashes.append(hashlib.sha256(Path(importlib.util.find_spec(module).origin).read_bytes()).hexdigest())  # type: ignore[union-attr, arg-type]
     return hashes

@@ -51,11 +51,10 @@ class Cells:
     def __iter__(self) -> Iterator[Cell]:
         for name in self.study.methods:
             declared = self.study.method_called(name, self.dataset.task.kind)
-            yield from (
-                self._of_estimator(name, declared)
-                if isinstance(declared, Baseline)
-                else self._of_kernels(name, declared)
-            )
+            if isinstance(declared, Baseline):
+                yield from self._of_estimator(name, declared)
+            else:
+                yield from self._of_kernels(name, declared)
 
     def describe(self) -> dict[str, Any]:
         dataset, kernels = self.dataset, [each.whole for each in self.shared.values()]
@@ -71,10 +70,8 @@ class Cells:
         }
 
     def _of_estimator(self, name: str, baseline: Baseline) -> Iterator[Cell]:
-        (decomposition,), method = (
-            self.dataset.task.decompositions(["native"]),
-            baseline.method(self.dataset.task, self.seed),
-        )
+        (decomposition,) = self.dataset.task.decompositions(["native"])
+        method = baseline.method(self.dataset.task, self.seed)
         settings = [self.dataset.fingerprint, *baseline.describe(self.seed)]
         for index, split in enumerate(self.splits):
             yield Cell(self.dataset, name, decomposition, index, split, self.metric, method, self.plain, settings)
@@ -87,13 +84,8 @@ class Cells:
             grid = study.grid if depth is None else dataclasses.replace(study.grid, depth=(depth,))
             for decomposition in task.decompositions(study.decompositions):
                 method = weighting.method(task, decomposition, count, grid)
-                settings = [
-                    shared.key,
-                    self.solver,
-                    study.measures,
-                    method.Cs,
-                    [each.describe() for each in method.candidates],
-                ]
+                candidates = [each.describe() for each in method.candidates]
+                settings = [shared.key, self.solver, study.measures, method.Cs, candidates]
                 for index, split in enumerate(self.splits):
                     problem = self._problem(shared, weighting.derived(shared.whole.views[0].family, grid, index))
                     place = self.dataset, label, decomposition, index, split, self.metric

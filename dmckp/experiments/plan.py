@@ -35,6 +35,7 @@ class Plan:
     studies: dict[str, list[int]] = field(default_factory=dict)  # by a cell's name, those that it belongs to
 
     def manifest(self) -> dict[str, Any]:
+        cells = [cell.name | {"key": cell.key, "studies": self.studies[to_json(cell.name)]} for cell in self.cells]
         return {
             "experiment": dataclasses.asdict(self.experiment),
             "runtime": dataclasses.asdict(self.options),
@@ -42,9 +43,7 @@ class Plan:
             "datasets": self.datasets,
             "skipped": self.skipped,
             "no_public_source": self.sourceless,
-            "cells": [
-                cell.name | {"key": cell.key, "studies": self.studies[to_json(cell.name)]} for cell in self.cells
-            ],
+            "cells": cells,
         }
 
 

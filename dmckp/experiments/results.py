@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,32 +78,28 @@ class Results:
 
     def scores(self) -> pd.DataFrame:
         columns = ["metric", "score", "converged", "seconds", "validation_score"]
-        rows = [
-            name | record | record["params"] | {"flags": "; ".join(record["flags"])} for name, record in self.finished
-        ]
+        rows = [name | each | each["params"] | {"flags": "; ".join(each["flags"])} for name, each in self.finished]
         rarer = [name for name in ("training_score", "ratio", "ridge") if any(name in row for row in rows)]
         return _table(rows, [*columns, *PARAMS, "flags", *rarer])
 
     def candidates(self) -> pd.DataFrame:
-        def rows() -> Iterator[Row]:
-            for name, record in self.finished:
-                grid = record["candidates"]
-                for params, scores, flags in zip(grid["params"], grid["scores"], grid["converged"], strict=True):
-                    for cost, score, converged in zip(grid["C"], scores, flags, strict=True):
-                        yield {**name, **params, "C": cost, "validation_score": score, "converged": converged}
-
-        return _table(list(rows()), [*PARAMS, "validation_score", "converged"])
+        rows = []
+        for name, record in self.finished:
+            grid = record["candidates"]
+            for params, scores, flags in zip(grid["params"], grid["scores"], grid["converged"], strict=True):
+                for cost, score, converged in zip(grid["C"], scores, flags, strict=True):
+                    rows.append({**name, **params, "C": cost, "validation_score": score, "converged": converged})
+        return _table(rows, [*PARAMS, "validation_score", "converged"])
 
     def weights(self) -> pd.DataFrame:
-        def rows() -> Iterator[Row]:
-            for name, record in self.finished:
-                task = self.task(name["dataset"])
-                for subproblem, weights in zip(record["tasks"], record["weights"], strict=True):
-                    own = name | {"positive": "", "negative": ""} | task.name_of(task.subproblem(*subproblem))
-                    for kernel, weight in zip(record["kernels"], weights, strict=True):
-                        yield own | {"kernel": kernel, "weight": weight}
-
-        return _table(list(rows()), ["positive", "negative", "kernel", "weight"])
+        rows = []
+        for name, record in self.finished:
+            task = self.task(name["dataset"])
+            for subproblem, weights in zip(record["tasks"], record["weights"], strict=True):
+                own = name | {"positive": "", "negative": ""} | task.name_of(task.subproblem(*subproblem))
+                for kernel, weight in zip(record["kernels"], weights, strict=True):
+                    rows.append(own | {"kernel": kernel, "weight": weight})
+        return _table(rows, ["positive", "negative", "kernel", "weight"])
 
     def predictions(self) -> pd.DataFrame:
         parts = []

@@ -47,9 +47,8 @@ def typed_frame(columns: Columns, request: Request, asked: dict[int, str] | None
                 doubted[name] = typed[name]
     categories.note_doubts(doubted, request)
     frame = pd.DataFrame(typed)
-    frame.attrs = (
-        facts | ({"written": written} if written else {}) | ({} if columns.lines is None else {"lines": columns.lines})
-    )
+    frame.attrs = facts | ({"written": written} if written else {})
+    frame.attrs |= {} if columns.lines is None else {"lines": columns.lines}
     return frame
 
 

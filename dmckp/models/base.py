@@ -71,9 +71,8 @@ class BaseMKL(BaseEstimator):
         ) as pool:
             if settings := self._precomputed():
                 matrices = MatrixKernels.of(settings.replace(), X, pool.resources)
-                return self.fit_dataset(
-                    self._dataset(None, matrices.width, y, sample_weight, groups), pool, spec=matrices
-                )
+                data = self._dataset(None, matrices.width, y, sample_weight, groups)
+                return self.fit_dataset(data, pool, spec=matrices)
             table = as_table(as_column(X, self.kernels))
             return self.fit_dataset(self._dataset(table, table.shape[0], y, sample_weight, groups), pool)
 
@@ -105,10 +104,8 @@ class BaseMKL(BaseEstimator):
         kernels, trained = model.kernels, model.trained
         for name in getattr(self, "_found", ()):
             delattr(self, name)
-        self._model, self._found = (
-            model,
-            found | ({"feature_names_in_": np.array(kernels.names, object)} if kernels.names else {}),
-        )
+        names = {"feature_names_in_": np.array(kernels.names, object)} if kernels.names else {}
+        self._model, self._found = model, found | names
         for name, value in self._found.items():
             setattr(self, name, value)
         self.kernels_, self.kernels_reason_, self.n_features_in_ = kernels.chosen, kernels.reason, kernels.width
@@ -134,9 +131,8 @@ class BaseMKL(BaseEstimator):
         check_is_fitted(self)
         document, arrays = self._model.describe()
         search = {name: value for name, value in self._found.items() if name in model_file.SEARCH}
-        model_file.write(
-            path, document | self._params_to_store() | {"learner": self._found["learner_"], "search": search}, arrays
-        )
+        document |= self._params_to_store() | {"learner": self._found["learner_"], "search": search}
+        model_file.write(path, document, arrays)
 
     def set_params(self, **params: Any) -> Self:
         """The defaults are spelt None and "auto", but their settings can be tuned all the same."""

@@ -138,9 +138,8 @@ class BaseClassifier(ClassifierMixin, BaseMKL):
     def _finish(self, training: Training, selection: Selection, calibrates: bool) -> tuple[FittedModel, dict[str, Any]]:
         model, best = training.model(selection), selection.best
         model.calibration = training.calibration(best) if calibrates else None
-        if (
-            model.calibration and model.task.width == 2
-        ):  # the bias takes the offsets, so that a decision stays a plain sum
+        if model.calibration and model.task.width == 2:
+            # The bias takes the offsets, so that a decision stays a plain sum.
             model.trained.biases += np.diff(model.calibration.offsets)
             model.calibration = model.calibration._replace(offsets=np.zeros(2))
         return model, {"learner_": best.candidates[0].learner, "C_": best.Cs[0]}

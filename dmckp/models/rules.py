@@ -109,9 +109,8 @@ class RuleBook:
             sides = [self.classes[task.positive], "rest" if task.negative is None else self.classes[task.negative]]
             text = " AND ".join(conditions[k] for k in rule.conditions)
             speaks = sides if rule.weight > 0 else sides[::-1]
-            lines.append(
-                (text, len(rule.conditions), rule.weight, *speaks, covered.sum() / takes_part.sum(), precision)
-            )
+            coverage = covered.sum() / takes_part.sum()
+            lines.append((text, len(rule.conditions), rule.weight, *speaks, coverage, precision))
         return lines
 
 

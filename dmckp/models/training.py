@@ -73,13 +73,10 @@ class Training:
 
     def calibration(self, best: Method) -> Calibration:
         folds = self.folds()
-        parts, size = (
-            [partial(best.sweep, fold) for fold in folds],
-            best.plane_bytes(self.validated, len(folds[0].train)),
-        )
-        return self.pool.run_all(
-            [Job("calibrate", self.validated, parts, partial(_calibrated, folds), plane_bytes=size)]
-        )[0]
+        parts = [partial(best.sweep, fold) for fold in folds]
+        size = best.plane_bytes(self.validated, len(folds[0].train))
+        job = Job("calibrate", self.validated, parts, partial(_calibrated, folds), plane_bytes=size)
+        return self.pool.run_all([job])[0]
 
 
 def _trained(_: Problem, sweep: Sweep) -> Trained:

@@ -7,7 +7,7 @@ import platformdirs
 
 from dmckp.errors import InputError
 from dmckp.runtime import files
-from dmckp.stack import Executor, Resources
+from dmckp.stack import Resources
 
 OVERHEAD = 400 << 20  # the interpreter, its libraries and the compiled code
 FIT_SHARE = 0.6
@@ -69,6 +69,6 @@ def parse_size(name: str, size: str | int) -> int:
     raise InputError(f"{name} {text!r} is no size. Write it like 2GiB.")
 
 
-def resources_within(limit: int, solver: str = "compiled", executor: Executor | None = None) -> Resources:
+def resources_within(limit: int, solver: str = "compiled") -> Resources:
     """A fit's share of a process's memory. With the tile cache it stays under the 80% at which Dask pauses."""
-    return Resources(int(FIT_SHARE * (limit - OVERHEAD)), executor or Executor(), solver)
+    return Resources(int(FIT_SHARE * (limit - OVERHEAD)), solver=solver)

@@ -1,8 +1,8 @@
 """Where a stack's tiles come from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from collections.abc import Sequence
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -77,11 +77,8 @@ class PlaneSource(Source):
     def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray: ...
 
     def tile(self, rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
-        def plane(r: int) -> np.ndarray:
-            return self.read(r, rows, cols)
-
-        reader: Callable[[int], np.ndarray] = cache(plane) if keep else plane
-        return Tile((len(rows), len(cols)), len(self.names), reader)
+        plane = partial(self.read, rows=rows, cols=cols)
+        return Tile((len(rows), len(cols)), len(self.names), cache(plane) if keep else plane)
 
     def entry_bytes(self) -> int:
         return 8 * (len(self.names) + 2)

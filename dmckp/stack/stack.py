@@ -248,9 +248,8 @@ class KernelStack:
             groups[0] = cut(self.rows, max(_THIN_BYTES // (side * self.entry_bytes), 128), None)
         if extra_bytes:  # all planes at once may not fit even one stored chunk
             groups = [[at[part] for at in each for part in cut(at, side, None)] for each in groups]
-        down, across = (
-            [Group(at, ids[at]) for at in each] for each, ids in zip(groups, (self.rows, self.cols), strict=True)
-        )
+        down = [Group(at, self.rows[at]) for at in groups[0]]
+        across = [Group(at, self.cols[at]) for at in groups[1]]
         tasks = [(visit, combine, down[: k + 1] if upper_half else down, cols) for k, cols in enumerate(across)]
         # Whole blocks come a few stripes at a time, so that they are not all held twice.
         batch = -(-len(tasks) // 4) if combine else len(tasks)

@@ -43,9 +43,8 @@ def auc(votes: Votes, labels: np.ndarray) -> np.ndarray:
             areas[at] = area_under_curve(votes.unbiased[at], positive, resolution)
         return areas
     decisions = votes.decisions()
-    return np.mean(
-        [np.apply_along_axis(area_under_curve, -1, decisions[..., k], labels == k) for k in np.unique(labels)], axis=0
-    )
+    each = [np.apply_along_axis(area_under_curve, -1, decisions[..., k], labels == k) for k in np.unique(labels)]
+    return np.mean(each, axis=0)
 
 
 def neg_log_loss(votes: Votes, labels: np.ndarray) -> np.ndarray:

@@ -26,10 +26,8 @@ class SVM(Machine):
         """Python runs once for each set of weights; the loop over C is compiled."""
         y, Cs = path.y, np.array(path.Cs)
         if abs(y.sum()) == len(y):
-            constant = np.full(len(Cs), y[0] if len(y) else 0.0)
-            yield Solved(
-                slice(None), Learned(uniform(stack.count), flag=ONE_CLASS), np.zeros((len(Cs), len(y))), constant
-            )
+            learned, biases = Learned(uniform(stack.count), flag=ONE_CLASS), np.full(len(Cs), y[0] if len(y) else 0.0)
+            yield Solved(slice(None), learned, np.zeros((len(Cs), len(y))), biases)
             return
         for span in [slice(k, k + 1) for k in range(len(Cs))] if learner.uses_cost else [slice(None)]:
             learned = learner.learn(stack, y, float(Cs[span][0]), path.memo)

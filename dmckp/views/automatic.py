@@ -47,10 +47,7 @@ def choose_family(table: Any) -> tuple[Family, str]:
     if measured == table.shape[1]:
         return Polynomial(), "every column is numeric"
     if measured:
-        return (
-            Polynomial(),
-            f"{measured} of {table.shape[1]} columns are numeric; the others are one-hot encoded",
-        )
+        return Polynomial(), f"{measured} of {table.shape[1]} columns are numeric; the others are one-hot encoded"
     if not holds_only_bits(table):
         return Conjunctive(), "every column is categorical"
     # Rows with equally many ones are one-hot already. Otherwise a 0 is an answer too, and gets its own bit.

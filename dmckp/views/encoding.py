@@ -162,11 +162,8 @@ def holds_only_bits(table: Any) -> bool:
 
 def _fit_bits(table: Any, family: BinaryFamily) -> Encoder:
     settings = family.get_params()
-    if (
-        settings["encoding"] == "bits"
-        or sparse.issparse(table)
-        or (settings["encoding"] == "auto" and holds_only_bits(table))
-    ):
+    encoding = settings["encoding"]
+    if encoding == "bits" or sparse.issparse(table) or (encoding == "auto" and holds_only_bits(table)):
         return Encoder(binary=True)
     return Encoder(binary=True, onehots=[OneHot.fit(table, k, settings["bins"]) for k in range(table.shape[1])])
 

@@ -98,9 +98,8 @@ class MatrixKernels(FittedKernels):
         looks_last = len(shape) == 3 and shape[0] == shape[1] != shape[2]
         kernels_last = settings.layout == "last" or (settings.layout == "auto" and looks_last)
         source = checked_source(given, kernels_last, settings.names, resources.for_tile_cache, settings.repair)
-        kernels = cls(
-            settings, kernels_last, source.size, source.names, np.arange(source.size), np.empty((0, 0)), source
-        )
+        support, scales = np.arange(source.size), np.empty((0, 0))
+        kernels = cls(settings, kernels_last, source.size, source.names, support, scales, source)
         if settings.normalise:
             kernels.source = NormalisedSource(source)
             kernels.scales = kernels.source.scales
@@ -128,6 +127,10 @@ class MatrixKernels(FittedKernels):
         if diagonals is None and self.diagonals:
             diagonals = _worked_out(self.diagonals, matrices, names)
         own = cache(partial(self._own_diagonals, diagonals, len(matrices[0])))
+
+        def heights(rows: np.ndarray) -> np.ndarray:
+            return own()[:, rows] > 0 if self.chosen.normalise else own()[:, rows]
+
         step = max(min(_BATCH_ENTRIES, resources.memory // 32) // (self.width * len(names)), 1)
         for first in range(0, len(matrices[0]), step):
             rows = np.arange(first, min(first + step, len(matrices[0])))
@@ -136,9 +139,7 @@ class MatrixKernels(FittedKernels):
                 check_finite(plane, names[r], rows, self.support)
                 if self.chosen.normalise:
                     plane *= inverse_root(own()[r, rows, None]) * self.scales[r]
-            source = _NewRows(
-                names, planes, lambda rows=rows: own()[:, rows] > 0 if self.chosen.normalise else own()[:, rows]
-            )
+            source = _NewRows(names, planes, partial(heights, rows))
             stack = KernelStack([source], self.chosen.identity, resources)
             yield stack.restrict(np.arange(count), np.arange(count, len(stack)))
 
@@ -159,10 +160,8 @@ class MatrixKernels(FittedKernels):
         if diagonals is None and self.source and not self.chosen.normalise:
             heights = self.stack(Resources()).diagonals()[: len(self.kernel_names)]
             diagonals = np.tile(heights[:, :1], rows) if np.allclose(heights, heights[:, :1], 1e-6, 0) else None
-        values, shape = (
-            np.atleast_2d(np.asarray(np.nan if diagonals is None else diagonals, float)),
-            (len(self.kernel_names), rows),
-        )
+        values = np.atleast_2d(np.asarray(np.nan if diagonals is None else diagonals, float))
+        shape = len(self.kernel_names), rows
         if values.shape != shape or not (np.isfinite(values) & (values >= 0)).all():
             what = "Normalising" if self.chosen.normalise else "A deviation"
             raise InputError(
@@ -182,9 +181,8 @@ class MatrixKernels(FittedKernels):
         chosen, names = Precomputed.from_description(described["chosen"]), described["kernel_names"]
         names = names[: len(names) - chosen.identity]
         source = ArraySource(list(arrays["planes"]), names) if "planes" in arrays else None
-        return cls(
-            chosen, described["kernels_last"], described["width"], names, arrays["support"], arrays["scales"], source
-        )
+        support, scales = arrays["support"], arrays["scales"]
+        return cls(chosen, described["kernels_last"], described["width"], names, support, scales, source)
 
 
 class _NewRows(PlaneSource):

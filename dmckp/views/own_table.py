@@ -84,10 +84,8 @@ class OwnTable:
         if self.groups is None:
             return None
         if (absent := frame[self.groups].isna().to_numpy()).any():
-            row = int(absent.argmax())
-            raise InputError(
-                f"The group {self.groups!r} is missing in {_place(frame, row)} of {self.path}. Fill it in."
-            )
+            place = _place(frame, int(absent.argmax()))
+            raise InputError(f"The group {self.groups!r} is missing in {place} of {self.path}. Fill it in.")
         return category_codes(frame[self.groups])[0]
 
     def _test_set(
@@ -96,9 +94,8 @@ class OwnTable:
         kinds = column_kinds(training)
         frame = read_table(Path(path), self.reading, target=self.target, like=kinds, trained=conventions)
         require_columns(frame, list(kinds), path)
-        labels = (
-            self._test_classes(frame, path, list(task.classes)) if len(task.classes) else self._numbers(frame, path)[1]
-        )
+        classes = list(task.classes)
+        labels = self._test_classes(frame, path, classes) if classes else self._numbers(frame, path)[1]
         ids, unseen = training.columns[id_columns(training)], {}
         for name, kind in kinds.items():
             if kind == "categorical" and name not in ids:

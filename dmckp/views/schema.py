@@ -1,7 +1,7 @@
 """The columns of a training table, and finding them again in a table to predict."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import pandas as pd
@@ -36,9 +36,6 @@ class Schema:
     def from_description(cls, described: dict[str, Any]) -> Self:
         reading = Conventions(**described["reading"]) if described.get("reading") else None
         return cls(described["width"], described["names"], described["needed"], described["is_sparse"], reading)
-
-    def describe(self) -> dict[str, Any]:
-        return asdict(self)
 
     @property
     def conventions(self) -> Conventions:

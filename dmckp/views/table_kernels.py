@@ -1,7 +1,7 @@
 """The kernels of a table's columns."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -72,9 +72,8 @@ class TableKernels(FittedKernels):
         self.width, self.names, first = self.schema.width, self.schema.names, self.views[0]
         self.learns_from_rows = any(view.encoder and view.encoder.learns_from_rows for view in self.views)
         self.chosen = {view.name: view.family for view in self.views} if first.name is not None else first.family
-        self.declared = (
-            {view.name: (view.family, view.columns) for view in self.views} if first.name is not None else first.family
-        )
+        named = {view.name: (view.family, view.columns) for view in self.views}
+        self.declared = named if first.name is not None else first.family
 
     @property
     def count(self) -> int:
@@ -93,10 +92,8 @@ class TableKernels(FittedKernels):
         return replace(self, cubes=tuple(cubes), mode=options.cube)
 
     def cube_jobs(self, label: str) -> list[Job]:
-        # Fits mend the tiles that they read; quick ones they will not read.
-        jobs = (
-            cube.job(self.mode, label, self.mode != "full" and cube.features.is_quick) for cube in self.cubes if cube
-        )
+        may_skip = self.mode != "full"  # fits mend the tiles that they read; quick ones they will not read
+        jobs = [cube.job(self.mode, label, may_skip and cube.features.is_quick) for cube in self.cubes if cube]
         return [job for job in jobs if job]
 
     def stack(self, resources: Resources) -> KernelStack:
@@ -122,21 +119,18 @@ class TableKernels(FittedKernels):
     def against(self, new: Any, resources: Resources, diagonals: Any, model: str) -> Iterator[KernelStack]:
         if diagonals is not None:
             raise InputError("diagonals is for precomputed kernels. Leave it out.")
-        (table, unseen), count = (
-            self.schema.aligned(as_column(new, self.chosen), self.views, model),
-            len(self.features[0]),
-        )
+        table, unseen = self.schema.aligned(as_column(new, self.chosen), self.views, model)
+        count = len(self.features[0])
         warn_unseen(unseen, "The table to predict")
         for first in range(0, table.shape[0], _BATCH):
             batch = take_rows(table, np.arange(first, min(first + _BATCH, table.shape[0])))
             try:
-                both = [
-                    own.followed_by(view.encode(batch)) for view, own in zip(self.views, self.features, strict=True)
-                ]
+                encoded = [view.encode(batch) for view in self.views]
             except InputError:
                 for view in self.views:  # again on the whole table, so that the message has the row's true number
                     view.encode(table)
                 raise
+            both = [own.followed_by(others) for own, others in zip(self.features, encoded, strict=True)]
             stack = replace(self, features=both).stack(resources)
             yield stack.restrict(np.arange(count), np.arange(count, len(stack)))
 
@@ -145,10 +139,8 @@ class TableKernels(FittedKernels):
         sets |= {"others": self.training.others} if self.training else {}
         arrays = {f"{stem}.{name}": a for stem, each in sets.items() for name, a in each.to_arrays().items()}
         arrays |= {"labels": self.training.labels} if self.training else {}
-        return self.schema.describe() | {
-            "reason": self.reason,
-            "views": [view.describe() for view in self.views],
-        }, arrays
+        views = [view.describe() for view in self.views]
+        return asdict(self.schema) | {"reason": self.reason, "views": views}, arrays
 
     @classmethod
     def from_description(cls, described: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
@@ -164,5 +156,5 @@ class TableKernels(FittedKernels):
 
 def as_column(features: Any, kernels: Any) -> Any:
     """A family of strings takes a plain list of them too."""
-    is_text = isinstance(Family.kinds.get(kernels, str)() if isinstance(kernels, str) else kernels, TextFamily)
-    return pd.DataFrame(features) if is_text and np.ndim(features) == 1 else features
+    kind = Family.kinds.get(kernels, str) if isinstance(kernels, str) else type(kernels)
+    return pd.DataFrame(features) if issubclass(kind, TextFamily) and np.ndim(features) == 1 else features

@@ -45,11 +45,8 @@ class View:
     def from_description(cls, description: dict[str, Any]) -> Self:
         family = Family.from_description(description["family"])
         _refuse_code(family)
-        values: dict[str, Any] = description | {
-            "family": family,
-            "encoder": Encoder.from_description(description["encoder"]),
-        }
-        return cls(**values)
+        encoder = Encoder.from_description(description["encoder"])
+        return cls(family, description["columns"], description["name"], encoder)
 
     def _own(self, table: Any) -> Any:
         if self.columns is None:
@@ -64,9 +61,8 @@ def _refuse_code(family: Family) -> None:
 
 def stack_of(views: list[View], sources: list[Source], resources: Resources) -> KernelStack:
     """From the source of each view's family."""
-    sources = [
-        each if view.name is None else PooledSource(view.name, each) for view, each in zip(views, sources, strict=True)
-    ]
+    pairs = zip(views, sources, strict=True)
+    sources = [each if view.name is None else PooledSource(view.name, each) for view, each in pairs]
     identity = any(view.name is None and view.family.has_identity for view in views)
     return KernelStack(sources, identity, resources)
 
