@@ -1,5 +1,6 @@
 """An estimator's way along the one path: from a dataset to a fitted model."""
 
+import warnings
 from functools import partial
 from typing import Any
 
@@ -45,7 +46,9 @@ class Training:
             splits = stratified_folds(data, every, cv, None)
         else:
             try:
-                splits = list(check_cv(cv).split(every[:, None], data.labels, data.groups))
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", "The least populated class")
+                    splits = list(check_cv(cv).split(every[:, None], data.labels, data.groups))
             except ValueError as error:
                 raise InputError(
                     f"The rows cannot be cross-validated: {error} Use fewer folds, or more rows."
@@ -70,13 +73,10 @@ class Training:
 
     def calibration(self, best: Method) -> Calibration:
         folds = self.folds()
-        parts, size = (
-            [partial(best.sweep, fold) for fold in folds],
-            best.plane_bytes(self.validated, len(folds[0].train)),
-        )
-        return self.pool.run_all(
-            [Job("calibrate", self.validated, parts, partial(_calibrated, folds), plane_bytes=size)]
-        )[0]
+        parts = [partial(best.sweep, fold) for fold in folds]
+        size = best.plane_bytes(self.validated, len(folds[0].train))
+        job = Job("calibrate", self.validated, parts, partial(_calibrated, folds), plane_bytes=size)
+        return self.pool.run_all([job])[0]
 
 
 def _trained(_: Problem, sweep: Sweep) -> Trained:

@@ -48,9 +48,8 @@ class OwnTable:
             test_table, test_labels = self._test_set(self.test, table, conventions, task)
             test_rows = len(table) + np.arange(len(test_table))
             table, labels = _stacked(table, test_table), np.concatenate([labels, test_labels])
-        table = as_table(table)
         table.attrs = {"reading": conventions}
-        return Dataset("", table, labels, task, self.path, test_rows, groups, is_own=True)
+        return Dataset("", as_table(table), labels, task, self.path, test_rows, groups, is_own=True)
 
     @property
     def _set_aside(self) -> list[str]:
@@ -85,10 +84,8 @@ class OwnTable:
         if self.groups is None:
             return None
         if (absent := frame[self.groups].isna().to_numpy()).any():
-            row = int(absent.argmax())
-            raise InputError(
-                f"The group {self.groups!r} is missing in {_place(frame, row)} of {self.path}. Fill it in."
-            )
+            place = _place(frame, int(absent.argmax()))
+            raise InputError(f"The group {self.groups!r} is missing in {place} of {self.path}. Fill it in.")
         return category_codes(frame[self.groups])[0]
 
     def _test_set(
@@ -97,9 +94,8 @@ class OwnTable:
         kinds = column_kinds(training)
         frame = read_table(Path(path), self.reading, target=self.target, like=kinds, trained=conventions)
         require_columns(frame, list(kinds), path)
-        labels = (
-            self._test_classes(frame, path, list(task.classes)) if len(task.classes) else self._numbers(frame, path)[1]
-        )
+        classes = list(task.classes)
+        labels = self._test_classes(frame, path, classes) if classes else self._numbers(frame, path)[1]
         ids, unseen = training.columns[id_columns(training)], {}
         for name, kind in kinds.items():
             if kind == "categorical" and name not in ids:
