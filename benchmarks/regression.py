@@ -33,7 +33,7 @@ def tables(folder: Path) -> Iterator[tuple[str, list[np.ndarray], np.ndarray]]:
     yield "communities", views, towns[127].to_numpy()
     players = pd.read_csv(folder / "skillcraft1/SkillCraft1_Dataset.csv", na_values="?").dropna().to_numpy()
     yield "skillcraft", np.split(players[:, 2:], [3, 9, 13], axis=1), players[:, 1]  # person, input, attention, play
-    grid = pd.read_csv(folder / "electrical_grid_stability/Data_for_UCI_named.csv")[:5000]
+    grid = pd.read_csv(folder / "electrical_grid_stability/Data_for_UCI_named.csv")[:3000]
     yield (
         "grid stability",
         [grid.filter(regex=rf"^{kind}\d").to_numpy() for kind in ("tau", "p", "g")],
@@ -64,7 +64,6 @@ def main(folder: Path) -> None:
         planes = kernels(views, train)
         data = planes[:, train], planes[:, test], y[train], y[test]
         ours = measure(MKLRegressor("precomputed"), *data)
-        print(ours, file=sys.stderr)
         peer = measure(MultipleKernelRidgeCV("precomputed", solver_params=SEARCH, random_state=0), *data)
         times = f"{ours[1]:.1f} | {peer[1]:.0f} | {peer[1] / ours[1]:.0f}×"
         print(f"| {name} | {len(y):,} | {len(views)} | {ours[0]:.4f} | {peer[0]:.4f} | {times} |", flush=True)
