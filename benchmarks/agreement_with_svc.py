@@ -60,7 +60,7 @@ def main(folder: Path, names: list[str]) -> None:
     for name in names or results["dataset"].unique():
         data = catalogue.load(name, offline=True)
         x, y, splits = data.table.to_numpy(), data.labels, STUDY.protocol.split(data, seed=0)
-        if span := RANGES.get(STUDY.spec(data).views[0].family.get_params()["scaling"]):
+        if span := RANGES.get(STUDY.specs(data)[0][1].views[0].family.get_params()["scaling"]):
             x = minmax_scale(x, span) * (np.ptp(x, axis=0) > 0)
         x = normalize(x)
         refitted: list[float] = []

@@ -10,8 +10,10 @@ from dmckp.errors import ConvergenceWarning, DmckpError, InputError
 from dmckp.version import __version__
 
 if TYPE_CHECKING:
+    from dmckp.benchmarking import read_results, run_experiment
     from dmckp.cube.opening import open_cube
     from dmckp.kernels import CNF, DNF, RBF, Conjunctive, Custom, Disjunctive, Polynomial, Spectrum, Tanimoto, theory
+    from dmckp.kernels.family import BinaryFamily, DirectFamily, Family, RealFamily, TextFamily
     from dmckp.learners import (
         CKA,
         GRAM,
@@ -23,11 +25,14 @@ if TYPE_CHECKING:
         EasyMKL,
         Evidence,
         Fixed,
+        Learned,
+        Learner,
         PNorm,
         SimpleMKL,
     )
     from dmckp.models import MKLClassifier, MKLClassifierCV, MKLRegressor, Precomputed, load_model, measures
     from dmckp.report.weights import plot_weights
+    from dmckp.stack import KernelStack
 
 __all__ = [
     "CKA",
@@ -38,35 +43,45 @@ __all__ = [
     "RBF",
     "RMKL",
     "Average",
+    "BinaryFamily",
     "ByAccuracy",
     "ByAlignment",
     "Conjunctive",
     "ConvergenceWarning",
     "Custom",
+    "DirectFamily",
     "Disjunctive",
     "DmckpError",
     "EasyMKL",
     "Evidence",
+    "Family",
     "Fixed",
     "InputError",
+    "KernelStack",
+    "Learned",
+    "Learner",
     "MKLClassifier",
     "MKLClassifierCV",
     "MKLRegressor",
     "PNorm",
     "Polynomial",
     "Precomputed",
+    "RealFamily",
     "SimpleMKL",
     "Spectrum",
     "Tanimoto",
+    "TextFamily",
     "__version__",
     "load_model",
     "measures",
     "open_cube",
     "plot_weights",
+    "read_results",
+    "run_experiment",
     "theory",
 ]
 
-_HOMES = ("kernels", "learners", "cube.opening", "models", "report.weights")
+_HOMES = ("kernels", "kernels.family", "learners", "stack", "cube.opening", "models", "report.weights", "benchmarking")
 
 
 def __getattr__(name: str) -> Any:

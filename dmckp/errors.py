@@ -17,6 +17,10 @@ class InputError(DmckpError, ValueError):
     """The data, a file or a setting is at fault. The command line exits with 2."""
 
 
+class NotServed(InputError):
+    """A method is not meant for this task. An experiment skips it there."""
+
+
 class ConvergenceWarning(UserWarning):
     """A solver reached its cap before its tolerance."""
 

@@ -2,16 +2,15 @@
 
 import dataclasses
 import hashlib
-import importlib.util
+import inspect
 import json
 import math
 import numbers
-import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from pathlib import Path
+import sys
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
+from dmckp import own_code, plugins
 from dmckp.errors import InputError, unknown
 
 
@@ -28,8 +27,16 @@ class Settings:
         inherited = [vars(base).get("kind") for base in cls.__mro__[1:]]
         if vars(cls).get("kind") in inherited and not cls.__module__.startswith("dmckp."):
             cls.kind = f"{cls.__module__}:{cls.__qualname__}"
-        if "kind" in vars(cls):
-            cls.kinds[cls.kind] = cls
+        if "kind" not in vars(cls):
+            return
+        earlier = cls.kinds.get(cls.kind, cls)
+        if not _origins(earlier) & _origins(cls):
+            raise InputError(
+                f"{cls.__qualname__} has the kind {cls.kind!r}, which the {cls.noun} {path_of(earlier)} has already. "
+                "Give it a kind of its own."
+            )
+        cls.kinds[cls.kind] = cls
+        own_code.note(cls.__module__, anew=True)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -43,6 +50,8 @@ class Settings:
 
     def replace(self, **values: Any) -> Self:
         """A checked copy with some settings changed."""
+        if set(_arguments(type(self))) - set(self.get_params()):
+            raise InputError(f"{type(self).__name__} must declare its settings as the fields of a @dataclass.")
         copy = dataclasses.replace(self).set_params(**values)
         vars(copy).update({name: as_python(value) for name, value in copy.get_params().items()})
         copy.check()
@@ -56,10 +65,50 @@ class Settings:
 
     @classmethod
     def from_description(cls, description: Mapping[str, Any]) -> Self:
+        """From a stored file, which may name a kind but never code to import."""
         values = dict(description)
         kind = values.pop("kind")
+        for path in plugins.installed(cls.noun).values() if kind not in cls.kinds else ():
+            plugins.imported(path, cls.noun)
         check_choice(cls.noun, kind, cls.kinds)
-        return cls.kinds[kind]().replace(**values)
+        return cls.named(cls.kinds[kind], **values)
+
+    @classmethod
+    def named(cls, name: Any, /, **values: Any) -> Self:
+        """From what a user gave: a kind, an entry point, "module:Class", a class or an instance."""
+        if not isinstance(found := cls._resolved(name), type):
+            return found.replace(**values)
+        needed = [name for name, each in _arguments(found).items() if each.default is each.empty]
+        if absent := [name for name in needed if name not in values]:
+            raise InputError(f"{found.__name__} needs a value for {absent[0]}. Give it one, or a default.")
+        return found(**{name: values[name] for name in needed}).replace(**values)
+
+    @classmethod
+    def setting_names(cls, name: Any) -> list[str]:
+        return [field.name for field in dataclasses.fields(cls._resolved(name))]
+
+    @classmethod
+    def _resolved(cls, name: Any) -> Any:
+        is_path = isinstance(name, str) and ":" in name and "<" not in name and not name.startswith("__main__")
+        found = plugins.resolve(name, cls.noun, {} if is_path else cls.kinds)  # a path is looked at afresh
+        if not issubclass(found if isinstance(found, type) else type(found), cls):
+            raise InputError(f"{name} is no {cls.noun}. Derive it from dmckp.{cls.__name__}.")
+        return found
+
+
+def path_of(kind: Any) -> str:
+    return f"{kind.__module__}:{kind.__qualname__}"
+
+
+def _origins(kind: type) -> set[tuple[Any, str]]:
+    """A class that shares one with another is the same class: defined anew, or in a script that is imported too."""
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    return {(place, kind.__name__) for place in (kind.__module__, file) if place}
+
+
+def _arguments(kind: Any) -> dict[str, inspect.Parameter]:
+    every = inspect.signature(kind).parameters
+    return {name: each for name, each in every.items() if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
 
 
 def as_python(value: Any) -> Any:
@@ -84,22 +133,18 @@ def check_choice(name: str, value: Any, choices: Any) -> None:
 
 
 def to_json(value: Any, **options: Any) -> str:
-    """JSON that also takes settings objects and numpy's numbers and arrays."""
+    """JSON that also takes settings objects and numpy's numbers and arrays. Code and estimators go by their names."""
 
     def simplify(item: Any) -> Any:
-        return item.describe() if isinstance(item, Settings) else item.tolist()
+        if isinstance(item, type) or inspect.isroutine(item):
+            return path_of(item)
+        if isinstance(item, Settings):
+            return item.describe()
+        if hasattr(item, "get_params"):
+            return {"kind": type(item)} | item.get_params(deep=False)
+        return item.tolist() if hasattr(item, "tolist") else hashlib.sha256(own_code.pickled(item)).hexdigest()
 
-    return json.dumps(value, default=simplify, **options)
-
-
-def code_behind(names: Iterable[Any]) -> list[str]:
-    """A hash of the module of each "module:function" or "module.Class", so that editing it makes results stale."""
-    hashes = []
-    for name in [name for name in names if isinstance(name, str) and re.search("[:.]", name)]:
-        module = re.split(r":|\.(?=\w+$)", name)[0]
-        with suppress(ImportError, AttributeError, OSError, TypeError, ValueError):  # reported when it is used
-            hashes.append(hashlib.sha256(Path(importlib.util.find_spec(module).origin).read_bytes()).hexdigest())  # type: ignore[union-attr, arg-type]
-    return hashes
+    return json.dumps(value, default=options.pop("default", simplify), **options)
 
 
 def fingerprint(*parts: Any) -> str:

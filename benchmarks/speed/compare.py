@@ -58,7 +58,7 @@ def both(work: str, data: dict[str, Any]) -> tuple[Side, Side]:
 def split_of(suite: str, name: str) -> dict[str, Any]:
     """The encoded rows and the split that dmckp's run will use."""
     (study,), dataset = one_split(suite, name, ["average"]).studies, catalogue.load(name, offline=True)
-    view = study.spec(dataset).views[0].fit(dataset.table)
+    view = study.specs(dataset)[0][1].views[0].fit(dataset.table)
     x, (((train, valid),), (_, test)) = view.encode(dataset.table).matrix, *study.protocol.split(dataset, 0)
     x = x if isinstance(x, np.ndarray) else x.toarray().astype(np.float32)
     rows = {"train": train, "valid": valid, "test": test}

@@ -30,7 +30,8 @@ class Recipe:
 
     files: tuple[File, ...]
     label: int
-    format: str = "delimited"  # by commas or white space; or "libsvm"
+    format: str = "delimited"  # by commas or white space; or "libsvm"; or "table", as users' files are read
+    reading: dict[str, Any] = field(default_factory=dict)  # the options for a table
     drop: list[int] = field(default_factory=list)
     sequence: int = 0  # a field whose every letter is a column; 0 for none
     drop_rows_with: list[str] = field(default_factory=list)  # in any feature, dropped ones too
@@ -59,6 +60,7 @@ class Entry:
     rows: int = 0
     columns: tuple[str, ...] = ()
     class_counts: dict[str, int] = field(default_factory=dict)  # of two classes, the positive one is last
+    target_mean: float | None = None  # of a regression, which has no classes
     categories: int | None = None  # distinct values, summed over the columns; None for numeric data
     built_in: str | None = None  # "generated" or "scikit-learn"
     recipe: Recipe | None = None
@@ -94,6 +96,8 @@ def parse_entries(text: str) -> dict[str, Entry]:
 
 def _entry(name: str, table: dict[str, Any]) -> Entry:
     columns = table.pop("columns", [])
+    if isinstance(columns, int):
+        columns = {"prefix": "", "count": columns}
     if isinstance(columns, dict):
         columns = [f"{columns['prefix']}{number}" for number in range(1, columns["count"] + 1)]
     if "recipe" in table:
@@ -108,5 +112,7 @@ def _file(url: str | None = None, **rest: Any) -> File:
     return File(url=url and url.format(**SITES), **rest)
 
 
-def _mirror(recipe: Recipe, wheel: str, folder: str, files: list[str], **differences: Any) -> Mirror:
-    return Mirror(wheel, folder, replace(recipe, files=tuple(map(File, files)), **differences))
+def _mirror(recipe: Recipe, wheel: str, folder: str, files: list[str] | None = None, **differences: Any) -> Mirror:
+    return Mirror(
+        wheel, folder, replace(recipe, files=tuple(map(File, files)) if files else recipe.files, **differences)
+    )

@@ -1,7 +1,6 @@
 """Following a recipe from a folder of files to a dataset, and checking the result against its entry."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dmckp.catalogue.entries import Entry, File, Recipe
+from dmckp.catalogue.tables import check_shape, checked_classes, read_table_copy
 from dmckp.catalogue.unavailable import SourceFailed
 from dmckp.errors import InputError
 from dmckp.io import ReadOptions, read_table
@@ -17,7 +17,6 @@ from dmckp.io.content import read_bytes, text_lines
 from dmckp.io.delimited import split_records
 from dmckp.io.numerals import PLAIN
 from dmckp.io.request import Request
-from dmckp.tasks import Classification
 from dmckp.views.dataset import Dataset
 
 _NUMBER = re.compile(PLAIN)
@@ -30,6 +29,8 @@ def missing_files(recipe: Recipe, folder: Path) -> list[str]:
 
 def read_copy(entry: Entry, recipe: Recipe, folder: Path, origin: str) -> Dataset:
     """The dataset that the recipe makes of the files in `folder`, or `SourceFailed` naming the mismatch."""
+    if recipe.format == "table":
+        return read_table_copy(entry, recipe, [_locate(file, folder) for file in recipe.files], origin)
     records = np.concatenate([_read_file(entry, recipe, file, folder) for file in recipe.files])
     for number, value in recipe.keep_rows_where.items():
         records = records[_respelt(records[:, int(number) - 1], [value]) == value]
@@ -52,18 +53,10 @@ def checked_dataset(
     entry: Entry, features: np.ndarray, labels: np.ndarray, origin: str, test_rows: np.ndarray | None = None
 ) -> Dataset:
     """A dataset from feature values and class names, if they are what the entry expects."""
-    if features.shape != entry.shape:
-        raise SourceFailed(f"the usable rows and columns are {features.shape}, not {entry.shape}")
-    names = labels.tolist()
-    counts = Counter(names)
-    for name in [*counts, *entry.class_counts]:
-        expected = entry.class_counts.get(name, 0)
-        if counts[name] != expected:
-            raise SourceFailed(f"class {name!r} has {counts[name]} rows, not {expected}")
+    check_shape(entry, features.shape)
+    task, codes = checked_classes(entry, labels.tolist())
     table = _categorical_table(entry, features) if entry.categories else _numeric_table(entry, features)
-    positions = {name: position for position, name in enumerate(entry.class_counts)}
-    codes = np.array([positions[name] for name in names], dtype=np.int64)
-    return Dataset(entry.name, table, codes, Classification(np.array(list(positions), object)), origin, test_rows)
+    return Dataset(entry.name, table, codes, task, origin, test_rows)
 
 
 def _locate(file: File, folder: Path) -> Path:

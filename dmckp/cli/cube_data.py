@@ -23,7 +23,7 @@ def cube_plan(dataset: Dataset, kind: str, settings: dict[str, Any], options: Ru
     """By default the very cube that the dataset's suite uses, or that `dmckp run` would on a table."""
     studies = [study for name in ("conjunctive", "multiclass") for study in experiment.load(name).studies]
     suite = [study for study in studies if kind == "auto" and dataset.name in study.datasets and not dataset.is_own]
-    spec = suite[0].spec(dataset) if suite else TableSpec.of(kind, dataset.table, dataset.is_own)
+    spec = suite[0].specs(dataset)[0][1] if suite else TableSpec.of(kind, dataset.table, dataset.is_own)
     spec = spec.with_families(lambda family: family.replace(**{k: v for k, v in settings.items() if v is not None}))
     (plan,) = spec.fit(dataset.table, np.arange(len(dataset.labels))).cached(options).cubes
     if plan is None:

@@ -20,6 +20,7 @@ from dmckp.cli.reader_flags import READING, reader_flags, verbatim_flag
 @click.option("--class", "label", metavar="LABEL", help="Only rules that speak for this class.")
 @click.option("--max-nodes", type=int, default=100_000, metavar="N", help="Bound on the search. [default: 100000]")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@options.plugin_flag
 @verbatim_flag
 @options.always_offline_flag
 @reader_flags

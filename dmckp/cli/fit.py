@@ -28,7 +28,9 @@ def _settings(_context: click.Context, _flag: click.Parameter, pairs: tuple[str,
 @click.option("--out", required=True, type=Path, metavar="MODEL", help="The model file to write.")
 @options.kernels_flag
 @options.max_degree_flag
-@click.option("--learner", metavar="NAME", help="Such as cka or simplemkl. [default: easymkl; evidence for regression]")
+@click.option(
+    "--learner", metavar="NAME", help="Such as cka, or module:Class. [default: easymkl; evidence for regression]"
+)
 @click.option(
     "--set", "setting", multiple=True, callback=_settings, metavar="KEY=VALUE", help="Of the learner, as p=1.5."
 )

@@ -21,7 +21,8 @@ _OF_CLASSIFIERS = ("kernels", "multiclass", "machine", "class_weight", "probabil
 
 def fit_file(table: OwnTable, out: Path, runtime: RuntimeOptions, flags: dict[str, Any]) -> None:
     model_file.check_replaceable(out)
-    check_choice("kernel family", flags["kernels"], ["auto", *Family.kinds])
+    if flags["kernels"] != "auto":
+        flags["kernels"] = Family.named(flags["kernels"])
     data = replace(table, positive=None).load(table_name(table.path))  # a model's classes are sorted
     model = _ESTIMATORS[data.task.kind](data, flags | {"positive": table.positive})
     if flags["max_degree"] is not None:
@@ -46,6 +47,7 @@ def _classifier(data: Dataset, flags: dict[str, Any]) -> BaseMKL:
     if flags["C"] is not None and (lam is not None or "lam" not in learner.get_params()):
         no_effect("where nothing is left to tune", "metric", "positive", *["groups"] * (not flags["probability"]))
         return MKLClassifier(learner=learner, C=flags["C"], **settings)
+    scoring = "neg_log_loss" if scoring == "log_loss" else scoring
     if scoring == "f1" and flags["positive"] and len(data.classes) == 2:
         from sklearn.metrics import f1_score, make_scorer
 
@@ -66,7 +68,7 @@ _ESTIMATORS = {"classification": _classifier, "regression": _regressor}
 
 def _learner(flags: dict[str, Any], default: str) -> Learner:
     lam = {} if flags["lam"] is None else {"lam": flags["lam"]}
-    return Learner.from_description({"kind": flags["learner"] or default} | flags["setting"] | lam)
+    return Learner.named(flags["learner"] or default, **flags["setting"] | lam)
 
 
 def _findings(model: Any, metric: str | None) -> list[str]:
@@ -79,5 +81,5 @@ def _findings(model: Any, metric: str | None) -> list[str]:
         f"{name} = {value if isinstance(value, bool) else f'{value:g}'}" for name, value in model.best_params_.items()
     )
     name, score = metric or model.scoring_, model.best_score_
-    name, score = ("log loss", -score) if name == "neg_log_loss" else (name, score)
+    name, score = ("log loss", -score) if model.scoring_ == "neg_log_loss" else (name, score)
     return [f"Chose {chosen}: cross-validated {name} {score:.4f}, which is optimistic, being the best."]

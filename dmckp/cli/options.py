@@ -72,14 +72,34 @@ kernels_flag = click.option(
     "--kernels",
     default="auto",
     metavar="FAMILY",
-    help="conjunctive, polynomial, rbf, disjunctive, dnf, cnf, tanimoto or spectrum. [default: by the columns' types]",
+    help="conjunctive, polynomial, rbf, disjunctive, dnf, cnf, tanimoto, spectrum or module:Class. "
+    "[default: by the columns' types]",
 )
 max_degree_flag = click.option("--max-degree", type=int, metavar="N", help="The greatest degree.")
-metric_flag = click.option("--metric", metavar="NAME", help="auc, accuracy, balanced_accuracy or f1; r2, rmse or mae.")
+metric_flag = click.option(
+    "--metric", metavar="NAME", help="auc, accuracy, balanced_accuracy, f1 or log_loss; r2, rmse or mae."
+)
 data_dir_flag = click.option("--data-dir", type=Path, metavar="DIR", help="One folder per dataset; or set DMCKP_DATA.")
 offline_flag = click.option("--offline", is_flag=True, help="Download nothing.")
 always_offline_flag = click.option(
     "--offline", is_flag=True, expose_value=False, help="No effect: this downloads nothing."
+)
+
+
+def _import_plugins(_context: click.Context, _flag: click.Parameter, modules: tuple[str, ...]) -> None:
+    from dmckp.plugins import imported
+
+    for module in modules:
+        imported(module if ":" in module else f"{module}:", "plug-in")
+
+
+plugin_flag = click.option(
+    "--plugin",
+    multiple=True,
+    callback=_import_plugins,
+    expose_value=False,
+    metavar="MODULE",
+    help="Import this module, which defines the model's learner or kernels.",
 )
 
 

@@ -16,6 +16,7 @@ from dmckp.cli.reader_flags import reader_flags, verbatim_flag
 @click.option("--id", "ids", callback=options.comma_list, metavar="A,B", help="Columns to carry through.")
 @click.option("--scores", is_flag=True, help="Print the decision values too.")
 @click.option("--std", is_flag=True, help="Of a regression: print each row's standard deviation too.")
+@options.plugin_flag
 @verbatim_flag
 @options.runtime_flags
 @options.always_offline_flag

@@ -25,11 +25,12 @@ _TABLE_FLAGS = {
 @click.argument("what", metavar="SUITE | EXPERIMENT.toml | TABLE")
 @click.option("--out", type=Path, metavar="DIR", help="Where results go. [default: results/NAME]")
 @click.option("--datasets", callback=comma_list, metavar="A,B", help="Only these datasets.")
-@click.option("--methods", callback=comma_list, metavar="A,B", help="Only these methods.")
+@click.option("--methods", callback=comma_list, metavar="A,B", help="Only these methods; also module:Class.")
 @click.option("--splits", type=click.IntRange(min=1), metavar="N", help="How many splits, or outer folds, to run.")
 @click.option("--seed", type=int, metavar="N", help="Seed of the splits. [default: 0]")
 @options.metric_flag
 @click.option("--solver", type=click.Choice(["compiled", "cvxopt"]), help="cvxopt is the slow reference.")
+@click.option("--add", is_flag=True, help="Keep the methods, datasets and splits that the folder holds already.")
 @click.option("--dry-run", is_flag=True, help="Say what would be done, and stop.")
 @click.option("--report/--no-report", default=True, envvar="DMCKP_REPORT", help="Whether to end with report.html.")
 @options.runtime_flags
@@ -40,6 +41,7 @@ _TABLE_FLAGS = {
 def run(
     what: str,
     out: Path | None,
+    add: bool,
     dry_run: bool,
     report: bool,
     runtime: Any,
@@ -49,11 +51,11 @@ def run(
     reading: Any,
     **choices: Any,
 ) -> None:
-    """Compare methods: in a suite (quick, conjunctive, multiclass, figures), an experiment, or on your own table.
+    """Compare methods: in a suite (quick, conjunctive, multiclass, figures, tabular), an experiment, or on a table.
 
     The same command resumes an interrupted run.
     """
-    from dmckp.experiments import experiment, needs, runner
+    from dmckp.experiments import adding, experiment, needs, runner
     from dmckp.experiments.plan import make_plan
     from dmckp.report import update_report
     from dmckp.report.terminal import print_summary, why_unscored
@@ -62,13 +64,16 @@ def run(
     options.no_effect("on an experiment, which says how its tables are read", *READING, when=not table["target"])
     options.no_effect("with --test, which gives one split", "splits", when=bool(table["test"]))
     declared = experiment.from_arguments(what, reading, **table).narrowed(**choices)
+    out = out or Path("results") / declared.name
+    declared = adding.with_stored(declared, out) if add else declared
     declared.check_datasets()
     plan = make_plan(declared, runtime, partial(declared.load_dataset, data_dir=data_dir, offline=offline))
+    if warning := adding.left_out(plan, out):
+        say(f"Note: {warning}")
     if dry_run:
         for line in needs.outline(plan):
             click.echo(line)
         return
-    out = out or Path("results") / declared.name
     results = runner.run(plan, out)
     print_summary(results)
     if report:

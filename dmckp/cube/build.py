@@ -30,7 +30,7 @@ class CubePlan:
 
     @classmethod
     def in_cache(cls, cache_url: str, family: Family, features: Dots) -> "CubePlan":
-        key = fingerprint(features.fingerprint, family.definition())
+        key = fingerprint(features.fingerprint, family.definition(), *family.hashes())
         return cls(Cube(f"{cache_url}/{key}.zarr"), family, features)
 
     def array_bytes(self, name: str) -> int:

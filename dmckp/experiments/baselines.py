@@ -1,75 +1,81 @@
-"""The scikit-learn estimators that experiments compare, each with a grid."""
+"""Methods that are scikit-learn estimators, each with a grid."""
 
-import itertools
-import pkgutil
+import inspect
 from dataclasses import field
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
-
-from dmckp.errors import InputError
+from dmckp import own_code, plugins
+from dmckp.errors import InputError, NotServed
 from dmckp.fitting.estimator_method import Estimator, EstimatorMethod
-from dmckp.settings import check_choice, code_behind
+from dmckp.fitting.grid import Choices, combinations, with_settings
+from dmckp.settings import check_choice
 from dmckp.tasks import Task
-from dmckp.validation import must_be, validated
+from dmckp.validation import Flag, validated
 
-_WORDS = {"classification": "classifier", "regression": "regressor"}  # scikit-learn's
-Values = Annotated[list[Any], Field(min_length=1), must_be("a list of values, such as [1, 10]")]
+WORDS = {"classification": "classifier", "regression": "regressor"}  # scikit-learn's
 
 
 @validated
 class Baseline:
-    estimator: str  # such as sklearn.svm.SVC
+    estimator: Any  # a class, an instance or a function that makes one; or its name, such as sklearn.svm.SVC
     params: dict[str, Any] = field(default_factory=dict)
-    grid: dict[str, Values] = field(default_factory=dict)  # of equal scores, the first candidate wins
+    grid: dict[str, Choices] = field(default_factory=dict)  # of equal scores, the first candidate wins
+    raw: Flag = False  # whether it gets the frame as it was read
 
-    def check(self) -> str:
+    def check(self, task: str = "classification") -> str:
         """Returns its type."""
-        from sklearn.utils import get_tags
+        from sklearn.base import is_classifier, is_regressor
 
-        if (found := get_tags(model := self.build({}, 0)).estimator_type) not in _WORDS.values():
-            raise InputError(f"{self.estimator} is no classifier or regressor. Name one, such as sklearn.svm.SVC.")
-        for name in self.grid:
-            check_choice(f"parameter of {self.estimator} called", name, model.get_params())
-        return found
+        model = self.build(combinations(self.grid)[0], 0, task)
+        if not hasattr(model, "__sklearn_tags__") and getattr(model, "_estimator_type", None) in WORDS.values():
+            return model._estimator_type
+        if hasattr(model, "__sklearn_tags__") and (is_classifier(model) or is_regressor(model)):
+            return "classifier" if is_classifier(model) else "regressor"
+        raise InputError(
+            f"{self.estimator} is no classifier or regressor. Name one, such as sklearn.svm.SVC; or, if it is your "
+            "own, derive it from ClassifierMixin or RegressorMixin, and then BaseEstimator."
+        )
 
     def method(self, task: Task, seed: int) -> EstimatorMethod:
-        if self.check() != _WORDS[task.kind]:
-            raise InputError(f"{self.estimator} is no {_WORDS[task.kind]}, which {task.kind} needs. Name one.")
-        candidates = [dict(zip(self.grid, values, strict=True)) for values in itertools.product(*self.grid.values())]
-        names = [{"settings": ", ".join(f"{name}={value}" for name, value in each.items())} for each in candidates]
-        estimators = [Estimator(name, self.build(each, seed)) for name, each in zip(names, candidates, strict=True)]
-        return EstimatorMethod(task, estimators)
+        if self.check(task.kind) != WORDS[task.kind]:
+            raise NotServed(f"{self.estimator} is no {WORDS[task.kind]}, which {task.kind} needs. Name one.")
+        candidates = [
+            Estimator(with_settings({"settings": ""}, each), self.build(each, seed, task.kind))
+            for each in combinations(self.grid)
+        ]
+        return EstimatorMethod(task, candidates, raw=self.raw)
 
-    def describe(self, seed: int) -> list[Any]:
+    def describe(self, method: EstimatorMethod, seed: int) -> list[Any]:
         """What enters a cell's key."""
-        code = code_behind([] if self.estimator.startswith("sklearn.") else [self.estimator])
-        return [vars(self), list(self.grid), seed, *code]
+        declared = {name: value for name, value in vars(self).items() if name != "raw" or value}
+        code = own_code.hashes(self._maker(), [each.estimator for each in method.candidates])
+        return [declared, list(self.grid), seed, *code]
 
-    def build(self, candidate: dict[str, Any], seed: int) -> Any:
-        from sklearn.base import BaseEstimator
+    def build(self, candidate: dict[str, Any], seed: int, task: str) -> Any:
+        """A setting goes to the class or function if it names one of its arguments, and else to `set_params`."""
+        from sklearn.base import clone
 
+        maker, settings = self._maker(), self.params | candidate
         try:
-            kind = pkgutil.resolve_name(self.estimator)
-            if not (isinstance(kind, type) and issubclass(kind, BaseEstimator)):
+            is_made = not isinstance(maker, type) and hasattr(maker, "fit")
+            taken = {} if is_made else inspect.signature(maker).parameters
+            takes_any = any(each.kind == each.VAR_KEYWORD for each in taken.values())
+            given = {n: settings.pop(n) for n in list(settings) if n in taken or (takes_any and "__" not in n)}
+            given = {"task": task} | given if "task" in taken and not isinstance(maker, type) else given
+            model = maker if is_made else maker(**given)
+            if not all(hasattr(model, name) for name in ("fit", "get_params", "set_params")):
                 raise TypeError("it is no scikit-learn estimator")
-            model = kind(**self.params).set_params(**candidate)
-        except (ImportError, AttributeError, TypeError, ValueError) as error:
-            raise InputError(f"Cannot make {self.estimator}: {error}. Check its full name and its params.") from None
-        return model.set_params(random_state=seed) if model.get_params().get("random_state", 0) is None else model
+            model = clone(model)
+        except InputError:
+            raise
+        except Exception as error:  # a user's function may raise anything
+            reason = plugins.described(error)
+            raise InputError(f"Cannot make {self.estimator}: {reason}. Check its full name and its params.") from None
+        known = model.get_params()
+        for name in settings:
+            check_choice(f"parameter of {self.estimator} called", name, {**taken, **known})
+        seeds = {name: seed for name, value in known.items() if name.endswith("random_state") and value is None}
+        return model.set_params(**seeds | settings) if seeds or settings else model
 
-
-def baselines(task: str) -> dict[str, Baseline]:
-    word = _WORDS[task].capitalize()
-    return {
-        "forest": Baseline(
-            f"sklearn.ensemble.RandomForest{word}",
-            {"n_estimators": 200},
-            {"min_samples_leaf": [4, 1], "max_features": ["sqrt", 0.3]},
-        ),
-        "boosting": Baseline(
-            f"sklearn.ensemble.HistGradientBoosting{word}",
-            {"min_samples_leaf": 5, "l2_regularization": 1.0, "early_stopping": False},
-            {"max_leaf_nodes": [4, 31], "learning_rate": [0.05, 0.25]},
-        ),
-    }
+    def _maker(self) -> Any:
+        return plugins.resolve(self.estimator, "estimator")

@@ -16,8 +16,11 @@ from dmckp.fitting.selection import refit_job, refit_parts, select_and_refit
 from dmckp.runtime.jobs import Job, Steps
 from dmckp.settings import fingerprint
 from dmckp.tasks import Metric
+from dmckp.tasks.calibration import Calibration
+from dmckp.tasks.class_metrics import log_loss
 from dmckp.views.dataset import Dataset
 
+UNVALIDATED = "no validation score: the first candidate"
 ALGORITHMS = 1  # raise this when a change alters results, so that stored ones are not reused
 
 
@@ -32,6 +35,7 @@ class Cell:
     method: Method
     problem: Problem
     settings: list[Any]  # all else that the result depends on
+    calibrates: bool = False  # whether to keep the log loss
     cube_jobs: Callable[[], list[Job]] = list
     measures: bool = False  # whether to keep the chosen model's training score and radius-margin ratio
 
@@ -49,7 +53,7 @@ class Cell:
     @cached_property
     def work(self) -> tuple[float, int]:
         """Estimated seconds and tasks."""
-        pieces = Search(self.method.expected(), self.split.validation).pieces
+        pieces = Search(self.method.expected(), self.split.validation * self.method.is_validated).pieces
         parts, seconds = refit_parts(self.method, self.split.final)
         return seconds + sum(piece.seconds for piece in pieces), len(parts) + sum(len(piece.runs) for piece in pieces)
 
@@ -57,12 +61,13 @@ class Cell:
         """Search, select, refit and score. Returns the record that docs/formats.md describes."""
         yield self.cube_jobs()
         metric = self.dataset.task.metric(self.metric)
-        finish = partial(_tested, self.split.final.held_out, metric)
-        steps = select_and_refit(self.method, self.problem, self.split, metric, finish, self.key)
+        finish = partial(_tested, self.split.final.held_out, metric, self.calibrates)
+        folds = self.split.validation * self.calibrates
+        steps = select_and_refit(self.method, self.problem, self.split, metric, finish, self.key, calibrating=folds)
         method, choice, best, test, notes = yield from steps
         measured = (yield from self._measure(best, metric)) if self.measures else {}
         params = [candidate.params for candidate in method.candidates]
-        unvalidated = ["no validation score: the first candidate"] if np.isnan(choice.means).all() else []
+        unvalidated = [UNVALIDATED] if method.is_validated and np.isnan(choice.means).all() else []
         return {
             **test,
             **measured,
@@ -88,16 +93,27 @@ def _score(rows: np.ndarray, metric: Metric, problem: Problem, sweep: Sweep) -> 
     return float(metric.score(sweep.outputs, problem.labels[rows])[0, 0])
 
 
-def _tested(rows: np.ndarray, metric: Metric, problem: Problem, sweep: Sweep) -> dict[str, Any]:
+def _chances(votes: Any, calibration: Calibration | None, test: dict[str, Any], keeps: bool) -> dict[str, float]:
+    """Gives the votes their probabilities, and `test` too if it `keeps` them. The predictions stay as they are."""
+    if calibration:
+        votes.probabilities = calibration.probabilities(votes.margins()[0, 0])[None, None]
+    if keeps:
+        test["probabilities"] = votes.probabilities[0, 0].round(5)
+    return {"log_loss": float(log_loss(votes, test["labels"])[0, 0])}
+
+
+def _tested(rows: np.ndarray, metric: Metric, calibrates: bool, problem: Problem, sweep: Sweep) -> dict[str, Any]:
     """The part of a record that the refitted model gives."""
     outputs, labels = sweep.outputs, problem.labels[rows]
     scores = None if (found := outputs.scores()) is None else found[0, 0]
+    test = {"rows": rows, "labels": labels, "predictions": outputs.predictions()[0, 0], "scores": scores}
     return {
+        **(_chances(sweep.outputs, sweep.calibration, test, problem.data.is_own) if calibrates else {}),
         "score": _score(rows, metric, problem, sweep),
         "flags": sorted([*sweep.flags, *metric.flags(outputs, labels)]),
         "converged": bool(sweep.converged.all()),
         "params": {name: value for machine in sweep.machines for name, value in machine.estimates.items()},
-        "test": {"rows": rows, "labels": labels, "predictions": outputs.predictions()[0, 0], "scores": scores},
+        "test": test,
         "kernels": sweep.kernel_names,
         "tasks": [machine.subproblem for machine in sweep.machines],
         "weights": [machine.weights for machine in sweep.machines],

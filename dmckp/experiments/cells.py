@@ -8,18 +8,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dmckp import own_code
+from dmckp.errors import NotServed
 from dmckp.experiments.baselines import Baseline
 from dmckp.experiments.cell import Cell
-from dmckp.experiments.methods import Weighting
+from dmckp.experiments.methods import Variant, Weighting
 from dmckp.experiments.study import Study
 from dmckp.fitting.doubts import repeated_rows
+from dmckp.fitting.method import Method
 from dmckp.fitting.problem import Problem
 from dmckp.kernels import Family
 from dmckp.runtime.jobs import Job
 from dmckp.runtime.options import RuntimeOptions
-from dmckp.settings import code_behind, fingerprint, to_json
+from dmckp.settings import fingerprint, to_json
 from dmckp.views.dataset import Dataset
 from dmckp.views.table_kernels import TableKernels, TableSpec
+
+Specs = list[tuple[dict[str, Any], TableSpec]]  # a family's grid: each point, and its kernels
 
 
 class _Shared(NamedTuple):
@@ -34,13 +39,15 @@ class _Shared(NamedTuple):
 
 class Cells:
     def __init__(
-        self, study: Study, dataset: Dataset, spec: TableSpec, options: RuntimeOptions, seed: int, solver: str
+        self, study: Study, dataset: Dataset, specs: Specs, options: RuntimeOptions, seed: int, solver: str
     ) -> None:
-        self.study, self.dataset, self.spec, self.options = study, dataset, spec, options
+        self.study, self.dataset, self.specs, self.options = study, dataset, specs, options
         self.seed, self.solver, self.splits = seed, solver, study.protocol.split(dataset, seed)
         self.metric = study.metric or dataset.task.default_metric
         self.shared: dict[str, _Shared] = {}
-        self.plain = Problem(dataset, spec)  # for estimators, which need the table alone
+        self.not_served: dict[str, str] = {}  # methods that skip this dataset, and why
+        self.plain = Problem(dataset, specs[0][1])  # for estimators, which need the table alone
+        self.calibrates = bool(dataset.classes) and (study.log_loss or dataset.is_own or self.metric == "log_loss")
         dataset.task.metric(self.metric)
         if study.measures:
             dataset.task.require_classes("measures")
@@ -51,16 +58,20 @@ class Cells:
     def __iter__(self) -> Iterator[Cell]:
         for name in self.study.methods:
             declared = self.study.method_called(name, self.dataset.task.kind)
-            if isinstance(declared, Baseline):
-                yield from self._of_estimator(name, declared)
-            else:
-                yield from self._of_kernels(name, declared)
+            try:
+                if isinstance(declared, Baseline):
+                    yield from self._of_estimator(name, declared)
+                else:
+                    yield from self._of_kernels(name, declared)
+            except NotServed as reason:
+                self.not_served[name] = str(reason)
 
     def describe(self) -> dict[str, Any]:
         dataset, kernels = self.dataset, [each.whole for each in self.shared.values()]
         return {
             "origin": dataset.origin,
             "fingerprint": dataset.fingerprint,
+            "is_own": dataset.is_own,
             "shape": dataset.table.shape,
             "task": dataset.task.kind,
             "classes": dataset.classes,
@@ -72,33 +83,49 @@ class Cells:
     def _of_estimator(self, name: str, baseline: Baseline) -> Iterator[Cell]:
         (decomposition,) = self.dataset.task.decompositions(["native"])
         method = baseline.method(self.dataset.task, self.seed)
-        settings = [self.dataset.fingerprint, *baseline.describe(self.seed)]
-        for index, split in enumerate(self.splits):
-            yield Cell(self.dataset, name, decomposition, index, split, self.metric, method, self.plain, settings)
+        settings = [self.dataset.fingerprint, *baseline.describe(method, self.seed)]
+        for index in range(len(self.splits)):
+            yield self._cell(name, decomposition, index, method, self.plain, settings)
 
     def _of_kernels(self, name: str, weighting: Weighting) -> Iterator[Cell]:
-        study, task, shared = self.study, self.dataset.task, self._shared(self.spec.with_families(weighting.family))
-        count = shared.whole.count
+        study, task = self.study, self.dataset.task
+        specs = study.specs(self.dataset, weighting.kernels) if weighting.kernels else self.specs
+        specs = (
+            [({}, specs[0][1])] if weighting.polynomial or weighting.one_depth else specs
+        )  # such methods fix their kernels
+        every = [self._shared(spec.with_families(weighting.family), not specs[0][0]) for _, spec in specs]
+        variants = [
+            Variant(point, spec if point else None, each.whole.count)
+            for (point, spec), each in zip(specs, every, strict=True)
+        ]
+        shared, count = every[0], min(variant.kernels for variant in variants)
         for depth in study.depths(weighting, count, self.dataset.name) if weighting.deep else [None]:
             label = name if depth is None else f"{name}@{depth}"
             grid = study.grid if depth is None else dataclasses.replace(study.grid, depth=(depth,))
             for decomposition in task.decompositions(study.decompositions):
-                method = weighting.method(task, decomposition, count, grid)
+                method = weighting.method(task, decomposition, variants, grid)
                 candidates = [each.describe() for each in method.candidates]
                 settings = [shared.key, self.solver, study.measures, method.Cs, candidates]
-                for index, split in enumerate(self.splits):
+                settings += [each.key for each in every[1:]] + own_code.hashes(method.candidates[0].learner)
+                for index in range(len(self.splits)):
                     problem = self._problem(shared, weighting.derived(shared.whole.views[0].family, grid, index))
-                    place = self.dataset, label, decomposition, index, split, self.metric
-                    yield Cell(*place, method, problem, settings, shared.cube_jobs, study.measures)
+                    more = {"cube_jobs": shared.cube_jobs, "measures": study.measures}
+                    yield self._cell(label, decomposition, index, method, problem, settings, **more)
 
-    def _shared(self, spec: TableSpec) -> _Shared:
-        if (name := repr(spec.views)) not in self.shared:
+    def _cell(
+        self, label: str, decomposition: str, index: int, method: Method, problem: Problem, settings: list, **more: Any
+    ) -> Cell:
+        place = self.dataset, label, decomposition, index, self.splits[index], self.metric
+        return Cell(*place, method, problem, settings + ["log_loss"] * self.study.log_loss, self.calibrates, **more)
+
+    def _shared(self, spec: TableSpec, may_cache: bool) -> _Shared:
+        if (name := repr([spec.views, [type(view.family) for view in spec.views], may_cache])) not in self.shared:
             dataset = self.dataset
             whole = spec.fit(dataset.table, np.arange(len(dataset.labels)))
-            is_fixed = self.study.preprocess == "table" or not whole.learns_from_rows
+            is_fixed = may_cache and (self.study.preprocess == "table" or not whole.learns_from_rows)
             whole = whole.cached(self.options) if is_fixed else whole
             content = "".join(each.fingerprint for each in whole.features) if is_fixed else dataset.fingerprint
-            first, code = spec.views[0], code_behind(each for view in spec.views for each in view.family.code)
+            first, code = spec.views[0], [each for view in spec.views for each in view.family.hashes()]
             declared = first.family if first.name is None else [vars(view) for view in spec.views]
             # The stored planes round differently from `dot`, so their results are not interchanged.
             key = fingerprint(content, dataset.labels, declared, self.options.cube == "full", *code)
@@ -108,5 +135,5 @@ class Cells:
 
     def _problem(self, shared: _Shared, derived: Family | None) -> Problem:
         if (name := to_json(derived)) not in shared.problems:
-            shared.problems[name] = Problem(self.dataset, shared.spec.deriving(derived))
+            shared.problems[name] = Problem(self.dataset, shared.spec.deriving(derived), self.calibrates)
         return shared.problems[name]

@@ -2,13 +2,14 @@
 
 import dataclasses
 import tomllib
+from collections.abc import Iterable
 from dataclasses import field
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from dmckp import catalogue
+from dmckp import catalogue, plugins
 from dmckp.errors import InputError, unknown
 from dmckp.experiments.methods import USUAL
 from dmckp.experiments.study import Study
@@ -58,10 +59,10 @@ class Experiment:
         given = {name: value for name, value in settings.items() if value is not None}
         return dataclasses.replace(self, studies=studies, **given)
 
-    def check_datasets(self) -> None:
+    def check_datasets(self, given: Iterable[str] = ()) -> None:
         for study in self.studies:
             for name in [*study.datasets, *study.dataset]:
-                check_choice("dataset", name, [*self.tables, *catalogue.names()])
+                check_choice("dataset", name, [*given, *self.tables, *catalogue.names()])
 
     def load_dataset(self, name: str, data_dir: Path | None = None, offline: bool = False) -> Dataset:
         return self.tables[name].load(name) if name in self.tables else catalogue.load(name, data_dir, offline)
@@ -96,13 +97,14 @@ def load(target: str) -> Experiment:
         declared = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Correct the file.") from None
+    plugins.look_in(path.parent)
     try:
-        return _experiment(path, declared)
+        return from_keys(declared, path)
     except InputError as error:
         raise InputError(f"In {path}: {error}") from None
 
 
-def _experiment(path: Path, declared: dict[str, Any]) -> Experiment:
+def from_keys(declared: dict[str, Any], path: Path = Path("experiment")) -> Experiment:
     """Keys at the top are the defaults of each [[study]]; with no such table they are the one study."""
     own: dict[str, Any] = {key: declared.pop(key) for key in ("name", "seed", "solver", "hierarchy") if key in declared}
     tables = validate(dict, declared.pop("table", {}), "table")

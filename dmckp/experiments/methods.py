@@ -1,17 +1,29 @@
 """The kernel methods that experiments compare. Each lists its candidates from the simplest on, which settles ties."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from dmckp.fitting.grid import Grid
+from dmckp import learners
+from dmckp.errors import NotServed
+from dmckp.fitting.grid import Grid, with_settings
 from dmckp.fitting.kernel_method import Candidate, KernelMethod
 from dmckp.fitting.radius_margin import RadiusMarginMethod
 from dmckp.kernels import RBF, Family, Polynomial, RandomPartition
 from dmckp.learners import Average, EasyMKL, Learner
 from dmckp.tasks import Task
+from dmckp.views.spec import KernelSpec
 
 PAPER_DEPTH = 30
+_WITH_DEFAULTS = set(learners.__all__) - {"Fixed"}
+
+
+class Variant(NamedTuple):
+    """The kernels at one point of their family's grid."""
+
+    settings: dict[str, Any]
+    spec: KernelSpec | None  # None where there is no such grid
+    kernels: int
 
 
 class Weighting(NamedTuple):
@@ -27,6 +39,8 @@ class Weighting(NamedTuple):
     one_depth: bool = False  # its kernels are made for a depth, so it cannot choose among several
     # Other kernels on the family's encoded rows, from the family, the grid and the split's number.
     derived: Callable[[Family, Grid, int], Family | None] = lambda family, grid, split: None
+    kernels: dict[str, Any] = {}  # noqa: RUF012 (its own family, settings and their grid, as in [kernels])
+    Cs: Sequence[float] | None = None  # its own
 
     def family(self, declared: Family) -> Family:
         if not self.polynomial:
@@ -34,15 +48,21 @@ class Weighting(NamedTuple):
         base = declared if isinstance(declared, Polynomial) else Polynomial()
         return base.replace(max_degree=PAPER_DEPTH, identity=False)
 
-    def method(self, task: Task, decomposition: str, count: int, grid: Grid) -> KernelMethod:
+    def method(self, task: Task, decomposition: str, variants: Sequence[Variant], grid: Grid) -> KernelMethod:
+        if self.machine and self.machine not in task.machines:
+            raise NotServed(f"The machine {self.machine} does not serve {task.kind}. Leave it out.")
         machine = task.machine(self.machine)
-        candidates = [replace(candidate, machine=machine) for candidate in self.candidates(count, grid)]
-        return self.kind(task, candidates, grid.C if machine.uses_C else (None,), task.subproblems(decomposition))
+        candidates = [
+            replace(each, params=with_settings(each.params, settings), machine=machine, spec=spec)
+            for settings, spec, count in variants
+            for each in self.candidates(count, grid)
+        ]
+        Cs = (self.Cs or grid.C) if machine.uses_C else (None,)
+        return self.kind(task, candidates, Cs, task.subproblems(decomposition))
 
 
-def learning_by(learner: Learner, machine: str | None = None, **fixed: Any) -> Weighting:
-    """`fixed` replaces lists of the grid."""
-    return Weighting(lambda count, grid: replace(grid, **fixed).candidates(learner), deep=True, machine=machine)
+def learning_by(learner: Learner) -> Weighting:
+    return Weighting(lambda count, grid: grid.candidates(learner), deep=True)
 
 
 def _single_degrees(degrees: range | tuple[int, ...]) -> list[Candidate]:
@@ -67,7 +87,7 @@ METHODS = {
     "single": Weighting(
         lambda count, grid: _single_degrees(grid.depth or (count,)), deep=True, learns=False, needs_every_depth=True
     ),
-    **{kind: learning_by(learner()) for kind, learner in Learner.kinds.items() if kind != "fixed" and ":" not in kind},
+    **{kind: learning_by(each()) for kind, each in Learner.kinds.items() if each.__name__ in _WITH_DEFAULTS},
     "average": learning_by(Average())._replace(learns=False),
     "dealt": learning_by(EasyMKL())._replace(derived=_dealt, one_depth=True),
     "mkl-d30": learning_by(EasyMKL())._replace(polynomial=True),

@@ -29,6 +29,7 @@ def outline(plan: Plan) -> Iterator[str]:
         yield f"Out of core, tile by tile: {', '.join(beyond)}."
     yield f"Disk: at most {in_units(_new_bytes(cells, options))} more in {options.cache_url}."
     yield from (f"Skipped: {reason}" for reason in plan.skipped.values())
+    yield from (f"Skipped: {each['method']} on {each['dataset']}. {each['reason']}" for each in plan.not_served)
     require(cells, resources, options)
 
 

@@ -32,6 +32,7 @@ class Plan:
     datasets: dict[str, dict[str, Any]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # datasets that could not be had, and why
     sourceless: list[str] = field(default_factory=list)  # those that nobody can have
+    not_served: list[dict[str, str]] = field(default_factory=list)  # methods that skip a dataset, and why
     studies: dict[str, list[int]] = field(default_factory=dict)  # by a cell's name, those that it belongs to
 
     def manifest(self) -> dict[str, Any]:
@@ -43,6 +44,7 @@ class Plan:
             "datasets": self.datasets,
             "skipped": self.skipped,
             "no_public_source": self.sourceless,
+            "not_served": self.not_served,
             "cells": cells,
         }
 
@@ -67,6 +69,8 @@ def make_plan(experiment: Experiment, options: RuntimeOptions, load: Callable[[s
                 _add_dataset(plan, study, dataset)
         for cell in plan.cells[known:]:
             plan.studies.setdefault(to_json(cell.name), []).append(number)
+    if plan.not_served and not plan.cells:
+        raise InputError(plan.not_served[0]["reason"])
     named: dict[str, Cell] = {}
     for cell in plan.cells:  # studies may share a cell, but not just its name
         if named.setdefault(to_json(cell.name), cell).key != cell.key:
@@ -79,14 +83,16 @@ def make_plan(experiment: Experiment, options: RuntimeOptions, load: Callable[[s
 
 
 def _add_dataset(plan: Plan, study: Study, dataset: Dataset) -> None:
-    spec = study.spec(dataset)
+    specs = study.specs(dataset)
+    spec = specs[0][1]
     if not study.views and (columns := spec.views[0].columns):  # no method may learn from ids
         dataset = dataclasses.replace(dataset, table=dataset.table.iloc[:, columns])
-        spec = dataclasses.replace(spec, views=[View(spec.views[0].family)])
+        specs = [(point, dataclasses.replace(each, views=[View(each.views[0].family)])) for point, each in specs]
     if not spec.reason.endswith("as asked"):
         positive = f" The positive class is {dataset.classes[1]!r}." if len(dataset.classes) == 2 else ""
         console.say(f"{dataset.name}: {spec.reason}.{positive}")
     for part in dataset.pairs() if study.each_pair else [dataset]:
-        cells = Cells(study, part, spec, plan.options, plan.experiment.seed, plan.experiment.solver)
+        cells = Cells(study, part, specs, plan.options, plan.experiment.seed, plan.experiment.solver)
         plan.cells += cells
+        plan.not_served += [{"dataset": part.name, "method": n, "reason": r} for n, r in cells.not_served.items()]
         plan.datasets[part.name] = cells.describe() | {"part_of": dataset.name}

@@ -23,6 +23,7 @@ class Protocol:
     folds: Annotated[int, number(2, whole=True)] = 10
     inner_folds: Annotated[int, number(2, whole=True)] = 10
     shuffle: Flag = True  # of nested folds
+    enough_rows: Annotated[int, number(1, whole=True)] | None = None  # nested folds end once they hold out so many
 
     def split(self, dataset: Dataset, seed: int) -> list[Split]:
         rows = np.arange(len(dataset.labels))
@@ -34,8 +35,13 @@ class Protocol:
             shares = (_shares(dataset, rows, [0.2, 0.2], [seed, k]) for k in range(self.splits or 10))
             return [Split([Fold(train, held_out)], Fold(train, test)) for test, held_out, train in shares]
         order = seed if self.shuffle else None
-        outer = stratified_folds(dataset, rows, self.folds, order)[: self.splits]
-        return [Split(stratified_folds(dataset, fold.train, self.inner_folds, order), fold) for fold in outer]
+        outer = stratified_folds(dataset, rows, self.folds, order)
+        outer = outer[: self.splits] if self.splits else self._enough(outer)
+        return [Split(self._enough(stratified_folds(dataset, f.train, self.inner_folds, order)), f) for f in outer]
+
+    def _enough(self, folds: list[Fold]) -> list[Fold]:
+        held_out = np.cumsum([len(fold.held_out) for fold in folds])
+        return folds[: np.searchsorted(held_out, self.enough_rows or np.inf) + 1]
 
 
 def _shares(dataset: Dataset, rows: np.ndarray, shares: list[float], seed: list[int]) -> list[np.ndarray]:

@@ -79,7 +79,7 @@ class Results:
     def scores(self) -> pd.DataFrame:
         columns = ["metric", "score", "converged", "seconds", "validation_score"]
         rows = [name | each | each["params"] | {"flags": "; ".join(each["flags"])} for name, each in self.finished]
-        rarer = [name for name in ("training_score", "ratio", "ridge") if any(name in row for row in rows)]
+        rarer = [name for name in ("training_score", "ratio", "ridge", "log_loss") if any(name in row for row in rows)]
         return _table(rows, [*columns, *PARAMS, "flags", *rarer])
 
     def candidates(self) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from dmckp.runtime.connect import open_pool
 from dmckp.runtime.options import resources_within
 
 
-def run(plan: Plan, folder: Path) -> Results:
+def run(plan: Plan, folder: Path, client: Any = None) -> Results:
     """Do what the folder's journal lacks. Whatever ends the run, the tables hold what is finished."""
     start = time.perf_counter()
     with open_journal(folder) as journal:
@@ -28,7 +28,7 @@ def run(plan: Plan, folder: Path) -> Results:
         left.sort(key=lambda cell: (-len(cell.dataset.labels), cell.dataset.name, cell.index))
         try:
             if left:
-                _work(plan, left, journal, folder, manifest)
+                _work(plan, left, journal, folder, manifest, client)
         finally:
             results = Results.read(folder, journal.entries)
             results.drop_stale_report(folder)
@@ -43,15 +43,15 @@ def run(plan: Plan, folder: Path) -> Results:
     return results
 
 
-def _work(plan: Plan, cells: list[Cell], journal: Journal, folder: Path, manifest: dict[str, Any]) -> None:
+def _work(plan: Plan, cells: list[Cell], journal: Journal, folder: Path, manifest: dict[str, Any], client: Any) -> None:
     def fail(cell: Cell, reason: str) -> None:
         manifest["failures"].append(cell.name | {"reason": reason})
         write_manifest(folder, manifest)  # at once, for `dmckp status`
 
-    if not plan.options.scheduler and not plan.options.cluster:
+    if not plan.options.scheduler and not plan.options.cluster and client is None:
         needs.require(cells, resources_within(plan.options.limit, plan.experiment.solver), plan.options)
     with (
-        open_pool(plan.options, console.say, plan.experiment.solver) as pool,
+        open_pool(plan.options, console.say, plan.experiment.solver, client) as pool,
         console.progress(plan.experiment.name, sum(cell.work[0] for cell in cells), len(cells)) as advance,
     ):
         needs.require(cells, pool.resources, plan.options)  # only now is a cluster's memory known

@@ -1,19 +1,21 @@
 """Some methods on some datasets, under one protocol: one table of results, or one figure."""
 
+from collections.abc import Mapping
 from dataclasses import field
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 
 from dmckp.errors import InputError
-from dmckp.experiments.baselines import Baseline, baselines
-from dmckp.experiments.methods import METHODS, Weighting, learning_by
+from dmckp.experiments.baselines import Baseline
+from dmckp.experiments.declared import method_called
+from dmckp.experiments.methods import Weighting
 from dmckp.experiments.protocols import Protocol
-from dmckp.fitting.grid import Depth, Grid
+from dmckp.fitting.grid import Choices, Depth, Grid, combinations
 from dmckp.kernels import Family
-from dmckp.learners import Learner
 from dmckp.settings import check_choice
-from dmckp.tasks import METRICS, TASKS
+from dmckp.tasks import METRICS
 from dmckp.tasks.decomposition import DECOMPOSITIONS
 from dmckp.validation import Flag, Text, Texts, matching, must_be, one_of, validate, validated
 from dmckp.views.dataset import Dataset
@@ -47,6 +49,7 @@ class Study:
     each_depth: Depths = False  # test every depth, or these, instead of choosing one
     each_pair: Flag = False  # take each pair of classes for a dataset of its own
     measures: Flag = False  # keep each chosen model's training score and radius-margin ratio
+    log_loss: Flag = False  # keep it beside the score, as is always done on a user's own table
     views: dict[str, Texts] = field(default_factory=dict)  # groups of columns, each of which gives one kernel
 
     def __post_init__(self) -> None:
@@ -55,30 +58,24 @@ class Study:
         for name in self.decompositions:
             check_choice("decomposition", name, DECOMPOSITIONS)
 
-    def spec(self, dataset: Dataset) -> TableSpec:
-        """Families are chosen, and ids found, on the training rows."""
-        settings = self.kernels | self.dataset.get(dataset.name, {})
-        kind = settings.pop("family", "auto")
-        check_choice("kernel family", kind, ["auto", *Family.kinds])
-        views = {name: (Family.kinds[kind](), each) if kind != "auto" else each for name, each in self.views.items()}
-        return TableSpec.of(views or kind, dataset.table.iloc[dataset.training_rows], dataset.is_own, settings)
+    def specs(self, dataset: Dataset, own: Mapping[str, Any] = {}) -> list[tuple[dict[str, Any], TableSpec]]:
+        """The kernels at each point of their grid. Families are chosen, and ids found, on the training rows.
+
+        A method's `own` settings go over the study's; with a family of its own, it takes none of those.
+        """
+        settings = ({} if "family" in own else self.kernels | self.dataset.get(dataset.name, {})) | dict(own)
+        kind, grid = (
+            settings.pop("family", "auto"),
+            validate(dict[str, Choices], settings.pop("grid", {}), "kernels", "grid"),
+        )
+        points, table = combinations(grid), dataset.table.iloc[dataset.training_rows]
+        family = kind if kind == "auto" else Family.named(kind, **settings | points[0])
+        views = {name: each if kind == "auto" else (family, each) for name, each in self.views.items()}
+        spec = TableSpec.of(views or family, table, dataset.is_own, settings)
+        return [(point, spec.with_families(partial(Family.replace, **point))) for point in points]
 
     def method_called(self, name: str, task: str = "classification") -> Weighting | Baseline:
-        known: dict[str, Weighting | Baseline] = {**METHODS, **baselines(task)}
-        check_choice("method", name, known | self.method)
-        if name not in self.method:
-            return known[name]
-        settings = dict(self.method[name])
-        if "@" in name or ("learner" in settings) == ("estimator" in settings):
-            raise InputError(f"[method.{name}] needs either a learner or an estimator, and a name without @.")
-        if "estimator" in settings:
-            baseline = validate(Baseline, settings, "method", name)
-            baseline.check()
-            return baseline
-        if machine := settings.pop("machine", None):
-            check_choice("machine", machine, [each for task in TASKS.values() for each in task.machines])
-        learner = Learner.from_description({"kind": settings.pop("learner")} | settings)
-        return learning_by(learner, machine, **({"lam": [settings["lam"]]} if "lam" in settings else {}))
+        return method_called(name, self.method, task)
 
     def depths(self, weighting: Weighting, degrees: int, dataset: str) -> list[int] | list[None]:
         """Those that get cells of their own, for a method that has a depth.

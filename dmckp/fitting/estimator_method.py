@@ -1,6 +1,7 @@
 """Methods that are scikit-learn estimators."""
 
 import warnings
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,26 +20,41 @@ class Estimator(NamedTuple):
     estimator: Any
 
 
+@dataclass(frozen=True, eq=False)
 class EstimatorMethod(Method):
-    """They get numbers standardised, with the median for missing ones, and categories one-hot."""
+    """They get numbers standardised, with the median for missing ones, and categories one-hot; or the raw frame."""
+
+    raw: bool = False
+    effort: float = 1.0  # for estimates of time
+
+    @property
+    def has_probabilities(self) -> bool:
+        return all(hasattr(each.estimator, "predict_proba") for each in self.candidates)
 
     def sweep(self, fold: Fold, problem: Problem, resources: Resources) -> Sweep:
         from sklearn.base import clone
         from sklearn.exceptions import ConvergenceWarning
-        from sklearn.utils import get_tags
         from threadpoolctl import threadpool_limits
 
-        table, fitted, converged = problem.data.table, [], []
-        view = View(RBF([1.0])).fit(take_rows(table, fold.train))
-        train, held_out = (view.encode(take_rows(table, rows)).matrix for rows in fold)
-        if sparse.issparse(train) and not get_tags(self.candidates[0].estimator).input_tags.sparse:
-            train, held_out = train.toarray(), held_out.toarray()
+        (train, held_out), fitted, converged = self._features(problem.data.table, fold), [], []
         with threadpool_limits(1), warnings.catch_warnings(record=True, action="always") as caught:
             for _, estimator in self.candidates:
-                fitted.append(clone(estimator).fit(train, problem.labels[fold.train]))
+                fitted.append(clone(estimator))
+                fitted[-1].fit(train.copy(), problem.labels[fold.train])  # it may write to what it is given
                 converged.append([not any(issubclass(each.category, ConvergenceWarning) for each in caught)])
                 caught.clear()
             return Sweep(self.task.outputs_of(fitted, held_out), np.array(converged))
 
     def seconds(self, train: int, held_out: int) -> float:
-        return 0.2 + 1e-4 * train * self.task.width
+        return self.effort * (0.2 + 1e-4 * train * self.task.width)
+
+    def _features(self, table: Any, fold: Fold) -> list[Any]:
+        from sklearn.utils import get_tags
+
+        parts = [take_rows(table, rows) for rows in fold]
+        if self.raw:
+            return parts
+        view, estimator = View(RBF([1.0])).fit(parts[0]), self.candidates[0].estimator
+        takes_sparse = hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.sparse
+        parts = [view.encode(part).matrix for part in parts]
+        return [part.toarray() if sparse.issparse(part) and not takes_sparse else part for part in parts]

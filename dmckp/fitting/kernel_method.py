@@ -1,5 +1,6 @@
 """Methods that weigh kernels, and train a machine on their sum."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from dmckp.stack import KernelStack, Resources
 from dmckp.tasks.machine import Machine, Path, Solved
 from dmckp.tasks.svm import SVM
 from dmckp.tasks.trained import Expansion
+from dmckp.views.spec import KernelSpec
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,11 @@ class Candidate:
     depth: int | None = None  # only the first so many kernels, and the identity
     single: int | None = None  # only this kernel
     machine: Machine = SVM()  # noqa: RUF009 (it is frozen)
+    spec: KernelSpec | None = None  # other kernels than the problem's, where a family's settings are tuned
 
     def describe(self) -> dict[str, Any]:
         """What enters a cell's key."""
-        return vars(self) | {"machine": self.machine.kind}
+        return {name: value for name, value in vars(self).items() if name != "spec"} | {"machine": self.machine.kind}
 
     def kernels(self, stack: KernelStack) -> list[int]:
         stored = stack.depth
@@ -51,9 +54,14 @@ class KernelMethod(Method):
     def __post_init__(self) -> None:
         self.task.check_learner(self.candidates[0].learner)
 
+    def batches(self) -> list[range]:
+        specs = [candidate.spec for candidate in self.candidates]
+        starts = [k for k, spec in enumerate(specs) if not k or spec is not specs[k - 1]]
+        return [range(*ends) for ends in itertools.pairwise([*starts, len(specs)])]
+
     def sweep(self, fold: Fold, problem: Problem, resources: Resources) -> Sweep:
         train, row_weights = problem.training(fold.train)
-        whole, grid = problem.stack(train, resources), (len(self.candidates), len(self.Cs))
+        whole, grid = problem.stack(train, resources, self.candidates[0].spec), (len(self.candidates), len(self.Cs))
         sweep = Sweep(self.task.outputs(problem.with_margins), np.ones(grid, bool), kernel_names=whole.names)
         for subproblem, rows, stack, across in self.stacks(whole, problem, Fold(train, fold.held_out)):
             shares = None if row_weights is None else row_weights[rows]

@@ -12,6 +12,7 @@ from dmckp.fitting.problem import Problem
 from dmckp.runtime.jobs import Steps
 from dmckp.stack import Resources
 from dmckp.tasks import Outputs, Task
+from dmckp.tasks.calibration import Calibration
 from dmckp.tasks.trained import Expansion
 
 
@@ -24,6 +25,7 @@ class Sweep:
     flags: set[str] = field(default_factory=set)
     machines: list[Expansion] = field(default_factory=list)  # each subproblem's, at the last candidate and C
     kernel_names: list[str] = field(default_factory=list)
+    calibration: Calibration | None = None
 
     @classmethod
     def joined(cls, task: Task, parts: Sequence[Self]) -> Self:
@@ -45,6 +47,15 @@ class Method(ABC):
     candidates: Sequence[Any]  # the simplest first, each with the `params` that results name it by
     Cs: Sequence[Any] = (None,)  # ascending
     subproblems: Sequence[Any] = (None,)
+    is_validated: bool = True  # not so a lone candidate that tunes itself
+
+    @property
+    def has_probabilities(self) -> bool:
+        return False
+
+    def batches(self) -> list[range]:
+        """Runs of the candidates that one sweep can take together."""
+        return [range(len(self.candidates))]
 
     @abstractmethod
     def sweep(self, fold: Fold, problem: Problem, resources: Resources) -> Sweep: ...

@@ -28,9 +28,9 @@ class Problem:
         weights[rows[first]] = np.bincount(copy_of, None if given is None else given[rows])
         return np.sort(rows[first]), weights
 
-    def stack(self, train: np.ndarray, resources: Resources) -> KernelStack:
-        """Of all rows."""
-        return self.kernels.fit(self.data.table, train).stack(resources)
+    def stack(self, train: np.ndarray, resources: Resources, spec: KernelSpec | None = None) -> KernelStack:
+        """Of all rows: the problem's own kernels, or others of its table."""
+        return (spec or self.kernels).fit(self.data.table, train).stack(resources)
 
     def footprint(self, rows: float, resources: Resources) -> Footprint:
         """Of one subproblem with so many rows."""

@@ -66,7 +66,8 @@ class Search:
         target = max(TASK_SECONDS, 4 * path)  # a task first loads its plane, which must pay off
         outputs = 10 * len(method.Cs) * held_out * method.task.width
         pieces = []
-        for candidates in in_runs(range(len(method.candidates)), min(target / path, LARGEST_OUTPUTS / outputs)):
+        longest = min(target / path, LARGEST_OUTPUTS / outputs)
+        for candidates in (run for batch in method.batches() for run in in_runs(batch, longest)):
             runs = in_runs(method.subproblems, target / (path * len(candidates)))
             seconds = path * len(candidates) * len(method.subproblems)
             for folds in in_runs(range(len(self.folds)), target / seconds):

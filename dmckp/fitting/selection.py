@@ -1,16 +1,18 @@
 """Selecting a method's best candidate and refitting it. The estimators and every cell of a run go through here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from dmckp.fitting.calibrating import calibration_of
 from dmckp.fitting.folds import Fold, Split
 from dmckp.fitting.method import Method, Sweep
 from dmckp.fitting.problem import Problem
 from dmckp.fitting.search import TASK_SECONDS, Choice, Search, in_runs
 from dmckp.runtime.jobs import Job, Steps
 from dmckp.tasks import Metric
+from dmckp.tasks.calibration import Calibration
 
 Finish = Callable[[Problem, Sweep], Any]  # runs beside the refit, so that only its value travels
 
@@ -31,12 +33,18 @@ def select_and_refit(
     finish: Finish,
     key: str,
     final: Problem | None = None,
+    calibrating: Sequence[Fold] = (),
 ) -> Steps:
-    """With no folds to validate on, the first candidate is taken. `final` may have the refit's kernels ready."""
+    """With no folds to validate on, the first candidate is taken. `final` may have the refit's kernels ready.
+
+    Given folds for `calibrating`, the sweep that `finish` gets has a calibration.
+    """
     method, notes = yield from method.shortlist(problem, split.final, key)
-    search = Search(method, split.validation)
+    search = Search(method, split.validation if method.is_validated else [])
     choice = search.choose((yield search.jobs(key, problem, metric)), metric)
     best = replace(method.only([choice.candidate]), Cs=[method.Cs[choice.C]])
+    if calibration := (yield from calibration_of(best, problem, list(calibrating), f"{key}-calibration")):
+        finish, key = partial(_with_calibration, finish, calibration), f"{key}-calibrated"
     (refit,) = yield [refit_job(best, final or problem, split.final, finish, f"{key}-refit")]
     return Selection(method, choice, best, refit, notes)
 
@@ -52,6 +60,10 @@ def refit_parts(method: Method, fold: Fold) -> tuple[list[Method], float]:
     each = method.seconds(*map(len, fold)) / 2
     runs = in_runs(method.subproblems, max(TASK_SECONDS / each, 4))
     return [replace(method, subproblems=run) for run in runs], each * len(method.subproblems)
+
+
+def _with_calibration(finish: Finish, calibration: Calibration, problem: Problem, sweep: Sweep) -> Any:
+    return finish(problem, replace(sweep, calibration=calibration))
 
 
 def _finished(finish: Finish, problem: Problem, parts: list[Sweep]) -> Any:

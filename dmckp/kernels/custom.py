@@ -1,12 +1,13 @@
 """Kernels that are the user's own functions."""
 
-import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
+from dmckp import own_code, plugins
 from dmckp.errors import InputError
 from dmckp.kernels.family import DirectFamily, RealFamily
 from dmckp.kernels.features import Features
@@ -19,8 +20,9 @@ _NAMED = ("linear", "poly", "rbf", "laplacian", "cosine", "chi2")  # scikit-lear
 class Custom(DirectFamily, RealFamily):
     """One kernel for each function(X, Z), which gives the matrix between two arrays of rows. Each is normalised.
 
-    The functions get tiles of the encoded table: its numeric columns, and then any categories one-hot. They
-    must be positive semi-definite, which is not checked.
+    The functions get tiles of the encoded table: its numeric columns, and then any categories one-hot. From a plain
+    list of strings or other objects, or one column of them that mostly differ, they get vectors of those objects.
+    They must be positive semi-definite, which is not checked.
 
     Parameters
     ----------
@@ -43,6 +45,17 @@ class Custom(DirectFamily, RealFamily):
             if not callable(function) and ":" not in str(function):
                 check_choice("pairwise kernel", function, _NAMED)
 
+    def hashes(self) -> list[str]:
+        return own_code.hashes(self._loaded)
+
+    def resolved(self, features: Features) -> Self:
+        self.hashes()  # which imports the functions here, so that workers get them and not their names
+        return self
+
+    @property
+    def takes_objects(self) -> bool:
+        return all(function not in _NAMED for function in self._by_name.values())
+
     @property
     def names(self) -> list[str]:
         return list(self._by_name)
@@ -52,8 +65,7 @@ class Custom(DirectFamily, RealFamily):
         return [function for function in self._by_name.values() if function not in _NAMED]
 
     def between(self, r: int, left: Features, right: Features) -> np.ndarray:
-        name, function = list(self._by_name.items())[r]
-        values = _resolved(function)(left.matrix, right.matrix)
+        name, values = self.names[r], self._loaded[r](left.matrix, right.matrix)
         values = np.asarray(values.toarray() if hasattr(values, "toarray") else values, np.float64)
         if values.shape != (len(left), len(right)) or not np.isfinite(values).all():
             raise InputError(
@@ -61,6 +73,10 @@ class Custom(DirectFamily, RealFamily):
                 f"but gave {np.isfinite(values).sum()} in the shape {values.shape}. Correct the function."
             )
         return values
+
+    @cached_property
+    def _loaded(self) -> list[Callable[[Any, Any], Any]]:
+        return [_resolved(function) for function in self._by_name.values()]
 
     @property
     def _by_name(self) -> dict[str, Any]:
@@ -79,7 +95,4 @@ def _resolved(function: Any) -> Callable[[Any, Any], Any]:
         from sklearn.metrics.pairwise import kernel_metrics
 
         return kernel_metrics()[function]
-    try:
-        return pkgutil.resolve_name(function)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"Cannot import the kernel {function}: {error}. Check its name and PYTHONPATH.") from None
+    return plugins.imported(function, "kernel")

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from dmckp import own_code
 from dmckp.kernels.features import Features
 from dmckp.kernels.lookup import LookupTile
 from dmckp.kernels.tile import Tile
@@ -18,11 +19,15 @@ _SHORTCUTS = ("tile", "uneven_tile", "tables", "diagonals", "is_compact")
 
 @dataclass
 class Family(Settings):
-    """A ladder of kernels. It needs only `plane`; `tile` may be overridden with something faster."""
+    """A ladder of kernels. It needs only `plane` and a `max_degree`; `tile` may be overridden with something faster.
+
+    Numbers are standardised unless it has a `scaling`, and categories are one-hot.
+    """
 
     kinds: ClassVar[dict[str, Any]] = {}
     noun = "kernel family"
     encoding_settings: ClassVar[tuple[str, ...]] = ()  # those that shape the features, not the kernels
+    normalises: ClassVar[bool] = False  # whether rows of numbers are brought to length 1
 
     def __init_subclass__(cls) -> None:
         """A new `plane` sets aside the shortcuts that were written for an inherited one."""
@@ -44,16 +49,25 @@ class Family(Settings):
     @property
     def names(self) -> list[str]:
         """The name of each kernel, the identity aside."""
-        return [f"degree {d}" for d in range(1, self.get_params()["max_degree"] + 1)]
+        return [f"degree {d}" for d in range(1, getattr(self, "max_degree", 1) + 1)]
 
     @property
     def has_identity(self) -> bool:
         return bool(self.get_params().get("identity"))
 
     @property
+    def takes_objects(self) -> bool:
+        """Whether a row may be a string or another object, in place of numbers and categories."""
+        return False
+
+    @property
     def code(self) -> list[Any]:
         """The functions that its settings hold or name, which no model file may."""
-        return []
+        return [value for value in self.get_params().values() if callable(value)]
+
+    def hashes(self) -> list[str]:
+        """Of the user's own code behind it."""
+        return own_code.hashes(self)
 
     def definition(self) -> dict[str, Any]:
         """The settings that decide the stored kernels, given the features."""
@@ -112,16 +126,19 @@ class RealFamily(Family):
     """Kernels of rows of numbers."""
 
     encoding_settings = ("scaling", "keep_length")
-    normalises: ClassVar[bool] = False  # whether rows are brought to length 1
 
     def check(self) -> None:
         super().check()
-        check_choice("scaling", self.get_params()["scaling"], SCALINGS)
+        check_choice("scaling", self.get_params().get("scaling"), SCALINGS)
 
 
 @dataclass
 class TextFamily(Family):
     """Kernels of one column of strings."""
+
+    @property
+    def takes_objects(self) -> bool:
+        return True
 
 
 @dataclass

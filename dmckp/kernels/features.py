@@ -40,7 +40,7 @@ class Features:
     The norms are given, not derived: an unseen category is a one that has no column.
     """
 
-    matrix: Any  # float64; CSR if binary, else dense or CSR
+    matrix: Any  # float64; CSR if binary, else dense or CSR; or a vector of objects
     norms: np.ndarray
     binary: bool
 
@@ -68,6 +68,11 @@ class Features:
         positions = np.arange(len(letters)) - np.repeat(starts[:-1], lengths)
         return cls(sparse.csr_array((letters, positions, starts), (len(strings), 2**31 - 1)), plain(lengths), False)
 
+    @classmethod
+    def from_objects(cls, objects: np.ndarray) -> Self:
+        """Rows that only a user's function can compare. They have no dot products."""
+        return cls(objects, np.ones(len(objects)), binary=False)
+
     def __len__(self) -> int:
         return len(self.norms)
 
@@ -84,7 +89,7 @@ class Features:
     def followed_by(self, other: "Features") -> "Features":
         both = [self.matrix, other.matrix]
         any_sparse = any(map(sparse.issparse, both))
-        matrix = sparse.vstack(list(map(sparse.csr_array, both)), "csr") if any_sparse else np.vstack(both)
+        matrix = sparse.vstack(list(map(sparse.csr_array, both)), "csr") if any_sparse else np.concatenate(both)
         return Features(matrix, np.concatenate([self.norms, other.norms]), self.binary)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -107,7 +112,9 @@ class Features:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(*self.to_arrays().values())
+        return (
+            fingerprint(list(self.matrix)) if self.matrix.dtype == object else fingerprint(*self.to_arrays().values())
+        )
 
     @cached_property
     def dot_dtype(self) -> np.dtype:

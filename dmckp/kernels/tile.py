@@ -20,7 +20,7 @@ class Tile:
     def block(self, weights: np.ndarray) -> np.ndarray:
         """Σ_r weights[r] · K_r, as a new array."""
         total = np.zeros(self.shape)
-        for r in np.flatnonzero(weights):
+        for r in np.flatnonzero(weights).tolist():
             if total.size:  # in place: a scaled copy of the plane would take longer than the sum
                 scipy.linalg.blas.daxpy(self._whole(r).ravel(), total.ravel(), a=weights[r])
         return total

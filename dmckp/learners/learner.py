@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from dmckp.errors import InputError
 from dmckp.settings import Settings
 from dmckp.stack import KernelStack
 
@@ -28,21 +29,33 @@ class Learned(NamedTuple):
 
 @dataclass
 class Learner(Settings):
+    """A way to weigh kernels. Derive a dataclass from it, whose fields are its settings, and write `learn`."""
+
     kinds: ClassVar[dict[str, Any]] = {}
     noun = "learner"
     uses_cost: ClassVar[bool] = False  # whether the weights depend on the SVM's C
     tasks: ClassVar[tuple[str, ...]] = ("classification",)  # those that it serves
 
-    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
-        """Weights for the labels y = ±1, and an SVM whose C is `cost`.
+    def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned | np.ndarray:
+        """Weights for the labels y = ±1, and an SVM whose C is `cost`: a `Learned`, or just a merit for each kernel.
 
         `memo` comes again with the next setting on the same rows and labels: keep warm starts there.
         """
-        raise NotImplementedError
+        raise InputError(f"The learner {self.kind} has no method learn(self, stack, y, cost, memo). Write one.")
 
     def regress(self, stack: KernelStack, y: np.ndarray, ridge: float | None, row_weights: np.ndarray) -> Learned:
         """Weights for standardised numbers y. A ridge of None is still to be learned."""
-        return self.learn(stack, y, 1 / (ridge or 1), {})
+        return self.checked(self.learn(stack, y, 1 / (ridge or 1), {}), stack)
+
+    def checked(self, answer: Any, stack: KernelStack) -> Learned:
+        """What `learn` or `regress` gave, which may be a user's code."""
+        weights = np.asarray(answer.weights if isinstance(answer, Learned) else answer, np.float64)
+        if weights.shape != (stack.count,) or not 0 <= weights.min() <= weights.max() < np.inf:
+            raise InputError(
+                f"The learner {self.kind} must give a finite weight of at least 0 for each of {stack.count} kernels, "
+                f"but gave {np.array2string(weights, precision=3, threshold=12)}. Correct it."
+            )
+        return answer._replace(weights=weights) if isinstance(answer, Learned) else in_proportion(weights)
 
     def seconds(self, rows: float) -> float:
         """A rough time, for sizing tasks, where it takes far longer than the SVMs do."""

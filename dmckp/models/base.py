@@ -132,6 +132,12 @@ class BaseMKL(BaseEstimator):
         document, arrays = self._model.describe()
         search = {name: value for name, value in self._found.items() if name in model_file.SEARCH}
         document |= self._params_to_store() | {"learner": self._found["learner_"], "search": search}
+        used: list[Any] = [
+            self._found["learner_"],
+            *(view.family for view in getattr(self._model.kernels, "views", ())),
+        ]
+        own = {each.kind: type(each).__module__ for each in used if not type(each).__module__.startswith("dmckp.")}
+        document |= {"plugins": own} if own else {}
         model_file.write(path, document, arrays)
 
     def set_params(self, **params: Any) -> Self:
@@ -141,7 +147,8 @@ class BaseMKL(BaseEstimator):
             params["learner"] = self._default_learner()
         kernels = params.get("kernels", self.kernels)
         if "kernels" in nested and isinstance(kernels, str):
-            params["kernels"] = (Family.kinds | Precomputed.kinds).get(kernels, Automatic)()
+            made = {"auto": Automatic(), "precomputed": Precomputed()}
+            params["kernels"] = made.get(kernels) or Family.named(kernels)
         return super().set_params(**params)
 
     def __sklearn_is_fitted__(self) -> bool:

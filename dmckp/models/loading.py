@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dmckp.errors import InputError
+from dmckp.kernels import Family
 from dmckp.learners import Learner
 from dmckp.models import model_file
 from dmckp.models.classifier import MKLClassifier
@@ -26,7 +27,17 @@ def load_model(path: str | os.PathLike[str]) -> Any:
         kind = ESTIMATORS[fitted.task.kind]
         model = kind(fitted.kernels.declared, learner, **kind._stored_params(document))
     except InputError as error:
-        raise InputError(f"The model {path} needs a newer dmckp, or your own class imported first. {error}") from None
+        raise _lacking(path, document.get("plugins", {}), error) from None
     except (KeyError, TypeError, ValueError):
         raise model_file.damaged(path) from None
     return model._adopt(fitted, search | {"learner_": learner} | ({"C_": document["C"]} if "C" in document else {}))
+
+
+def _lacking(path: str | os.PathLike[str], plugins: dict[str, str], error: InputError) -> InputError:
+    for kind, module in plugins.items():
+        if kind not in Learner.kinds | Family.kinds:
+            return InputError(
+                f"The model {path} needs your own class imported first: the plug-in {kind!r}, of the module {module}. "
+                f"If you trust that module, import it, or give a command --plugin {module}."
+            )
+    return InputError(f"The model {path} needs a newer dmckp, or your own class imported first. {error}")

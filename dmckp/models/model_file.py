@@ -11,7 +11,7 @@ import numpy as np
 
 from dmckp.errors import InputError
 from dmckp.runtime import files
-from dmckp.settings import to_json
+from dmckp.settings import Settings, to_json
 from dmckp.version import __version__
 
 FORMAT_VERSION = 2
@@ -23,11 +23,19 @@ def write(path: str | os.PathLike[str], document: dict[str, Any], arrays: dict[s
     header = {"format": "dmckp-model", "format_version": FORMAT_VERSION, "dmckp": __version__}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(_DOCUMENT, to_json(header | document))
+        archive.writestr(_DOCUMENT, to_json(header | document, default=_plain))
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
     files.write_bytes(Path(path), content.getvalue())
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Settings):
+        return value.describe()
+    if not hasattr(value, "tolist"):
+        raise InputError(f"A model file holds only plain settings, not {value!r}. Use pickle instead.")
+    return value.tolist()
 
 
 def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

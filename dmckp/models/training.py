@@ -1,24 +1,24 @@
 """An estimator's way along the one path: from a dataset to a fitted model."""
 
 import warnings
-from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import check_cv
 
 from dmckp.errors import InputError
+from dmckp.fitting.calibrating import calibration_of
 from dmckp.fitting.folds import Fold, Split, stratified_folds
 from dmckp.fitting.kernel_method import KernelMethod
 from dmckp.fitting.method import Method, Sweep
 from dmckp.fitting.problem import Problem
 from dmckp.fitting.selection import Selection, select_and_refit
 from dmckp.models.fitted import FittedModel
-from dmckp.runtime.jobs import Job, Pool
+from dmckp.runtime.jobs import Pool
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings import as_python
 from dmckp.tasks import Metric
-from dmckp.tasks.calibration import Calibration, calibrate
+from dmckp.tasks.calibration import Calibration
 from dmckp.tasks.trained import Trained
 from dmckp.views.dataset import Dataset
 from dmckp.views.spec import KernelSpec
@@ -72,18 +72,8 @@ class Training:
         return FittedModel(self.data.task, kernels, trained, None if weights is None else weights[trained.support])
 
     def calibration(self, best: Method) -> Calibration:
-        folds = self.folds()
-        parts = [partial(best.sweep, fold) for fold in folds]
-        size = best.plane_bytes(self.validated, len(folds[0].train))
-        job = Job("calibrate", self.validated, parts, partial(_calibrated, folds), plane_bytes=size)
-        return self.pool.run_all([job])[0]
+        return self.pool.run_steps(calibration_of(best, self.validated, self.folds(), "calibrate"))
 
 
 def _trained(_: Problem, sweep: Sweep) -> Trained:
     return Trained.of(sweep.machines, sweep.kernel_names, bool(sweep.converged.all()), sorted(sweep.flags))
-
-
-def _calibrated(folds: list[Fold], problem: Problem, sweeps: list[Any]) -> Calibration:
-    rows, weights = np.concatenate([fold.held_out for fold in folds]), problem.data.row_weights
-    margins = np.concatenate([sweep.outputs.margins()[0, 0] for sweep in sweeps])
-    return calibrate(margins, problem.labels[rows], None if weights is None else weights[rows])

@@ -9,7 +9,7 @@ from typing import Any
 
 from dmckp.errors import InputError
 from dmckp.runtime import clusters
-from dmckp.runtime.admission import admission_to
+from dmckp.runtime.admission import Admission, admission_to
 from dmckp.runtime.clusters import tuning
 from dmckp.runtime.clusters.profile import read_profile
 from dmckp.runtime.dask_pool import DaskPool
@@ -20,8 +20,14 @@ from dmckp.runtime.watch import Watch
 
 
 @contextmanager
-def open_pool(options: RuntimeOptions, say: Callable[[str], None], solver: str = "compiled") -> Iterator[Pool]:
-    """A command's pool, with whatever cluster it starts."""
+def open_pool(
+    options: RuntimeOptions, say: Callable[[str], None], solver: str = "compiled", client: Any = None
+) -> Iterator[Pool]:
+    """A command's pool: on the user's client, or with whatever cluster it starts."""
+    if client is not None:
+        with admission_to(options.cache_url) as token, closing(pool_on(client, options, solver, say, token)) as pool:
+            yield pool
+        return
     warm_up(say)
     tuning.keep_freed_memory()
     if options.workers == 0 and not options.scheduler and not options.cluster:
@@ -42,13 +48,15 @@ def open_pool(options: RuntimeOptions, say: Callable[[str], None], solver: str =
         yield started.enter_context(closing(pool))
 
 
-def pool_on(client: Any, options: RuntimeOptions, solver: str, say: Callable[[str], None]) -> DaskPool:
+def pool_on(
+    client: Any, options: RuntimeOptions, solver: str, say: Callable[[str], None], admission: Admission | None = None
+) -> DaskPool:
     """An estimator's pool, on its user's client. The workers need share no store while the data is small."""
     if not hasattr(client, "scheduler_info"):
         raise InputError(f"client must be a dask.distributed.Client, not {client!r}.")
     warm_up(lambda _: None)
     watch = Watch(client, say)
-    return DaskPool(watch, resources_within(_limit(options, watch, None), solver), options.cache_url)
+    return DaskPool(watch, resources_within(_limit(options, watch, None), solver), options.cache_url, admission)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Running jobs, and the tile passes of large fits, on Dask workers."""
 
 import dataclasses
+import pickle
 import queue
 import time
 import uuid
@@ -10,6 +11,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from dmckp import own_code
 from dmckp.errors import DmckpError
 from dmckp.runtime import files, payload
 from dmckp.runtime.admission import Admission, UnfitWorker
@@ -178,13 +180,13 @@ class _Call:
     """A function with its arguments, hidden from Dask, which would search them for futures and hash them."""
 
     def __init__(self, function: Callable[..., Any], admission: Admission) -> None:
-        self.function, self.admission = function, admission
+        self.function, self.admission = own_code.pickled(function), admission
 
     def __call__(self, *more: Any) -> Any:
         from distributed import get_worker
 
         self.admission.check(get_worker().address)
-        return self.function(*more)
+        return pickle.loads(self.function)(*more)
 
 
 def _admit(admission: Admission, dask_worker: Any) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from dmckp.errors import OUT_OF_MEMORY, DmckpError, reason_for
+from dmckp.plugins import described
 from dmckp.runtime.threads import one_thread
 from dmckp.stack import Resources
 
@@ -62,7 +63,7 @@ def reason(error: BaseException) -> str:
         return OUT_OF_MEMORY
     if isinstance(error, OSError):
         return reason_for(error)
-    return str(error) if isinstance(error, DmckpError) else f"{type(error).__name__}: {error}"
+    return str(error) if isinstance(error, DmckpError) else described(error)
 
 
 class Pool:

@@ -12,8 +12,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-import cloudpickle
-
+from dmckp import own_code
 from dmckp.errors import DmckpError
 from dmckp.runtime import files
 
@@ -33,7 +32,7 @@ class Payload:
 
 
 def post(content: Any, cache_url: str) -> Payload:
-    packed = cloudpickle.dumps(content)  # a user's kernel may be a lambda
+    packed = own_code.pickled(content)
     digest = hashlib.sha256(packed).hexdigest()
     if len(packed) <= LARGEST_INLINE:
         return Payload(digest, inline=packed)

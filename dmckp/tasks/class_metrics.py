@@ -7,6 +7,7 @@ from dmckp.tasks.decomposition import Votes
 
 LACKS_CLASS = "the test rows lack a class"
 UNRESOLVED = "many scores differ by less than the solver's tolerance, and count as ties"
+LEAST_CHANCE = np.finfo(float).eps  # as in scikit-learn: a forest may give the true class none
 _MOST_UNRESOLVED = 0.05  # of the pairs of rows; fewer hardly move the AUC, whatever their order
 
 
@@ -47,8 +48,15 @@ def auc(votes: Votes, labels: np.ndarray) -> np.ndarray:
     return np.mean(each, axis=0)
 
 
+def log_loss(votes: Votes, labels: np.ndarray) -> np.ndarray:
+    """Margins that have no probabilities yet are calibrated on these same rows, which serves to choose among them."""
+    if votes.probabilities is None:
+        return log_losses(votes.margins(), labels)
+    return -np.log(np.maximum(votes.probabilities[..., np.arange(len(labels)), labels], LEAST_CHANCE)).mean(axis=-1)
+
+
 def neg_log_loss(votes: Votes, labels: np.ndarray) -> np.ndarray:
-    return -log_losses(votes.margins(), labels)
+    return -log_loss(votes, labels)
 
 
 def accuracy(votes: Votes, labels: np.ndarray) -> np.ndarray:

@@ -30,6 +30,7 @@ class Classification(Task):
         "accuracy": Metric(class_metrics.accuracy),
         "balanced_accuracy": Metric(class_metrics.balanced_accuracy),
         "f1": Metric(class_metrics.f1),
+        "log_loss": Metric(class_metrics.log_loss, -1, is_share=False),
     }
     machines: ClassVar[dict[str, Machine]] = {"svm": SVM(), "komd": KOMD()}
     subproblem = BinaryTask
@@ -95,7 +96,12 @@ class Classification(Task):
         return self._votes(np.tile(np.log(np.bincount(labels, minlength=self.width) + 0.5), (1, 1, rows, 1)))
 
     def outputs_of(self, estimators: Sequence[Any], features: Any) -> Votes:
-        return self._votes(np.array([[self._class_scores(each, features)] for each in estimators]))
+        votes = self._votes(np.array([[self._class_scores(each, features)] for each in estimators]))
+        if all(hasattr(each, "predict_proba") for each in estimators):
+            votes.probabilities = np.zeros((len(estimators), 1, features.shape[0], self.width))
+            for own, each in zip(votes.probabilities[:, 0], estimators, strict=True):
+                own[:, each.classes_] = each.predict_proba(features)
+        return votes
 
     def describe(self) -> dict[str, Any]:
         values = [each.item() if isinstance(each, np.generic) else each for each in self.classes]

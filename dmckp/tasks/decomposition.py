@@ -41,6 +41,7 @@ class Votes:
         self.sums: dict[int, np.ndarray] = {}
         self.unbiased: np.ndarray | None = None  # of two classes: scores can differ by far less than the bias
         self.resolutions: Any = 0.0  # for each candidate, the solver's error in those scores
+        self.probabilities: np.ndarray | None = None  # a method's own, or calibrated on other rows
 
     def add(self, task: BinaryTask, products: np.ndarray, biases: np.ndarray) -> None:
         scores = products + biases[..., None]
@@ -71,6 +72,7 @@ class Votes:
                 _accumulate(own, label, values)
         for label, values in other.least.items():
             _accumulate(self.least, label, values, np.minimum)
+        self.probabilities = other.probabilities
         if other.unbiased is not None:
             self.unbiased, self.resolutions = other.unbiased, other.resolutions
 

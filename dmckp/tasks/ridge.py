@@ -41,7 +41,7 @@ class Ridge(Machine):
         if not spread:
             learned = Learned(uniform(kernels.count), flag=ONE_VALUE, ridge=1.0)
         else:
-            learned = learner.regress(kernels, y, self.ridge, shares)
+            learned = learner.checked(learner.regress(kernels, y, self.ridge, shares), kernels)
         ridge = self.ridge or learned.ridge or Evidence().likeliest_ridge(kernels, learned.weights, y, shares)
         system = RidgeSystem(kernels, learned.weights, ridge / shares)
         coefficients = system.solve(y[None]) * spread

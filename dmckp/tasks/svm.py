@@ -30,7 +30,7 @@ class SVM(Machine):
             yield Solved(slice(None), learned, np.zeros((len(Cs), len(y))), biases)
             return
         for span in [slice(k, k + 1) for k in range(len(Cs))] if learner.uses_cost else [slice(None)]:
-            learned = learner.learn(stack, y, float(Cs[span][0]), path.memo)
+            learned = learner.checked(learner.learn(stack, y, float(Cs[span][0]), path.memo), stack)
             kernel = stack.combined(learned.weights, once=path.is_one_solve)
             # A solution at a larger C, on another scale or with other shares may lie outside the box.
             if span.start == 0 or learned.scale != 1 or (path.start and path.start[0] != self):

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from dmckp.errors import InputError
+from dmckp.errors import InputError, NotServed
 from dmckp.learners import Learner
 from dmckp.stack import KernelStack
 from dmckp.tasks.machine import Machine
@@ -124,7 +124,7 @@ class Task(ABC):
         if self.kind not in learner.tasks:
             fitting = ", ".join(kind for kind, each in Learner.kinds.items() if self.kind in each.tasks)
             needs = "classes" if "classification" in learner.tasks else "a continuous target"
-            raise InputError(f"The learner {learner.kind} needs {needs}. For {self.kind}, choose from: {fitting}.")
+            raise NotServed(f"The learner {learner.kind} needs {needs}. For {self.kind}, choose from: {fitting}.")
 
     def _own(self, noun: str, name: str, known: dict[str, Any]) -> Any:
         if name not in known:

@@ -12,7 +12,7 @@ from dmckp.errors import InputError
 from dmckp.io.columns import numbers
 from dmckp.kernels import Conjunctive, Family, Polynomial
 from dmckp.kernels.family import TextFamily
-from dmckp.settings import Settings, check_choice
+from dmckp.settings import Settings
 from dmckp.views.encoding import holds_only_bits
 from dmckp.views.selectors import column_positions
 from dmckp.views.tables import id_columns
@@ -72,8 +72,7 @@ def _family_or_automatic(kernels: Any) -> Family | Automatic:
             f'kernels must be "auto", "precomputed", a family such as Conjunctive(), or a dict of views, not a '
             f"{type(kernels).__name__}. Precomputed matrices go to fit."
         )
-    check_choice("kernel family", kernels, ["auto", "precomputed", *Family.kinds])
-    return Family.kinds.get(kernels, Automatic)()
+    return Automatic() if kernels == "auto" else Family.named(kernels)
 
 
 def _named_views(groups: Mapping[Any, Any], table: Any) -> tuple[list[View], str]:

@@ -17,7 +17,7 @@ from scipy import sparse
 from dmckp.errors import InputError
 from dmckp.io.columns import category_codes, is_numeric, numbers, spell
 from dmckp.kernels import Family, Features
-from dmckp.kernels.family import BinaryFamily, RealFamily, TextFamily
+from dmckp.kernels.family import BinaryFamily, TextFamily
 
 MOST_CATEGORIES = 100_000
 MOST_CODES = 32  # whole numbers with no more distinct values than this are codes, and are not binned
@@ -84,6 +84,7 @@ class Encoder:
     constant: float = 0.0  # appended to every row, if not 0
     normalise: bool = False
     text: bool = False  # the one column is read as strings
+    objects: bool = False  # the one column is handed on as it is
 
     @classmethod
     def fit(cls, table: Any, family: Family) -> "Encoder":
@@ -97,7 +98,8 @@ class Encoder:
                     "others, or give each a view of its own."
                 )
             return cls(binary=False, text=True)
-        assert isinstance(family, RealFamily)
+        if family.takes_objects and _holds_objects(table):
+            return cls(binary=False, objects=True)
         return _fit_reals(table, family)
 
     @classmethod
@@ -108,9 +110,13 @@ class Encoder:
     @property
     def learns_from_rows(self) -> bool:
         """Whether fitting on other rows could give other kernels. One-hot columns and plain bits cannot."""
-        return not (self.binary or self.text) or any(coding.edges is not None for coding in self.onehots)
+        return not (self.binary or self.text or self.objects) or any(
+            coding.edges is not None for coding in self.onehots
+        )
 
     def encode(self, table: Any) -> Features:
+        if self.objects:
+            return Features.from_objects(table.iloc[:, 0].to_numpy(object))
         if self.text:
             codes, spellings = category_codes(table.iloc[:, 0])
             return Features.from_strings([spellings[code] or "" for code in codes])
@@ -154,6 +160,13 @@ class Encoder:
         return np.hstack(blocks)
 
 
+def _holds_objects(table: Any) -> bool:
+    """One column that is neither numbers nor categories: a plain list, or a column whose values mostly differ."""
+    if sparse.issparse(table) or table.shape[1] != 1 or is_numeric(column := table.iloc[:, 0]):
+        return False
+    return column.name == 0 or len(np.unique(category_codes(column)[0])) > min(MOST_CODES, len(column) / 2)
+
+
 def holds_only_bits(table: Any) -> bool:
     if sparse.issparse(table):
         return bool(np.isin(table.data, (0, 1)).all())
@@ -168,9 +181,9 @@ def _fit_bits(table: Any, family: BinaryFamily) -> Encoder:
     return Encoder(binary=True, onehots=[OneHot.fit(table, k, settings["bins"]) for k in range(table.shape[1])])
 
 
-def _fit_reals(table: Any, family: RealFamily) -> Encoder:
+def _fit_reals(table: Any, family: Family) -> Encoder:
     settings = family.get_params()
-    scaling = settings["scaling"] or "none"
+    scaling = settings.get("scaling", "standard") or "none"
     encoder = Encoder(binary=False, normalise=family.normalises)
     if sparse.issparse(table):  # shifting would fill it in, so columns are only divided by their greatest size
         spans = np.ones(table.shape[1]) if scaling == "none" else abs(table).max(axis=0).toarray().ravel()

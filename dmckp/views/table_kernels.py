@@ -155,6 +155,17 @@ class TableKernels(FittedKernels):
 
 
 def as_column(features: Any, kernels: Any) -> Any:
-    """A family of strings takes a plain list of them too."""
-    kind = Family.kinds.get(kernels, str) if isinstance(kernels, str) else type(kernels)
-    return pd.DataFrame(features) if issubclass(kind, TextFamily) and np.ndim(features) == 1 else features
+    """A family of strings or other objects takes a plain list of them too."""
+    if isinstance(kernels, str) and kernels not in ("auto", "precomputed"):
+        kernels = Family.named(kernels)
+    if not isinstance(kernels, Family) or not kernels.takes_objects:
+        return features
+    if isinstance(features, list | tuple):
+        rows = all(isinstance(row, list | tuple | np.ndarray) for row in features)
+        is_list = not rows or len({len(row) for row in features}) > 1
+    else:
+        is_list = getattr(features, "ndim", None) == 1
+    if not is_list:
+        return features
+    name = getattr(features, "name", None) if isinstance(kernels, TextFamily) else None
+    return pd.DataFrame({name or 0: np.fromiter(features, object, len(features))})

@@ -39,7 +39,9 @@ class View:
 
     def describe(self) -> dict[str, Any]:
         _refuse_code(self.family)
-        return dataclasses.asdict(self) | {"family": self.family.describe()}
+        described = dataclasses.asdict(self) | {"family": self.family.describe()}
+        del described["encoder"]["objects"]  # only functions take them
+        return described
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:

@@ -54,7 +54,7 @@ def test_tiny_scores_of_a_kernel_near_the_identity_keep_their_order():
 def test_a_run_without_any_score_says_why_and_fails():
     pd.DataFrame({"x": np.arange(30) / 7, "y": ["ill"] + ["well"] * 29}).to_csv("t.csv", index=False)
     said = dmckp("run t.csv --target y --methods average --splits 2 --workers 0 --offline", code=1)
-    assert "Error: No cell has a score. The test rows of every split lack a class." in said
+    assert "Error: No cell has a score. The test rows of every split lack a class" in said
     assert "Every dataset was left out" in dmckp("run multiclass --datasets keystrokes --workers 0 --offline", code=1)
 
 

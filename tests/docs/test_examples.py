@@ -87,6 +87,11 @@ def test_the_example_experiment_runs():
     assert len(pd.read_csv("results/mine/results.csv")) == 2 * 3 * 3
 
 
+def test_the_experiment_from_python_runs():
+    exec(blocks("docs/experiments.md", "python")[0], names := {})
+    assert len(names["results"]) == 6 and names["results"]["score"].min() > 0.85
+
+
 def test_links_between_pages_lead_somewhere():
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/*.md"), *ROOT.glob("cluster/*.md")]
     links = [(page, link) for page in pages for link in re.findall(r"\]\(([^):#]+)[)#]", page.read_text("utf-8"))]

@@ -51,7 +51,7 @@ def test_the_baselines_and_a_learner_of_ones_own_run_and_are_reported(tmp_path):
     [
         ({"estimator": "sklearn.cluster.KMeans"}, "no classifier"),
         ({"estimator": "pathlib.Path"}, "no scikit-learn estimator"),
-        ({"estimator": "sklearn.svm.SVX"}, "Cannot make"),
+        ({"estimator": "sklearn.svm.SVX"}, "Cannot import"),
         ({"estimator": "sklearn.svm.SVC", "grid": {"gama": [1]}}, "Did you mean 'gamma'"),
         ({"estimator": "sklearn.svm.SVC", "grid": {"C": 1}}, "list of values"),
         ({"learner": "pnorm", "p": 0.5}, "from 1 to"),

@@ -76,7 +76,7 @@ def test_the_run_resumes_without_work_and_keeps_its_tables():
 
 def test_a_new_method_finds_the_runs_cube():
     said = dmckp("run pinned.toml --datasets zoo-like --methods cka --out new --cache cubes --workers 0").stderr
-    assert "Built 0 tiles and ran 4 jobs" in said
+    assert "Built 0 tiles and ran 6 jobs" in said
 
 
 def test_the_run_gets_a_status_and_a_report():

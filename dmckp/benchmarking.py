@@ -1,0 +1,94 @@
+"""Experiments from Python."""
+
+import os
+import tempfile
+import warnings
+from collections.abc import Mapping
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dmckp.errors import InputError
+from dmckp.experiments import adding, runner
+from dmckp.experiments.experiment import from_keys, load
+from dmckp.experiments.plan import make_plan
+from dmckp.experiments.results import Results
+from dmckp.report import update_report
+from dmckp.runtime.options import RuntimeOptions
+from dmckp.tasks import Classification, Regression
+from dmckp.tasks.classification import looks_continuous
+from dmckp.views.dataset import Dataset
+from dmckp.views.tables import as_table
+
+__all__ = ["read_results", "run_experiment"]
+Folder = str | os.PathLike[str]
+
+
+def run_experiment(
+    experiment: Folder | Mapping[str, Any],
+    out: Folder | None = None,
+    *,
+    data: Mapping[str, tuple[Any, Any]] = {},
+    add: bool = False,
+    report: bool = True,
+    workers: int = 0,
+    client: Any = None,
+    memory_limit: str | None = None,
+    cache: str | None = None,
+    data_dir: Folder | None = None,
+    offline: bool = False,
+    **choices: Any,
+) -> pd.DataFrame:
+    """Do what `dmckp run` does, and return the rows of results.csv. A cell that fails gives a warning.
+
+    Parameters
+    ----------
+    experiment : a suite, a TOML file, or such a file's keys as a dict, where classes and instances may stand for names.
+    out : the folder of the results, from which a later call resumes. Without one, nothing is kept.
+    data : (X, y) by name, for the experiment's datasets. A y that looks continuous is regressed.
+    workers, client : local processes to start, or a Dask client to use. By default this process does the work.
+    choices : datasets, methods, splits, seed, metric or solver, in place of the experiment's.
+
+    The other parameters are the flags of `dmckp run`.
+    """
+    is_keys = isinstance(experiment, Mapping)
+    declared = from_keys({"datasets": list(data)} | dict(experiment)) if is_keys else load(os.fspath(experiment))  # type: ignore[arg-type]
+    declared = declared.narrowed(**choices)
+    declared = adding.with_stored(declared, Path(out)) if add and out else declared
+    declared.check_datasets(data)
+
+    def dataset(name: str) -> Dataset:
+        if name in data:
+            return _dataset(name, *data[name])
+        return declared.load_dataset(name, data_dir and Path(data_dir), offline)  # type: ignore[arg-type]
+
+    plan = make_plan(declared, RuntimeOptions(workers, memory_limit, cache=cache), dataset)
+    with nullcontext(out) if out else tempfile.TemporaryDirectory() as folder:
+        if warning := adding.left_out(plan, Path(folder)):
+            warnings.warn(warning.replace("--add", "add=True"), stacklevel=2)
+        results = runner.run(plan, Path(folder), client)
+        if out and report:
+            update_report(results, Path(folder))
+    failed = [
+        f"{each['method']} failed on {each['dataset']}: {each['reason']}" for each in results.manifest["failures"]
+    ]
+    skipped = [f"{each['method']} skips {each['dataset']}: {each['reason']}" for each in plan.not_served]
+    for message in dict.fromkeys([*plan.skipped.values(), *skipped, *failed]):
+        warnings.warn(message, stacklevel=2)
+    return results.scores()
+
+
+def read_results(folder: Folder) -> pd.DataFrame:
+    """The rows of a run's results.csv, of a partial run too."""
+    return Results.read(Path(folder)).scores()
+
+
+def _dataset(name: str, X: Any, y: Any) -> Dataset:
+    table, y = as_table(X, keep_sparse=False), np.asarray(y)
+    if y.shape != (len(table),):
+        raise InputError(f"{name} has {len(table):,} rows, but its y has the shape {y.shape}. Give one label for each.")
+    task, labels = (Regression if y.dtype.kind in "iuf" and looks_continuous(y) else Classification).encode(y, name)
+    return Dataset(name, table, labels, task, "Python", is_own=True)

@@ -1,0 +1,62 @@
+"""Datasets that are read as users' tables are, with mixed columns and gaps; and the checks on every dataset."""
+
+import warnings
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dmckp.catalogue.entries import Entry, Recipe
+from dmckp.catalogue.unavailable import SourceFailed
+from dmckp.errors import InputError
+from dmckp.io import ReadOptions, read_table
+from dmckp.io.columns import category_codes, numbers
+from dmckp.tasks import Classification, Regression, Task
+from dmckp.views.dataset import Dataset
+
+
+def read_table_copy(entry: Entry, recipe: Recipe, paths: list[Path], origin: str) -> Dataset:
+    """Several files stand side by side."""
+    try:
+        frame = read_files(recipe, paths)
+        table = frame.iloc[:, [k for k in range(frame.shape[1]) if k + 1 not in (recipe.label, *recipe.drop)]]
+        check_shape(entry, table.shape)
+        task, labels = _target(entry, frame.iloc[:, recipe.label - 1])
+    except (InputError, SourceFailed) as error:
+        raise SourceFailed(f"in {paths[0]}, {str(error).removeprefix(f'{paths[0]}: ').partition('. ')[0]}") from None
+    return Dataset(entry.name, table, labels, task, origin)
+
+
+def read_files(recipe: Recipe, paths: list[Path]) -> pd.DataFrame:
+    with warnings.catch_warnings(action="ignore"):  # the notes are for people who can change the file
+        frames = [read_table(path, ReadOptions(**recipe.reading)) for path in paths]
+    for frame in frames:
+        frame.attrs = {}
+    return pd.concat(frames, axis=1)
+
+
+def check_shape(entry: Entry, shape: tuple[int, ...]) -> None:
+    if shape != entry.shape:
+        raise SourceFailed(f"the usable rows and columns are {shape}, not {entry.shape}")
+
+
+def checked_classes(entry: Entry, names: list[Any]) -> tuple[Task, np.ndarray]:
+    counts = Counter(names)
+    for name in [*counts, *entry.class_counts]:
+        expected = entry.class_counts.get(name, 0)
+        if counts[name] != expected:
+            raise SourceFailed(f"class {name!r} has {counts[name]} rows, not {expected}")
+    positions = {name: position for position, name in enumerate(entry.class_counts)}
+    return Classification(np.array(list(positions), object)), np.array([positions[name] for name in names], np.int64)
+
+
+def _target(entry: Entry, column: pd.Series) -> tuple[Task, np.ndarray]:
+    if entry.target_mean is None:
+        codes, spellings = category_codes(column)
+        return checked_classes(entry, [spellings[code] for code in codes])
+    values = numbers(column.to_frame())[:, 0]
+    if not np.isclose(values.mean(), entry.target_mean, rtol=1e-5, atol=0):
+        raise SourceFailed(f"the target's mean is {values.mean():.6g}, not {entry.target_mean:.6g}")
+    return Regression(), values

@@ -1,0 +1,76 @@
+"""A run into a folder that holds results already: keeping them, or saying that they will be left out."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from dmckp.errors import InputError
+from dmckp.experiments.experiment import Experiment
+from dmckp.experiments.plan import Plan
+from dmckp.experiments.results import Results
+from dmckp.experiments.study import Study
+from dmckp.validation import validate
+
+
+def with_stored(experiment: Experiment, folder: Path) -> Experiment:
+    """The experiment, widened by the methods, datasets and splits that the folder holds."""
+    if not (folder / "manifest.json").is_file():
+        return experiment
+    try:
+        stored = validate(Experiment, Results.read(folder).manifest["experiment"])
+    except InputError as error:
+        raise InputError(f"Cannot add to {folder}, since what it holds cannot be run again. {error}") from None
+    for name in ("seed", "solver"):
+        if (earlier := getattr(stored, name)) != getattr(experiment, name):
+            raise InputError(f"{folder} was run with the {name} {earlier}. To add to it, give --{name} {earlier}.")
+    studies = list(stored.studies)
+    for study in experiment.studies:
+        alike = [k for k, each in enumerate(studies) if _settings(each) == _settings(study)]
+        if alike:
+            k = max(alike, key=lambda k: len({*studies[k].datasets} & {*study.datasets}))
+            studies[k] = _joined(studies[k], study)
+        elif clash := next((each for each in stored.studies if {*each.datasets} & {*study.datasets}), None):
+            changed = [name for name, value in _settings(clash).items() if _settings(study)[name] != value]
+            raise InputError(
+                f"{folder} was run with another {changed[0]}, so its results do not compare with these. Give the same "
+                "one; or choose another --out, and then use dmckp compare."
+            )
+        else:
+            studies.append(study)
+    return replace(experiment, studies=studies, tables=stored.tables | experiment.tables)
+
+
+def left_out(plan: Plan, folder: Path) -> str | None:
+    """A warning, if the plan's tables would lack results that the folder's have."""
+    try:
+        finished = Results.read(folder).finished
+    except InputError:
+        return None
+    planned = {tuple(cell.name.values()) for cell in plan.cells}
+    if not (lost := [name for name, _ in finished if tuple(name.values()) not in planned]):
+        return None
+    parts = []
+    for noun in ("method", "dataset", "split"):
+        kept = {cell.name[noun] for cell in plan.cells}
+        if gone := list(dict.fromkeys(str(name[noun]) for name in lost if name[noun] not in kept)):
+            parts.append(f"the {noun}{'s' * (len(gone) > 1)} {', '.join(gone[:8])}{', ...' * (len(gone) > 8)}")
+    return (
+        f"This run drops {len(lost):,} of the {len(finished):,} results in {folder} from its tables"
+        f"{': ' * bool(parts)}{'; '.join(parts)}. They stay stored. To keep them in the tables, use --add."
+    )
+
+
+def _settings(study: Study) -> dict:
+    """All that two studies must share to be one."""
+    shared = vars(study) | {"protocol": replace(study.protocol, splits=None)}
+    apart = ("datasets", "methods", "method", "dataset", "title")
+    return {name: value for name, value in shared.items() if name not in apart}
+
+
+def _joined(old: Study, new: Study) -> Study:
+    protocol = new.protocol
+    usual = 10 if protocol.kind == "holdout" else protocol.folds
+    counts = [old.protocol.splits, protocol.splits]
+    splits = counts[0] if counts[1] is None else max(counts[0] or usual * (not protocol.enough_rows), counts[1])
+    joined = {name: getattr(old, name) + getattr(new, name) for name in ("datasets", "methods")}
+    joined |= {name: getattr(old, name) | getattr(new, name) for name in ("method", "dataset")}
+    return replace(new, protocol=replace(protocol, splits=splits), **joined)

@@ -1,0 +1,61 @@
+"""The built-in methods that have no kernel."""
+
+import importlib.metadata
+from dataclasses import replace
+from typing import Any
+
+from dmckp.errors import InputError
+from dmckp.experiments.baselines import WORDS, Baseline
+from dmckp.fitting.estimator_method import EstimatorMethod
+from dmckp.tasks import Task
+from dmckp.validation import validated
+
+_STRENGTHS = [10.0**k for k in range(3, -4, -1)]  # of the penalty; the strongest wins a tie
+
+
+@validated
+class Booster(Baseline):
+    """An optional library, which takes the raw frame and needs no validation of ours."""
+
+    library: str = ""
+    effort: float = 1.0
+
+    def method(self, task: Task, seed: int) -> EstimatorMethod:
+        self._version()
+        return replace(super().method(task, seed), is_validated=False, effort=self.effort)
+
+    def describe(self, method: EstimatorMethod, seed: int) -> list[Any]:
+        return [self.estimator, seed, self._version()]
+
+    def _version(self) -> str:
+        try:
+            return importlib.metadata.version(self.library)
+        except importlib.metadata.PackageNotFoundError:
+            raise InputError(
+                f'{self.library} is not installed. Run pip install "dmckp[rivals]", or choose other --methods.'
+            ) from None
+
+
+def rivals(task: str) -> dict[str, Baseline]:
+    word = WORDS[task].capitalize()
+    linear = {
+        "classification": Baseline(
+            "sklearn.linear_model.LogisticRegression", {"max_iter": 2000}, {"C": [1 / each for each in _STRENGTHS]}
+        ),
+        "regression": Baseline("sklearn.linear_model.Ridge", grid={"alpha": _STRENGTHS}),
+    }
+    return {
+        "forest": Baseline(
+            f"sklearn.ensemble.RandomForest{word}",
+            {"n_estimators": 200},
+            {"min_samples_leaf": [4, 1], "max_features": ["sqrt", 0.3]},
+        ),
+        "boosting": Baseline(
+            f"sklearn.ensemble.HistGradientBoosting{word}",
+            {"min_samples_leaf": 5, "l2_regularization": 1.0, "early_stopping": False},
+            {"max_leaf_nodes": [4, 31], "learning_rate": [0.05, 0.25]},
+        ),
+        "linear-model": linear[task],
+        "catboost": Booster(f"dmckp.experiments.boosters:CatBoost{word}", raw=True, library="catboost", effort=10),
+        "lightgbm": Booster(f"dmckp.experiments.boosters:LightGBM{word}", raw=True, library="lightgbm", effort=30),
+    }
