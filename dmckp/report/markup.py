@@ -1,10 +1,12 @@
 """Tables as Markdown and LaTeX. Users' text stays text in both."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 
 from dmckp.report.tables import Entry, Table
 
+_LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "ı": "i"}
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "#$%&_{}"},
     **{sign: f"{{{sign}}}" for sign in "[*"},  # at a row's start they would belong to the \\ before it
@@ -14,8 +16,24 @@ _LATEX = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    '"': "''",  # babel makes a command of it
+    "`": "{`}",  # after ! or ? it would turn them over
     "±": r"$\pm$",
+    "²": r"$^2$",
+    "−": "$-$",
+    "×": r"$\times$",
+    "–": "--",
+    "—": "---",
+    "’": "'",
+    **{sign: rf"{{\{name}}}" for sign, name in _LETTERS.items()},
+    **{
+        sign: rf"$\{unicodedata.name(sign).split()[-1].replace('LAMDA', 'LAMBDA').lower()}$"
+        for sign in "αβγδεζηθικλμνξπρστυφχψω"
+    },
 }
+_ACCENTS = dict(
+    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
+)
 
 
 def markdown(table: Table) -> str:
@@ -44,4 +62,15 @@ def _in_markdown(text: str) -> str:
 
 
 def _in_latex(text: str) -> str:
-    return "".join(_LATEX.get(sign, sign) for sign in " ".join(text.split()))
+    return "".join(map(_sign_in_latex, unicodedata.normalize("NFC", " ".join(text.split()))))
+
+
+def _sign_in_latex(sign: str) -> str:
+    """In ASCII, which every engine and font encoding takes. A sign that plain LaTeX lacks becomes its code point."""
+    if sign in _LATEX or " " <= sign <= "~":
+        return _LATEX.get(sign, sign)
+    parts = unicodedata.normalize("NFD", sign)
+    letter, accent = parts[0], parts[1:]
+    if letter.isascii() and accent in _ACCENTS:
+        return rf"\{_ACCENTS[accent]}{{{letter}}}"
+    return f"(U+{ord(sign):04X})"
