@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,8 +12,9 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-# Okabe and Ito's colours, which most people with a colour deficiency can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+from dmckp.report.wording import shown
+from dmckp.tasks import METRICS
+
 _STYLE = {
     "font.size": 8.5,
     "axes.titlesize": 9.5,
@@ -53,11 +55,42 @@ def panels(titles: Sequence[str], across: str, up: str, columns: int | None = No
 
 
 def legend(figure: Figure) -> None:
-    """One for all panels, above them."""
+    """One for all panels, above them. The figure grows to hold it."""
     labelled = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
-    lines = {label: line for label, line in labelled.items() if not label.startswith("_")}
-    columns = max(min(len(lines), int(figure.get_figwidth() / 1.3)), 1)
-    figure.legend(lines.values(), list(map(short, lines)), loc="upper center", ncols=columns, borderaxespad=0.1)
+    lines = {label: line for label, line in labelled.items() if not re.fullmatch(r"_child\d+", label)}
+    if not lines:
+        return
+    names, (width, height) = list(map(entry, lines)), figure.get_size_inches()
+    columns = max(min(len(names), int(width / (0.6 + 0.068 * max(map(len, names))))), 1)
+    taller = height + 0.18 * (math.ceil(len(names) / columns) - 1)
+    figure.set_figheight(taller)
+    for axes in figure.axes:
+        left, bottom, across, up = axes.get_position().bounds
+        axes.set_position((left, bottom * height / taller, across, up * height / taller))
+    figure.legend(lines.values(), names, loc="upper center", ncols=columns, borderaxespad=0.1)
+
+
+def entry(label: str) -> str:
+    """In a legend, which would leave out one that starts with an underscore."""
+    return " " * label.startswith("_") + short(label)
+
+
+def dashes(column: str) -> str:
+    """A method has one colour, so its decompositions differ by this."""
+    return "--" if column.endswith(" ovr") else "-"
+
+
+def bound(axes: Any, metric: str) -> None:
+    """End the vertical axis where the metric does."""
+    highest = shown(metric)[1] if METRICS[metric].sign > 0 else math.inf
+    within(axes, -math.inf if metric == "r2" else 0, highest)
+
+
+def within(axes: Any, lowest: float, highest: float) -> None:
+    low, high = axes.get_ylim()
+    axes.set_ylim(max(low, lowest), min(high, highest))
+    for line in axes.lines:  # one on the very edge must not be cut in half
+        line.set_clip_on(False)
 
 
 def logarithmic(axes: Any, which: str, base: int = 10) -> None:
@@ -67,13 +100,10 @@ def logarithmic(axes: Any, which: str, base: int = 10) -> None:
     axis.set_minor_locator(NullLocator())
 
 
-def colour_of(name: str, names: Sequence[str]) -> str:
-    return COLOURS[list(names).index(name) % len(COLOURS)]
-
-
 def short(text: Any, most: int = 30) -> str:
+    """Long names lose their middle, since their ends tell them apart: a class after its module, or a run."""
     text = " ".join(str(text).split())
-    return text if len(text) <= most else text[: most - 1] + "…"
+    return text if len(text) <= most else text[: most // 2] + "…" + text[len(text) - (most - 1) // 2 :]
 
 
 def rendered(figure: Figure, kind: str) -> bytes:

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from dmckp.report import canvas
 from dmckp.report.scores import ScoreTable
-from dmckp.report.tables import metric_name, shown
+from dmckp.report.wording import metric_name, shown
 from dmckp.tasks import METRICS
 
 SETTINGS = {"C": "C", "lam": "λ", "degree": "degree", "depth": "depth", "gamma": "γ"}
@@ -25,15 +25,13 @@ def validation(candidates: pd.DataFrame, setting: str, metric: str) -> Figure | 
     )
     best = scores.max() if METRICS[metric].sign > 0 else scores.min()
     curves = factor * best.groupby(["dataset", "column", setting], sort=False).mean()
-    methods = list(candidates["base"].unique())
-    method_of = dict(zip(candidates["column"], candidates["base"], strict=True))
+    colours = dict(zip(candidates["column"], candidates["colour"], strict=True))
     figure, panels = canvas.panels(tried["dataset"].unique(), SETTINGS[setting], f"validation {name}")
     for axes, (_, own) in zip(panels, curves.groupby("dataset", sort=False), strict=True):
         for column, curve in own.groupby("column", sort=False):
             points = curve.droplevel(["dataset", "column"]).sort_index()
-            colour = canvas.colour_of(method_of[column], methods)
-            style = "--" if column.endswith(" ovr") else "-"
-            axes.plot(points.index.astype(float), points, style, color=colour, label=column)
+            axes.plot(points.index.astype(float), points, canvas.dashes(column), color=colours[column], label=column)
+        canvas.bound(axes, metric)
         if setting in ("C", "gamma") and tried[setting].min() > 0:
             canvas.logarithmic(axes, "x")
             values = np.unique(tried[setting])
@@ -46,18 +44,25 @@ def validation(candidates: pd.DataFrame, setting: str, metric: str) -> Figure | 
 
 def by_depth(table: ScoreTable) -> Figure:
     """The test score's mean and standard error. A method that has no depth is a level line."""
-    lines, (name, factor) = list(table.rows["line"].unique()), shown(table.metric)
+    name, factor = shown(table.metric)
     figure, panels = canvas.panels(table.mean.index, "greatest degree", f"test {name}")
     for axes, (_, own) in zip(panels, table.rows.groupby("dataset", sort=False), strict=True):
         for line, rows in own.groupby("line", sort=False):
-            colour = canvas.colour_of(line, lines)
+            colour = rows["colour"].iloc[0]
             if rows["at"].isna().all():
-                axes.axhline(factor * rows["score"].mean(), color=colour, linestyle="--", label=line)
+                axes.axhline(
+                    factor * rows["score"].mean(),
+                    color=colour,
+                    linestyle="-." if line.endswith(" ovr") else ":",
+                    label=line,
+                )
                 continue
             scores = (factor * rows["score"]).groupby(rows["at"])
             mean, error = scores.mean(), scores.sem().fillna(0)
-            axes.plot(mean.index, mean, marker="o" if len(mean) <= 24 else None, color=colour, label=line)
+            marker = "o" if len(mean) <= 24 else None
+            axes.plot(mean.index, mean, canvas.dashes(line), marker=marker, color=colour, label=line)
             axes.fill_between(mean.index, mean - error, mean + error, color=colour, alpha=0.15, linewidth=0)
+        canvas.bound(axes, table.metric)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     canvas.legend(figure)
     return figure
@@ -68,14 +73,15 @@ def errors_and_ratios(table: ScoreTable) -> Figure:
     rows = table.rows.assign(training=100 * (1 - table.rows["training_score"]), test=100 * (1 - table.rows["score"]))
     error = "error, %" if table.metric == "accuracy" else f"100 − {metric_name(table.metric)}"
     measures = {"training": f"training {error}", "test": f"test {error}", "ratio": "r² / ρ²"}
-    lines = list(rows["line"].unique())
     titles = [f"{canvas.short(name, 11)}: {title}" for name in table.mean.index for title in measures.values()]
     figure, panels = canvas.panels(titles, "degree, or greatest degree", "", columns=3)
     for k, (_, own) in enumerate(rows.groupby("dataset", sort=False)):
         for axes, measure in zip(panels[3 * k :], measures, strict=False):
             for line, each in own.dropna(subset="at").groupby("line", sort=False):
                 mean = each.groupby("at")[measure].mean().replace(np.inf, np.nan)
-                axes.plot(mean.index, mean, marker="o", color=canvas.colour_of(line, lines), label=line)
+                axes.plot(mean.index, mean, canvas.dashes(line), marker="o", color=each["colour"].iloc[0], label=line)
+            if measure != "ratio" and METRICS[table.metric].is_share:
+                canvas.bound(axes, table.metric)
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         if np.isfinite(own["ratio"]).any():
             canvas.logarithmic(panels[3 * k + 2], "y")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 
 from dmckp.report import canvas
+from dmckp.report.colours import COLOURS
 from dmckp.report.significance import Comparison
 
 
@@ -35,7 +36,7 @@ def critical_difference(comparison: Comparison) -> Figure:
         label = f"{canvas.short(name, 20)}  {rank:.2f} " if is_left else f" {rank:.2f}  {canvas.short(name, 20)}"
         axes.text(end, row, label, ha="right" if is_left else "left", va="center")
     for k, (first, last) in enumerate(groups):
-        line([ranks.iloc[first], ranks.iloc[last]], [0.45 * (k + 1)] * 2, 4, canvas.COLOURS[0])
+        line([ranks.iloc[first], ranks.iloc[last]], [0.45 * (k + 1)] * 2, 4, "#555555")
     span = min(comparison.critical_difference, count - 1)
     line([1, 1, 1, 1 + span, 1 + span, 1 + span], [-1.65, -1.35, -1.5, -1.5, -1.35, -1.65])
     axes.text(1, -1.8, f"Nemenyi's critical difference: {comparison.critical_difference:.2f}", va="bottom")
@@ -55,7 +56,7 @@ def hierarchy(row: Sequence[int]) -> Figure:
     axes.spines[:].set_visible(False)
     for conjunction, place in places.items():
         is_active = all(row[k] for k in conjunction)
-        colour = canvas.COLOURS[1] if is_active else "#BBBBBB"
+        colour = COLOURS[1] if is_active else "#BBBBBB"
         for part in filter(None, itertools.combinations(conjunction, len(conjunction) - 1)):
             axes.plot(*zip(places[part], place, strict=True), color=colour, linewidth=1.6 if is_active else 0.7)
         box = {"boxstyle": "round,pad=0.4", "facecolor": colour if is_active else "white", "edgecolor": colour}

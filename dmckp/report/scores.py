@@ -1,7 +1,8 @@
-"""The score table of each study, with the paper's figures beside it."""
+"""The scores of each study: a table for each metric, with the paper's figures beside it."""
 
 import tomllib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,10 @@ import numpy as np
 import pandas as pd
 
 from dmckp.experiments.results import NAME, Results
-from dmckp.tasks import METRICS
+from dmckp.report.colours import colour
+from dmckp.report.standing import Standing, average_ranks, comparable, merits_of
+from dmckp.report.wording import listed
+from dmckp.settings import fingerprint
 from dmckp.tasks.decomposition import DECOMPOSITIONS
 
 
@@ -18,77 +22,158 @@ class ScoreTable:
     """Datasets down and methods across."""
 
     name: str  # begins the names of its files
-    study: dict[str, Any]
+    results: Results  # of its own cells
     rows: pd.DataFrame  # the results that it sums up
     metric: str
     mean: pd.DataFrame
     spread: pd.DataFrame  # the standard deviation over the splits; NaN where there is one
     paper: pd.DataFrame  # NaN where the paper has no figure
     sourceless: list[str]
-    notes: list[str]
 
-    @property
+    @cached_property
     def merits(self) -> pd.DataFrame:
-        """The means, such that more is better. Errors are in each target's units, so only their ratios compare."""
-        return self.mean if METRICS[self.metric].sign > 0 else -np.log(self.mean + 1e-300)
+        return merits_of(self.mean, self.metric)
 
     @property
     def ranks(self) -> pd.Series:
-        return average_ranks(self.merits)
+        return average_ranks(comparable(self.merits)).dropna()
+
+    @property
+    def standing(self) -> Standing:
+        return Standing(self.rows.dropna(subset="score"))
+
+    @cached_property
+    def colours(self) -> dict[str, str]:
+        return dict(zip(self.rows["column"], self.rows["colour"], strict=True))
+
+    @cached_property
+    def skipped(self) -> set[tuple[str, str]]:
+        """The datasets and columns where a method does not serve."""
+        columns = self.rows.groupby("method")["column"].unique()
+        unserved = self.results.manifest.get("not_served", [])
+        return {(each["dataset"], column) for each in unserved for column in columns.get(each["method"], [])}
+
+    def own(self, details: pd.DataFrame) -> pd.DataFrame:
+        """Another of the results' tables, such as the weights, with each row's column, base and colour."""
+        cells = self.rows[[*NAME, "column", "base", "colour"]]
+        return details.astype(cells.dtypes[NAME].to_dict()).merge(cells, on=NAME)
+
+    def tests(self, dataset: str) -> dict[str, list[dict[str, Any]]]:
+        """By column, the best first, what each split's record says of its test rows."""
+        rows = self.rows[self.rows["dataset"] == dataset]
+        order = self.merits.loc[dataset].dropna().sort_values(ascending=False, kind="stable").index
+        return {column: [each["test"] for each in rows["record"][rows["column"] == column]] for column in order}
+
+
+@dataclass
+class Section:
+    """One study."""
+
+    name: str  # begins the names of its files
+    study: dict[str, Any]
+    tables: list[ScoreTable]
+    standing: Standing  # over all its metrics
+
+    @property
+    def title(self) -> str:
+        return self.study["title"] or listed(self.study["datasets"], 4)
 
     @property
     def is_figure(self) -> bool:
-        """Whether it has too many rows or columns to be read as a table."""
-        return bool(self.study["each_depth"] or self.study["each_pair"])
+        return is_figure(self.study)
 
-    def own(self, details: pd.DataFrame) -> pd.DataFrame:
-        """The rows of another of the results' tables, such as the weights, that belong to these cells."""
-        cells = self.rows[[*NAME, "column", "base"]]
-        return details.astype(cells.dtypes[NAME].to_dict()).merge(cells, on=NAME)
-
-
-def average_ranks(scores: pd.DataFrame) -> pd.Series:
-    """Over the datasets that every method has. Methods that tie share their ranks."""
-    return scores.dropna().round(12).rank(axis=1, ascending=False).mean()
+    @property
+    def notes(self) -> list[str]:
+        is_once = self.study["preprocess"] == "table"
+        return ["Scaling was fitted once on each whole table, without its labels."] * is_once
 
 
-def score_tables(results: Results) -> list[ScoreTable]:
-    """One for each study and metric."""
-    scores, studies = with_columns(results.scores()), results.manifest["experiment"]["studies"]
-    members = {tuple(cell[key] for key in NAME): cell["studies"] for cell in results.manifest["cells"]}
-    belongs = [members[name] for name in scores[NAME].itertuples(index=False, name=None)]
-    tables = []
-    for number, study in enumerate(studies, 1):
-        is_own = np.array([number - 1 in each for each in belongs], bool)
-        sourceless = [name for name in study["datasets"] if name in results.manifest["no_public_source"]]
-        groups = scores[is_own].groupby("metric", sort=False)
-        for metric, rows in groups:
-            stems = [study["name"] or f"study{number}" * (len(studies) > 1), metric * (len(groups) > 1)]
-            tables.append(_table("".join(f"{stem}-" for stem in stems if stem), study, rows, sourceless))
-    return tables
+def is_figure(study: dict[str, Any]) -> bool:
+    """Whether it has too many rows or columns to be read as a table."""
+    return bool(study["each_depth"] or study["each_pair"])
 
 
-def with_columns(rows: pd.DataFrame) -> pd.DataFrame:
-    """Adds each row's column in a score table; and the method and the depth of a name like easymkl@3."""
-    method = rows["method"].astype(str)
-    suffix = (" " + rows["decomposition"].astype(str)).where(rows["decomposition"].isin(DECOMPOSITIONS), "")
-    base, depth = method.str.replace(r"@\d+$", "", regex=True), method.str.extract(r"@(\d+)$")[0].astype(float)
-    return rows.assign(column=method + suffix, base=base, line=base + suffix, at=depth)
+def sections(results: Results) -> list[Section]:
+    """One for each study that has a finished cell."""
+    if not results.finished:
+        return []
+    cells, studies, found = _cells(results), results.manifest["experiment"]["studies"], []
+    for number, study in enumerate(studies):
+        if (rows := cells[[number in each for each in cells["studies"]]]).empty:
+            continue
+        rows, stem = _with_columns(rows, study), study["name"] or f"study{number + 1}" * (len(studies) > 1)
+        name, groups = f"{stem}-" * bool(stem), rows.groupby("metric", sort=False)
+        tables = [_table(name + f"{metric}-" * (len(groups) > 1), study, own, results) for metric, own in groups]
+        found.append(Section(name, study, tables, Standing(_spread_out(rows).dropna(subset="score"))))
+    return found
 
 
-def _table(name: str, study: dict[str, Any], rows: pd.DataFrame, sourceless: list[str]) -> ScoreTable:
-    # Among multiclass sets, a binary one counts under each decomposition.
-    columns = rows[rows["decomposition"] != "binary"].groupby("method")["column"].unique()
-    if len(columns) and (is_binary := rows["decomposition"] == "binary").any():
-        spread_out = rows["method"].map(columns).where(is_binary).fillna(rows["column"])
-        rows = rows.assign(column=spread_out).explode("column", ignore_index=True)
-    grouped = rows.groupby(["dataset", "column"])["score"]
+def _cells(results: Results) -> pd.DataFrame:
+    """The scores, and all else that the report needs to know of each cell."""
+    manifest, rows, records = results.manifest, results.scores(), [record for _, record in results.finished]
+    planned = {tuple(cell[key] for key in NAME): cell for cell in manifest["cells"]}
+    cells = [planned[name] for name in rows[NAME].itertuples(index=False, name=None)]
+    # By the plan, so that a colour does not change as a run goes on.
+    methods = list(dict.fromkeys(cell["method"].partition("@")[0] for cell in manifest["cells"]))
+    rows = rows.assign(
+        score=rows["score"].astype(float),
+        record=records,
+        studies=[cell["studies"] for cell in cells],
+        colour=[colour(methods.index(cell["method"].partition("@")[0])) for cell in cells],
+        base=[cell.get("called", cell["method"]).partition("@")[0] for cell in cells],
+        log_loss=np.array([record.get("log_loss") for record in records], float),
+        test=[fingerprint(np.sort(record["test"]["rows"])) for record in records],
+        test_ratio=[_test_ratio(manifest, *each) for each in zip(cells, records, strict=True)],
+    )
+    repeat = rows.groupby(["dataset", "method", "decomposition", "test"]).cumcount()  # as a tiny table may have
+    return rows.assign(test=rows["test"] + "-" + repeat.astype(str))
+
+
+def protocol_of(manifest: dict[str, Any], cell: dict[str, Any]) -> str:
+    """A comparison's studies join those of several runs, so there each cell names its own."""
+    return cell.get("protocol") or manifest["experiment"]["studies"][cell["studies"][0]]["protocol"]["kind"]
+
+
+def _test_ratio(manifest: dict[str, Any], cell: dict[str, Any], record: dict[str, Any]) -> float:
+    """Test rows for each training row. A hold-out keeps as many again for validation, and never trains on them."""
+    dataset, tested = manifest["datasets"][cell["dataset"]], len(record["test"]["rows"])
+    is_holdout = protocol_of(manifest, cell) == "holdout" and not dataset["first_test_row"]
+    return tested / max(dataset["shape"][0] - tested * (2 if is_holdout else 1), 1)
+
+
+def _with_columns(rows: pd.DataFrame, study: dict[str, Any]) -> pd.DataFrame:
+    """Adds each row's column in a score table; and the line and the depth of a name like easymkl@3."""
+    method, decomposition = rows["method"].astype(str), rows["decomposition"].astype(str)
+    is_named = bool(study["published"]) or (decomposition == "ovr").any()  # one-vs-one alone goes without saying
+    suffix = (" " + decomposition).where(decomposition.isin(DECOMPOSITIONS) & is_named, "")
+    line, depth = method.str.replace(r"@\d+$", "", regex=True), method.str.extract(r"@(\d+)$")[0].astype(float)
+    return rows.assign(column=method + suffix, line=line + suffix, at=depth)
+
+
+def _spread_out(rows: pd.DataFrame) -> pd.DataFrame:
+    """Among multiclass sets, a binary one or a regression counts under each decomposition."""
+    is_whole = rows["decomposition"].isin(["binary", "regression"])
+    columns = rows[~is_whole].groupby("method")["column"].unique()
+    if columns.empty or not is_whole.any():
+        return rows
+    spread_out = rows["method"].map(columns).where(is_whole).fillna(rows["column"])
+    return rows.assign(column=spread_out).explode("column", ignore_index=True)
+
+
+def _table(name: str, study: dict[str, Any], rows: pd.DataFrame, results: Results) -> ScoreTable:
+    own = Results(results.manifest, [results.finished[k] for k in rows.index])
+    rows = _spread_out(rows)
+    mean, spread = mean_and_spread(rows, "score")
+    paper = _published(study["published"]).reindex_like(mean)
+    sourceless = [each for each in study["datasets"] if each in results.manifest["no_public_source"]]
+    return ScoreTable(name, own, rows, rows["metric"].iloc[0], mean, spread, paper, sourceless)
+
+
+def mean_and_spread(rows: pd.DataFrame, measure: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    grouped = rows.groupby(["dataset", "column"])[measure]
     order = {"index": rows["dataset"].unique(), "columns": rows["column"].unique()}
-    mean = grouped.mean().unstack().reindex(**order)
-    spread = grouped.std(ddof=0).where(grouped.count() > 1).unstack().reindex(**order)
-    paper = _published(study["published"]).reindex(**order)
-    notes = ["Scaling was fitted once on each whole table, without its labels."] * (study["preprocess"] == "table")
-    return ScoreTable(name, study, rows, rows["metric"].iloc[0], mean, spread, paper, sourceless, notes)
+    spread = grouped.std(ddof=0).where(grouped.count() > 1)
+    return grouped.mean().unstack().reindex(**order), spread.unstack().reindex(**order)
 
 
 def _published(paper: str | None) -> pd.DataFrame:

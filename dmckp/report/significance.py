@@ -2,13 +2,14 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # loads scipy.stats on first use
 
-from dmckp.report.scores import average_ranks
+from dmckp.report.standing import average_ranks, comparable
 
 ALPHA = 0.05
 FEWEST_DATASETS = 3
@@ -16,16 +17,16 @@ FEWEST_DATASETS = 3
 
 @dataclass
 class Comparison:
-    datasets: int
-    ranks: pd.Series  # the best first
+    datasets: int  # on which the ranked methods are all paired; 0 if too few for a test
+    ranks: pd.Series  # on those; the best first
     friedman: tuple[float, float] | None  # χ² and p; two methods have only their pairwise test
-    pairs: pd.DataFrame  # better, worse, wins, ties, losses, p, holm, differ
+    pairs: pd.DataFrame  # better, worse, wins, ties, losses, gain (the median), p, holm, differ
 
     @property
     def critical_difference(self) -> float:
         """Nemenyi's."""
         count = len(self.ranks)
-        spread = stats.studentized_range.ppf(1 - ALPHA, count, np.inf)
+        spread = scipy.stats.studentized_range.ppf(1 - ALPHA, count, np.inf)
         return float(spread * math.sqrt(count * (count + 1) / (12 * self.datasets)))
 
     @property
@@ -33,7 +34,8 @@ class Comparison:
         """The longest runs of ranks, as first and last, within which no pair differs significantly."""
         place = {name: k for k, name in enumerate(self.ranks.index)}
         apart = self.pairs[self.pairs["differ"]]
-        splits = [(place[a], place[b]) for a, b in zip(apart["better"], apart["worse"], strict=True)]
+        named = zip(apart["better"], apart["worse"], strict=True)
+        splits = [sorted((place[a], place[b])) for a, b in named if a in place and b in place]
         runs: list[tuple[int, int]] = []
         for first in range(len(place)):
             last = min((b for a, b in splits if a >= first), default=len(place)) - 1
@@ -42,25 +44,39 @@ class Comparison:
         return runs
 
 
-def compare(means: pd.DataFrame) -> Comparison | None:
-    """Over the datasets that every method has. Splits of one dataset share rows, and cannot stand in for them."""
-    scores = means.dropna().round(12)
-    if len(scores) < FEWEST_DATASETS or scores.shape[1] < 2:
-        return None
-    ranks = average_ranks(scores).sort_values(kind="stable")
-    friedman = None
-    if len(ranks) > 2:
-        all_tied = (scores.nunique(axis=1) == 1).all()
-        statistic, p = (0.0, 1.0) if all_tied else stats.friedmanchisquare(*scores.to_numpy().T)
-        friedman = float(statistic), float(p)
+def compare(merits: pd.DataFrame, paired: Callable[[list[str]], pd.DataFrame] | None = None) -> Comparison | None:
+    """Each pair over the datasets that both have. Splits of one dataset share rows, and cannot stand in for them.
+
+    `paired` gives some methods' merits where they were tested on the same rows; by default they always were.
+    """
+    paired = paired or (lambda methods: merits[methods].dropna())
+    ranked = list(average_ranks(comparable(merits)).sort_values(kind="stable").index)
     rows = []
-    for better, worse in itertools.combinations(ranks.index, 2):
-        gains = (scores[better] - scores[worse]).round(12).to_numpy()
-        rows.append((better, worse, (gains > 0).sum(), (gains == 0).sum(), (gains < 0).sum(), wilcoxon(gains)))
-    pairs = pd.DataFrame(rows, columns=["better", "worse", "wins", "ties", "losses", "p"])
+    for better, worse in itertools.combinations([*ranked, *merits.columns.drop(ranked)], 2):
+        both = paired([better, worse]).round(12)
+        gains = (both[better] - both[worse]).round(12)
+        if worse not in ranked and gains.median() < 0:
+            better, worse, gains = worse, better, -gains
+        p = wilcoxon(gains.to_numpy()) if len(gains) >= FEWEST_DATASETS else math.nan
+        rows.append((better, worse, (gains > 0).sum(), (gains == 0).sum(), (gains < 0).sum(), gains.median(), p))
+    pairs = pd.DataFrame(rows, columns=["better", "worse", "wins", "ties", "losses", "gain", "p"])
+    if pairs["p"].isna().all():
+        return None
+    scores = paired(ranked).round(12)
+    datasets = len(scores) if len(scores) >= FEWEST_DATASETS else 0
+    friedman = _friedman(scores) if datasets and len(ranked) > 2 else None
     pairs["holm"] = holm(pairs["p"].to_numpy())
-    pairs["differ"] = (pairs["holm"] < ALPHA) & (friedman is None or friedman[1] < ALPHA)
-    return Comparison(len(scores), ranks, friedman, pairs)
+    pairs["differ"] = pairs["holm"] < ALPHA
+    if friedman and friedman[1] >= ALPHA:
+        pairs.loc[pairs["better"].isin(ranked) & pairs["worse"].isin(ranked), "differ"] = False
+    return Comparison(datasets, average_ranks(scores).sort_values(kind="stable"), friedman, pairs)
+
+
+def _friedman(scores: pd.DataFrame) -> tuple[float, float]:
+    if (scores.nunique(axis=1) == 1).all():
+        return 0.0, 1.0
+    statistic, p = scipy.stats.friedmanchisquare(*scores.to_numpy().T)
+    return float(statistic), float(p)
 
 
 def wilcoxon(gains: np.ndarray) -> float:
@@ -72,7 +88,7 @@ def wilcoxon(gains: np.ndarray) -> float:
     """
     zeros = np.flatnonzero(gains == 0)
     gains = np.delete(gains, zeros[: len(zeros) % 2])
-    ranks = (2 * stats.rankdata(np.abs(gains))).astype(int)  # doubled, so that average ranks are whole
+    ranks = (2 * scipy.stats.rankdata(np.abs(gains))).astype(int)  # doubled, so that average ranks are whole
     statistic = min(ranks[gains > 0].sum(), ranks[gains < 0].sum()) + ranks[gains == 0].sum() // 2
     chances = np.zeros(statistic + 1)  # of each sum of the positive ranks, up to the statistic
     chances[0] = 1
@@ -88,8 +104,12 @@ def fewest_datasets_to_differ(methods: int) -> int:
 
 
 def holm(p: np.ndarray) -> np.ndarray:
-    """Holm's adjusted p-values: the k-th least of m is multiplied by m − k + 1, and none falls below an earlier."""
-    order = np.argsort(p, kind="stable")
-    adjusted = np.empty(len(p))
-    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
+    """Holm's adjusted p-values: the k-th least of m is multiplied by m − k + 1, and none falls below an earlier.
+
+    NaN is a test that was not made, and does not count.
+    """
+    made = np.count_nonzero(~np.isnan(p))
+    order = np.argsort(p, kind="stable")[:made]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(made, 0, -1)), 1)
     return adjusted

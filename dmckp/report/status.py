@@ -8,7 +8,7 @@ from pathlib import Path
 from dmckp import console
 from dmckp.experiments.journal import JOURNAL, is_being_written
 from dmckp.experiments.results import Results
-from dmckp.report.terminal import caveats
+from dmckp.report.caveats import caveats
 
 
 def print_status(folder: Path) -> bool:

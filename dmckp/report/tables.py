@@ -1,19 +1,18 @@
 """The report's tables, as cells that the terminal, HTML, Markdown and LaTeX each set in their own way."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from dmckp.report.scores import ScoreTable, average_ranks
-from dmckp.tasks import METRICS
-
-if TYPE_CHECKING:
-    from dmckp.report.significance import Comparison
+from dmckp.report.scores import ScoreTable, mean_and_spread
+from dmckp.report.significance import ALPHA, Comparison
+from dmckp.report.standing import Standing, average_ranks
+from dmckp.report.wording import counted, number, shown
 
 _MOST_COLUMNS = 5  # a wider table comes in two parts, one for each decomposition
+_MOST_PAIRS = 15  # more would push all else down the page
 
 
 class Entry(NamedTuple):
@@ -29,15 +28,7 @@ class Table:
     header: list[str]
     rows: list[list[Entry]]
     left: int = 1  # so many columns are aligned left
-
-
-def metric_name(metric: str) -> str:
-    return metric.upper().replace("R2", "R²") if len(metric) <= 4 else metric.replace("_", " ")
-
-
-def shown(metric: str) -> tuple[str, int]:
-    """Its name with its unit, and the factor to that unit."""
-    return (f"{metric_name(metric)} in %", 100) if METRICS[metric].is_share else (metric_name(metric), 1)
+    is_folded: bool = False  # on the page, until it is clicked
 
 
 def score_parts(table: ScoreTable, differences: bool) -> Iterator[Table]:
@@ -51,43 +42,93 @@ def score_parts(table: ScoreTable, differences: bool) -> Iterator[Table]:
     for suffix, part in (("", [name for name in columns if name not in one_vs_rest]), ("-ovr", one_vs_rest)):
         rows = [[Entry(name), *(_score(table, name, each, differences) for each in part)] for name in table.mean.index]
         rows += [[Entry(name), Entry("no public source"), *[Entry("")] * (len(part) - 1)] for name in table.sourceless]
-        if ranks.notna().all():
+        if len(ranks):
             beside = {name: f"({rank:.2f})" for name, rank in paper_ranks.dropna().items()}
-            entries = [Entry(f"{ranks[name]:.2f}", ranks[name] == ranks.min(), beside.get(name, "")) for name in part]
-            rows.append([Entry("average rank"), *entries])
+            entries = least_in_bold(ranks.reindex(columns), ".2f")
+            rows.append([Entry("average rank"), *(entries[name]._replace(aside=beside.get(name, "")) for name in part)])
         if part:
             yield Table(f"{table.name}scores{suffix}", title, ["dataset", *part], rows)
 
 
+def least_in_bold(values: pd.Series, form: str) -> dict[str, Entry]:
+    least = values.min()
+    return {name: Entry("-" if pd.isna(each) else f"{each:{form}}", each == least) for name, each in values.items()}
+
+
 def _score(table: ScoreTable, dataset: str, column: str, differences: bool) -> Entry:
-    mean, spread, paper = (
-        shown(table.metric)[1] * each.at[dataset, column] for each in (table.mean, table.spread, table.paper)
-    )
+    mean, spread, paper = (each.at[dataset, column] for each in (table.mean, table.spread, table.paper))
     if pd.isna(mean):
-        return Entry("-")
-    # Errors get four digits, as many as percentages have.
-    places = (
-        2 if METRICS[table.metric].is_share else 3 - math.floor(math.log10(table.mean.loc[dataset].abs().min() or 1))
-    )
-    places = 3 if table.metric == "r2" else max(places, 0)
-    text = f"{mean:.{places}f}" + ("" if pd.isna(spread) else f" ± {spread:.{places}f}")
-    merits = table.merits.loc[dataset]
+        return _absent(table, dataset, column)
+    text = _with_spread(mean, spread, table.metric, table.mean.loc[dataset].abs().min())
+    merits, factor = table.merits.loc[dataset], shown(table.metric)[1]
+    mean, paper = factor * mean, factor * paper
     aside = f"({paper:.2f}, {round(mean - paper, 2) + 0:+.2f})" if differences else f"({paper:.2f})"
     return Entry(text, merits[column] >= merits.max() - 1e-12, "" if pd.isna(paper) else aside)
 
 
-def pairwise(name: str, comparison: "Comparison", alpha: float) -> Table:
+def _with_spread(mean: float, spread: float, metric: str, least: float) -> str:
+    return " ± ".join(number(each, metric, least) for each in (mean, spread) if pd.notna(each))
+
+
+def _absent(table: ScoreTable, dataset: str, column: str) -> Entry:
+    return Entry("skipped" if (dataset, column) in table.skipped else "-")
+
+
+def log_losses(table: ScoreTable) -> Table | None:
+    """None where there are none, or where they are the scores."""
+    if table.metric == "log_loss" or table.rows["log_loss"].isna().all():
+        return None
+    means, spreads = mean_and_spread(table.rows, "log_loss")
+    rows = []
+    for dataset, own in means.iterrows():
+        entries = {column: _absent(table, dataset, column) for column in own.index}
+        for column, mean in own.dropna().items():
+            entries[column] = Entry(_with_spread(mean, spreads.at[dataset, column], "log_loss", 1), mean == own.min())
+        rows.append([Entry(dataset), *entries.values()])
+    title = "Test log loss, mean ± standard deviation; less is better"
+    return Table(f"{table.name}log-loss", title, ["dataset", *means.columns], rows)
+
+
+def pairwise(name: str, comparison: Comparison) -> Table:
     rows = []
     for pair in comparison.pairs.itertuples():
-        record = f"{pair.wins} / {pair.ties} / {pair.losses}"
-        texts = [pair.better, pair.worse, record, f"{pair.p:.2g}"]
-        rows.append([*map(Entry, texts), Entry(f"{pair.holm:.2g}", pair.differ)])
-    title = f"Wilcoxon signed-rank tests over {comparison.datasets} datasets; bold pairs differ at {alpha}"
-    return Table(f"{name}tests", title, ["better rank", "worse rank", "wins / ties / losses", "p", "Holm p"], rows, 2)
+        texts = [pair.better, pair.worse, f"{pair.wins} / {pair.ties} / {pair.losses}", _p(pair.p)]
+        rows.append([*map(Entry, texts), Entry(_p(pair.holm), pair.differ)])
+    title = f"Wilcoxon signed-rank tests, over the datasets on which the two are paired; bold pairs differ at {ALPHA}"
+    header = ["ahead", "behind", "wins / ties / losses", "p", "Holm p"]
+    return Table(f"{name}tests", title, header, rows, 2, len(rows) > _MOST_PAIRS)
+
+
+def t_tests(name: str, standing: Standing, pairs: pd.DataFrame) -> Table:
+    """`pairs` are the differences on the standing's one dataset."""
+    ((dataset, metric),) = standing.means.index
+    rows = []
+    for pair in pairs.itertuples():
+        gain, interval, holm = difference(pair, standing)
+        rows.append([*map(Entry, [pair.better, pair.worse, str(pair.splits)]), gain, interval, Entry(_p(pair.p)), holm])
+    title = (
+        f"Corrected resampled t-tests of {shown(metric)[0]} on {dataset}, with {pairs['test_ratio'].mean():.2f} test "
+        f"rows for each training row. Holm's correction is over {counted(pairs['p'].count(), 'pair')}, and bold ones "
+        f"differ at {ALPHA}; each interval holds for its pair alone"
+    )
+    header = ["ahead", "behind", "splits", "by", "95% interval", "p", "Holm p"]
+    return Table(name, title, header, rows, 2, len(rows) > _MOST_PAIRS)
+
+
+def difference(pair: Any, standing: Standing) -> list[Entry]:
+    """The gain of a t-test's pair, its interval, and Holm's p."""
+    metric, least = standing.metrics[0], standing.means.abs().min(axis=None)
+    gain, low, high = (number(pair.gain + side, metric, least) for side in (0, -pair.margin, pair.margin))
+    interval = "-" if pd.isna(pair.margin) else f"{low} to {high}"
+    return [Entry(gain if pair.splits else "not paired"), Entry(interval), Entry(_p(pair.holm), pair.differ)]
+
+
+def _p(value: float) -> str:
+    return "-" if pd.isna(value) else "< 0.0001" if value < 1e-4 else f"{value:.2g}"
 
 
 def times(table: ScoreTable) -> Table:
     seconds = table.rows.pivot_table("seconds", "dataset", "column", "sum").reindex_like(table.mean)
-    lines = [*seconds.iterrows(), ("total", seconds.sum())]
+    lines = [*seconds.iterrows(), *[("total", seconds.sum())] * (len(seconds) > 1)]
     rows = [[Entry(name), *(Entry("-" if pd.isna(each) else f"{each:,.2f}") for each in line)] for name, line in lines]
     return Table(f"{table.name}times", "Seconds of one core, over all splits", ["dataset", *seconds.columns], rows)

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from dmckp.errors import InputError
 from dmckp.experiments.methods import UNLEARNED
 from dmckp.report import canvas
+from dmckp.report.colours import colour
 from dmckp.stack.stack import IDENTITY
 
 
@@ -25,48 +26,66 @@ def plot_weights(model: Any, beside: Mapping[str, Sequence[float]] | None = None
     names = list(model.kernel_names_)
     with canvas.styled():
         figure, (axes,) = canvas.panels([""], _axis_name(names), "weight")
-        draw(axes, names, model.weights_, "learned", canvas.COLOURS[0])
-        stored = [name for name in names if name != IDENTITY]
-        for label, given in (beside or {}).items():
-            weights = np.pad(np.asarray(given, float) / np.sum(given), (0, len(stored)))[: len(stored)]
-            colour = canvas.colour_of(label, ["", *(beside or {})])
-            axes.plot(1 + np.arange(len(stored)), weights, "--", color=colour, label=label)
+        stored = len(_stored(names))
+        _draw(axes, names, model.weights_, "learned", colour(0), stored)
+        _mark(axes, _stored(names), IDENTITY in names)
+        for k, (label, given) in enumerate((beside or {}).items(), 1):
+            weights = np.pad(np.asarray(given, float) / np.sum(given), (0, stored))[:stored]
+            axes.plot(1 + np.arange(stored), weights, "--", color=colour(k), label=label)
         canvas.legend(figure)
     return figure
 
 
 def by_dataset(weights: pd.DataFrame) -> Figure | None:
-    """`weights` has the columns of weights.csv, and each row's `column` and `base`."""
+    """`weights` has the columns of weights.csv, and each row's `column`, `base` and `colour`."""
     learned = weights[~weights["base"].isin(UNLEARNED)]
     if learned.empty:
         return None
-    methods = list(learned["column"].unique())
+    has_bands = learned["column"].nunique() < 4
     figure, panels = canvas.panels(learned["dataset"].unique(), _axis_name(learned["kernel"].unique()), "weight")
     for axes, (_, own) in zip(panels, learned.groupby("dataset", sort=False), strict=True):
-        for method, rows in own.groupby("column", sort=False):
-            names = list(rows["kernel"].unique())
-            table = rows.pivot_table("weight", ["split", "positive", "negative"], "kernel", fill_value=0)[names]
-            draw(axes, names, table.to_numpy(), method, canvas.colour_of(method, methods), band=len(methods) < 4)
+        methods = own.groupby("column", sort=False)
+        most = max(len(_stored(rows["kernel"].unique())) for _, rows in methods)
+        for method, rows in methods:
+            # Splits may have different kernels. One that a split lacks has no weight there.
+            names = sorted(rows["kernel"].unique(), key=lambda name: name == IDENTITY)
+            table = rows.pivot_table("weight", ["split", "positive", "negative"], "kernel", fill_value=0)
+            table = table.reindex(columns=names).to_numpy()
+            _draw(axes, names, table, method, rows["colour"].iloc[0], most, has_bands)
+        names = _stored(own["kernel"].unique())
+        # Where the methods' kernels differ, no name holds for all, so they are numbered.
+        _mark(axes, names if len(names) == most else [str(k + 1) for k in range(most)], IDENTITY in set(own["kernel"]))
     canvas.legend(figure)
     return figure
 
 
-def draw(axes: Any, names: list[str], weights: np.ndarray, label: str, colour: str, band: bool = True) -> None:
-    """The mean of the rows of `weights`, and their range. The identity is a cross, set apart on the right."""
-    stored = len(names) - (names[-1] == IDENTITY)
-    places, own = 1 + np.arange(stored), weights[:, :stored]
-    axes.plot(places, own.mean(axis=0), marker="o" if stored <= 24 else None, color=colour, label=label)
+def _draw(axes: Any, names: list[str], weights: np.ndarray, label: str, ink: str, most: int, band: bool = True) -> None:
+    """The mean of the rows of `weights`, and their range. The identity is a cross, right of the `most` kernels."""
+    stored = len(_stored(names))
+    places, own, marker = 1 + np.arange(stored), weights[:, :stored], "o" if stored <= 24 else None
+    axes.plot(places, own.mean(axis=0), canvas.dashes(label), marker=marker, color=ink, label=label)
     if band and len(weights) > 1:
-        axes.fill_between(places, own.min(axis=0), own.max(axis=0), color=colour, alpha=0.15, linewidth=0)
-    ticks = [int(k) for k in MaxNLocator(4, integer=True).tick_values(1, stored) if 1 < k <= 0.93 * stored + 0.5]
-    marks = {k: str(k) for k in (1, *ticks)}
-    if _axis_name(names) == "kernel" and stored <= 8:
-        marks = {k + 1: canvas.short(name.removeprefix("gamma "), 8) for k, name in enumerate(names[:stored])}
+        axes.fill_between(places, own.min(axis=0), own.max(axis=0), color=ink, alpha=0.15, linewidth=0)
     if stored < len(names):
-        apart = round(1.1 * stored + 0.6)
-        axes.plot([apart], weights[:, -1].mean(), "x", color=colour, markersize=5)
-        marks[apart] = "I"
+        axes.plot([_apart(most)], weights[:, -1].mean(), "x", color=ink, markersize=5)
+
+
+def _mark(axes: Any, names: list[str], has_identity: bool) -> None:
+    count = len(names)
+    ticks = [int(k) for k in MaxNLocator(4, integer=True).tick_values(1, count) if 1 < k <= 0.93 * count + 0.5]
+    marks = {k: str(k) for k in (1, *ticks)}
+    if 0 < count <= 8 and _axis_name(names) == "kernel":
+        marks = {k + 1: canvas.short(name.removeprefix("gamma "), 8) for k, name in enumerate(names)}
+    marks |= {_apart(count): "I"} if has_identity else {}
     axes.set_xticks(list(marks), list(marks.values()))
+
+
+def _stored(names: Sequence[str]) -> list[str]:
+    return [name for name in names if name != IDENTITY]
+
+
+def _apart(kernels: int) -> int:
+    return round(1.1 * kernels + 0.6)
 
 
 def _axis_name(names: Sequence[str]) -> str:

@@ -13,7 +13,7 @@ from dmckp import MKLClassifier, plot_weights, theory
 from dmckp.cli import main
 from dmckp.experiments.results import Results
 from dmckp.report import markup
-from dmckp.report.scores import score_tables
+from dmckp.report.scores import sections
 from dmckp.report.tables import Entry, Table
 
 HOSTILE = r"<script>$\x_1$ & 50% | {#}"
@@ -97,6 +97,8 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(out):
         "two-pairs",
     ):
         assert (out / "report" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+    places = {f"#{each['id']}" for _, each in page.tags if "id" in each}
+    assert {each["href"] for tag, each in page.tags if tag == "a"} - linked == places - {"#findings"}
     assert "Friedman's test over 3 datasets" in page.text and "Skipped" in page.text
     assert "With 3 methods and fewer than 7 datasets no pair can differ" in page.text
 
@@ -142,9 +144,20 @@ def test_markdown_keeps_text_as_text():
     assert lines[4] == r"| \[x\] | **1 ± 2** (3) |"
 
 
+NAMES = ["my_module:My_Class", "sklearn.svm:SVC", "λ² größe", "数据 \x07 🙂", 'þ "a" !`', *map(chr, range(33, 0x3D0))]
+
+
+def test_latex_is_ascii_whatever_the_names():
+    source = markup.latex(Table("t", "R²", ["name"], [[Entry(name)] for name in NAMES]))
+    assert source.isascii() and r"my\_module:My\_Class" in source
+    assert r"$\lambda$$^2$ gr\"{o}{\ss}e" in source and "(U+6570)(U+636E) (U+0007)" in source
+
+
 @pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and pdftotext")
 def test_latex_compiles_and_keeps_text_as_text(tmp_path):
-    source = r"\documentclass{article}\usepackage{booktabs}\begin{document}" + markup.latex(TABLE) + r"\end{document}"
+    names = Table("t", "t", ["a", "b"], [[Entry(name), Entry(name, True, name)] for name in NAMES])
+    tables = markup.latex(TABLE) + "\\newpage" + markup.latex(names)
+    source = r"\documentclass{article}\usepackage{booktabs}\begin{document}" + tables + r"\end{document}"
     (tmp_path / "t.tex").write_text(source)
     subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, check=True, capture_output=True)
     text = subprocess.run(["pdftotext", tmp_path / "t.pdf", "-"], check=True, capture_output=True, text=True).stdout
@@ -167,9 +180,9 @@ def test_studies_keep_their_own_cells_and_binary_sets_rank_beside_multiclass_one
     )
     flags = ["--out", tmp_path / "out", "--workers", 0, "--offline"]
     assert dmckp("run", tmp_path / "mixed.toml", *flags).exit_code == 0
-    first, second = score_tables(Results.read(tmp_path / "out"))
+    (first,), (second,) = (each.tables for each in sections(Results.read(tmp_path / "out")))
     assert (len(first.rows), len(second.rows)) == (6, 6) and first.ranks.sum() == 3
-    assert list(first.mean.columns) == ["linear ovo", "average ovo"] and first.mean.notna().all(axis=None)
+    assert list(first.mean.columns) == ["linear", "average"] and first.mean.notna().all(axis=None)
     (tmp_path / "out/report/mine.md").write_text("mine")
     assert (tmp_path / "out/report/study1-tests.tex").exists()
     dmckp("run", tmp_path / "mixed.toml", *flags, "--datasets", "wine")

@@ -1,0 +1,130 @@
+"""What a study found, in a few plain sentences."""
+
+import math
+from collections.abc import Iterator
+
+import pandas as pd
+
+from dmckp.report import resampled
+from dmckp.report.significance import ALPHA, FEWEST_DATASETS, compare, fewest_datasets_to_differ
+from dmckp.report.standing import Standing, average_ranks
+from dmckp.report.wording import counted, duration, listed, metric_name, number
+from dmckp.tasks import METRICS
+
+
+def findings(standing: Standing) -> list[str]:
+    """Who leads and by how much, whether that is more than noise, and what it costs."""
+    if standing.rows.empty:
+        return ["No method has a score."]
+    singles = resampled.taken_singly(standing)
+    overall = _on_many(standing) if len(standing.ranked) >= FEWEST_DATASETS or not singles else []
+    return [*overall, *(line for each in singles for line in _on_one(each))]
+
+
+def _on_one(standing: Standing) -> Iterator[str]:
+    ((dataset, metric),), means = standing.means.index, standing.means.iloc[0]
+    (leaders, others), least, is_share = _leaders(standing), means.abs().min(), METRICS[metric].is_share
+    first = leaders[0]
+    score = f"a test {metric_name(metric)} of {number(means[first], metric, least)}{'%' * is_share}"
+    if len(means) == 1:
+        yield f"On {dataset}, {first} is the only method. It has {score}, and took {duration(standing.seconds[first])}."
+        return
+    lead = f"On {dataset}, {listed(leaders)} {'leads' if len(leaders) == 1 else 'tie'} with {score}"
+    if others:
+        gap = number(abs(means[first] - means[others[0]]), metric, least)
+        lead += f", {gap}{' points' * is_share} ahead of {others[0]}" if float(gap) else f", just ahead of {others[0]}"
+    yield f"{lead}."
+    pairs = resampled.differences(standing)
+    if pairs["splits"].max() == 1:
+        yield "There is just one split to compare on, so a difference cannot be told from noise, and no test is made."
+    else:
+        reasons = pairs["splits"].map({0: "they share no split", 1: "they share just one split"})
+        pairs["why_not"] = reasons.fillna("every split gives the same difference, so the noise cannot be measured")
+        yield from _verdict(first, pairs, "the corrected resampled t-test")
+    yield _cost(first, standing.seconds)
+
+
+def _on_many(standing: Standing) -> Iterator[str]:
+    if standing.ranks.empty:
+        yield "No two methods have a dataset in common, so none are compared."
+        return
+    ranks, datasets, (leaders, others) = standing.ranks, len(standing.ranked), _leaders(standing)
+    first = leaders[0]
+    if len(ranks) == 1:
+        yield f"{first} is the only method. It took {duration(standing.seconds[first])} on {datasets} datasets."
+        return
+    lead = f"{listed(leaders)} {'leads' if len(leaders) == 1 else 'tie'} with an average rank of {ranks[first]:.2f}"
+    yield f"Over {counted(datasets, 'dataset')}, {lead} among {len(ranks)} methods."
+    if others:
+        yield f"Next is {others[0]}, at {ranks[others[0]]:.2f}; {_record(standing, first, others[0])}."
+    if comparison := compare(standing.merits, standing.paired):
+        if comparison.pairs["differ"].any() or not (why := too_few(standing)):
+            pairs = comparison.pairs.assign(why_not=f"they are paired on fewer than {FEWEST_DATASETS} datasets")
+            yield from _verdict(first, pairs, "Wilcoxon's test")
+        else:
+            yield why
+    else:
+        yield f"No test over datasets is made: it needs two methods that are paired on {FEWEST_DATASETS} or more."
+    yield _cost(first, standing.seconds[ranks.index])
+    common, count = average_ranks(standing.merits), len(standing.merits.dropna())
+    for name in common.index.drop(ranks.index):
+        line = f"{name} has only {standing.means[name].count()} of the {len(standing.means)} datasets"
+        place = f"; on the {count} that all ran, it is number {(common < common[name]).sum() + 1} of {len(common)}"
+        yield f"{line}, and is ranked apart{place}." if count else f"{line}, and is not ranked."
+
+
+def too_few(standing: Standing) -> str | None:
+    methods = len(standing.ranks)
+    if len(standing.ranked) >= (fewest := fewest_datasets_to_differ(methods)):
+        return None
+    return (
+        f"With {methods} methods and fewer than {fewest} datasets no pair can differ at {ALPHA}, however clear its "
+        "scores are."
+    )
+
+
+def _leaders(standing: Standing) -> tuple[list[str], list[str]]:
+    """Those that share the best rank, the quickest first; and the others."""
+    ranks = standing.ranks
+    leaders = sorted(ranks.index[ranks == ranks.min()], key=standing.seconds.get)
+    return leaders, list(ranks.index.drop(leaders))
+
+
+def _record(standing: Standing, first: str, second: str) -> str:
+    gains = (standing.ranked[first] - standing.ranked[second]).round(12)
+    record = f"against it, {first} wins {(gains > 0).sum()}, ties {(gains == 0).sum()} and loses {(gains < 0).sum()}"
+    metrics, gain = standing.metrics, gains.median()
+    if all(METRICS[each].is_share for each in metrics):
+        return f"{record}, with a median gain of {100 * gain:.2f} points"
+    if len(metrics) > 1:  # their gains have no common unit
+        return record
+    if METRICS[metrics[0]].sign > 0:
+        return f"{record}, with a median gain of {gain:.3f} in {metric_name(metrics[0])}"
+    return f"{record}, with a median of {math.exp(-gain):.3g} times its {metric_name(metrics[0])}"
+
+
+def _verdict(first: str, pairs: pd.DataFrame, test: str) -> Iterator[str]:
+    """On the leader against each other method. A pair with no p gives its `why_not`."""
+    own = pairs[(pairs["better"] == first) | (pairs["worse"] == first)]
+    is_first, is_tested = own["better"] == first, own["p"].notna()
+    other, is_ahead = own["worse"].where(is_first, own["better"]), is_first == (own["gain"] >= 0)
+    clauses = {
+        "significantly better than": own["differ"] & is_ahead,
+        "significantly worse than": own["differ"] & ~is_ahead,
+        "within noise of": is_tested & ~own["differ"],
+    }
+    named = {words: other[which] for words, which in clauses.items() if which.any()}
+    said = [f"{words} {'all others' if 2 < len(own) == len(each) else listed(each)}" for words, each in named.items()]
+    if said:
+        yield f"By {test} with Holm's correction, {first} is {', and '.join(said)}."
+    for why, names in other[~is_tested].groupby(own["why_not"], sort=False):
+        yield f"{first} is not tested against {listed(names)}: {why}."
+
+
+def _cost(first: str, seconds: pd.Series) -> str:
+    took, others = f"{first} took {duration(seconds[first])} of one core", seconds.drop(first)
+    other, least = others.idxmin(), others.min()
+    if seconds[first] <= least:
+        return f"{took}, and is the quickest too; {other} took {duration(least)}."
+    times = seconds[first] / max(least, 1e-9)
+    return f"{took}, {times:,.{int(times < 10)}f} times as long as the quickest, {other} ({duration(least)})."

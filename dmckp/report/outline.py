@@ -1,0 +1,193 @@
+"""What the report holds, in its order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from dmckp.experiments.results import Results
+from dmckp.report import confusion, costs, curves, diagrams, pairs, probabilities, resampled, tables, weights
+from dmckp.report.findings import too_few
+from dmckp.report.predictions import against_truth
+from dmckp.report.scores import ScoreTable, Section
+from dmckp.report.significance import ALPHA, FEWEST_DATASETS, compare
+from dmckp.report.standing import Standing
+from dmckp.report.summary import summary
+from dmckp.report.tables import Table
+from dmckp.report.wording import listed, metric_name
+from dmckp.tasks import Regression
+
+_MOST_PANELS = 20  # a figure of more datasets is slow to draw, and nobody reads it
+
+
+@dataclass
+class Picture:
+    name: str  # of its files
+    caption: str
+    figure: Figure | None  # None where the results have nothing for it
+
+
+@dataclass
+class Heading:
+    text: str
+    level: int = 3
+
+
+Part = Heading | Table | Picture | str
+
+
+def outline(results: Results, sections: list[Section]) -> Iterator[Part]:
+    if row := results.manifest["experiment"]["hierarchy"]:
+        yield Heading("The hierarchy of conjunctions", 2)
+        caption = "The filled conjunctions are those that this row satisfies."
+        yield Picture("hierarchy", caption, diagrams.hierarchy(row))
+    for section in sections:
+        yield Heading(section.title, 2)
+        yield from _curves(section) if section.is_figure else _comparison(section)
+        yield from section.notes
+
+
+def _under(heading: str, *parts: Part | None) -> list[Part]:
+    """Those that exist, with their heading; if none does, nothing."""
+    kept = [part for part in parts if part and not (isinstance(part, Picture) and part.figure is None)]
+    return [Heading(heading), *kept] if kept else []
+
+
+def _curves(section: Section) -> Iterator[Part]:
+    for table in section.tables:
+        if section.study["each_depth"]:
+            yield _depths(table, section.study["measures"])
+        else:
+            candidates, learned = table.own(table.results.candidates()), table.own(table.results.weights())
+            figure = pairs.by_pair(candidates, learned, table.results.manifest["datasets"])
+            caption = "γ is chosen by the mean validation score; of equals, the least. Colours stand for that γ."
+            yield Picture(f"{table.name}pairs", caption, figure) if figure else "This needs rbf, and a learner."
+        yield from _under("Predictions", _predictions(table))
+
+
+def _depths(table: ScoreTable, has_measures: bool) -> Picture:
+    splits = table.rows["split"].nunique()
+    if has_measures and "ratio" in table.rows:
+        caption = f"Means over {splits} splits. The ratio is left out where it is infinite: the classes' hulls overlap."
+        return Picture(f"{table.name}ratios", caption, curves.errors_and_ratios(table))
+    caption = f"Mean and standard error over {splits} splits. All other settings are validated at each depth."
+    return Picture(f"{table.name}depths", caption, curves.by_depth(table))
+
+
+def _comparison(section: Section) -> Iterator[Part]:
+    standing, each = section.standing, section.tables
+    yield from _under("Summary", summary(section), _against_time(section))
+    yield from _under("Scores", *(part for table in each for part in tables.score_parts(table, differences=True)))
+    yield from _under("Log loss", *map(tables.log_losses, each))
+    if not standing.rows.empty:
+        tests = [*standing.unpaired(), *_over_datasets(section.name, standing), *_on_each(section.name, standing)]
+        yield from _under("Do the methods differ?", *tests)
+    for table in each if len(each) > 1 else []:
+        if len(table.standing.rows):
+            yield from _under(f"By {metric_name(table.metric)} alone", *_over_datasets(table.name, table.standing))
+    yield from _under("Mistakes and probabilities", *(part for table in each for part in _classes(table)))
+    if sum(len(table.mean) for table in each) <= _MOST_PANELS:
+        yield from _under("Predictions", *map(_predictions, each))
+        yield from _under("Learned weights", *map(_weights, each))
+        yield from _under("Validation curves", *(part for table in each for part in _validation(table)))
+    else:
+        yield Heading("Weights and validation curves")
+        yield (
+            f"With more than {_MOST_PANELS} datasets, each one's predictions, weights and validation curves are not "
+            "drawn. They are in predictions.csv, weights.csv and candidates.csv."
+        )
+    yield from _under("Time", *map(tables.times, each))
+
+
+def _against_time(section: Section) -> Picture | None:
+    standing = section.standing
+    if standing.rows.empty or len(standing.ranks) < 2:
+        return None
+    caption = "Score against time: up is better, and left is quicker. The line is the best to be had in that time."
+    if len(absent := standing.means.columns.drop(standing.ranks.index)):
+        caption += f" Left out, for lack of some datasets: {listed(absent)}."
+    return Picture(f"{section.name}score-time", caption, costs.against_time(standing))
+
+
+def _over_datasets(name: str, standing: Standing) -> Iterator[Part]:
+    if len(standing.means) < FEWEST_DATASETS or not (comparison := compare(standing.merits, standing.paired)):
+        return
+    if comparison.friedman:
+        statistic, p = comparison.friedman
+        verdict = "they differ" if p < ALPHA else "no difference is shown"
+        yield f"Friedman's test over {comparison.datasets} datasets: χ² = {statistic:.2f}, p = {p:.2g}; {verdict}."
+    if comparison.datasets:
+        caption = (
+            f"Average ranks over {comparison.datasets} datasets, the best on the left. A thick bar joins methods that "
+            "the tests do not tell apart."
+        )
+        yield Picture(f"{name}ranks", caption, diagrams.critical_difference(comparison))
+    yield tables.pairwise(name, comparison)
+    if not comparison.pairs["differ"].any() and (why := too_few(standing)):
+        yield why
+
+
+def _on_each(name: str, standing: Standing) -> Iterator[Part]:
+    for k, one in enumerate(singles := resampled.taken_singly(standing), 1):
+        found, dataset = resampled.differences(one), one.rows["dataset"].iloc[0]
+        if found["splits"].max() > 1:
+            yield tables.t_tests(f"{name}differences" + f"-{k}" * (len(singles) > 1), one, found)
+        elif found["splits"].max() == 1:
+            yield f"{dataset} has just one split to compare on. That gives no measure of the noise, so no test is made."
+
+
+def _scored(table: ScoreTable) -> list[str]:
+    return list(table.mean.dropna(how="all").index)
+
+
+def _predictions(table: ScoreTable) -> Picture | None:
+    if table.metric not in Regression.metrics or not _scored(table):
+        return None
+    caption = "The test rows of all splits, or a sample of them, for the method with the best mean."
+    return Picture(f"{table.name}predictions", caption, against_truth(table, _scored(table)))
+
+
+def _classes(table: ScoreTable) -> Iterator[Part]:
+    """Of the user's own tables."""
+    described, declared = table.results.manifest["datasets"], table.results.manifest["experiment"]["tables"]
+    own = [name for name in _scored(table) if described[name].get("is_own", name in declared)]
+    if not own or table.metric in Regression.metrics:
+        return
+    if len(own) > _MOST_PANELS:
+        yield f"Only the first {_MOST_PANELS} of your {len(own)} tables are drawn."
+        own = own[:_MOST_PANELS]
+    caption = "Test rows by true and predicted class, summed over the splits, and shaded by their share of the row."
+    caption += " A dataset's first matrix is that of its best method."
+    yield Picture(f"{table.name}confusion", caption, confusion.matrices(table, own))
+    is_binary = all(len(described[name]["classes"]) == 2 for name in own)
+    pooled = "over the test rows of all splits"
+    if is_binary and len(own) == 1:
+        pooled += f"; the positive class is {described[own[0]]['classes'][1]}"
+    figure = probabilities.by_dataset(table, own, probabilities.roc, "false positive rate", "true positive rate")
+    many = "" if is_binary else " For more than two classes, the mean of each class's curve against the rest."
+    yield Picture(f"{table.name}roc", f"ROC curves, {pooled}.{many}", figure)
+    figure = probabilities.by_dataset(table, own, probabilities.calibration, "probability", "observed share", "o")
+    many = "" if is_binary else " For more than two classes, the probability is that of the likeliest."
+    caption = f"Calibration, in bins of equally many rows, {pooled}. True probabilities lie on the diagonal.{many}"
+    yield Picture(f"{table.name}calibration", caption, figure)
+    if lacking := [row.column for row in table.rows.itertuples() if row.dataset in own and not _has_chances(row)]:
+        what = "calibration curve" if is_binary else "calibration curve, nor an ROC curve for more than two classes"
+        yield f"No probabilities are stored for {listed(lacking)}, and without them there is no {what}."
+
+
+def _has_chances(row: Any) -> bool:
+    return row.record["test"].get("probabilities") is not None
+
+
+def _weights(table: ScoreTable) -> Picture:
+    caption = "The mean over splits and binary tasks; a band is their range. The cross at I is the identity kernel."
+    return Picture(f"{table.name}weights", caption, weights.by_dataset(table.own(table.results.weights())))
+
+
+def _validation(table: ScoreTable) -> Iterator[Picture]:
+    candidates = table.own(table.results.candidates())
+    for setting, symbol in curves.SETTINGS.items():
+        caption = f"Against {symbol}: the best score over the other settings, as a mean over the splits."
+        figure = curves.validation(candidates, setting, table.metric)
+        yield Picture(f"{table.name}validation-{setting}", caption, figure)
