@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from dmckp.cli.compare import compare
 from dmckp.cli.cube import cube
 from dmckp.cli.datasets import datasets
 from dmckp.cli.explain import explain
@@ -53,7 +54,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, status, report, fit, predict, explain, datasets, cube],
+    commands=[run, status, report, compare, fit, predict, explain, datasets, cube],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="dmckp")
