@@ -12,7 +12,19 @@ from dmckp.version import __version__
 if TYPE_CHECKING:
     from dmckp.benchmarking import read_results, run_experiment
     from dmckp.cube.opening import open_cube
-    from dmckp.kernels import CNF, DNF, RBF, Conjunctive, Custom, Disjunctive, Polynomial, Spectrum, Tanimoto, theory
+    from dmckp.kernels import (
+        CNF,
+        DNF,
+        RBF,
+        ColumnWeighted,
+        Conjunctive,
+        Custom,
+        Disjunctive,
+        Polynomial,
+        Spectrum,
+        Tanimoto,
+        theory,
+    )
     from dmckp.kernels.family import BinaryFamily, DirectFamily, Family, RealFamily, TextFamily
     from dmckp.learners import (
         CKA,
@@ -30,7 +42,16 @@ if TYPE_CHECKING:
         PNorm,
         SimpleMKL,
     )
-    from dmckp.models import MKLClassifier, MKLClassifierCV, MKLRegressor, Precomputed, load_model, measures
+    from dmckp.models import (
+        AutoMKLClassifier,
+        AutoMKLRegressor,
+        MKLClassifier,
+        MKLClassifierCV,
+        MKLRegressor,
+        Precomputed,
+        load_model,
+        measures,
+    )
     from dmckp.report.weights import plot_weights
     from dmckp.stack import KernelStack
 
@@ -42,10 +63,13 @@ __all__ = [
     "MEMO",
     "RBF",
     "RMKL",
+    "AutoMKLClassifier",
+    "AutoMKLRegressor",
     "Average",
     "BinaryFamily",
     "ByAccuracy",
     "ByAlignment",
+    "ColumnWeighted",
     "Conjunctive",
     "ConvergenceWarning",
     "Custom",

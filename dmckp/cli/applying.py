@@ -12,7 +12,7 @@ from sklearn.base import is_regressor
 from dmckp.cli.options import no_effect
 from dmckp.errors import InputError
 from dmckp.io import ReadOptions, read_table
-from dmckp.io.matching import UnseenWarning, match_values
+from dmckp.io.matching import UnseenWarning
 from dmckp.models import load_model
 from dmckp.models.base import BaseMKL
 from dmckp.runtime.options import RuntimeOptions
@@ -21,18 +21,20 @@ from dmckp.views.tables import require_columns
 
 
 def predict_file(
-    model_path: Path, path: Path, reading: ReadOptions, ids: list[str], scores: bool, std: bool, runtime: RuntimeOptions
+    model_path: Path, path: Path, reading: ReadOptions, ids: list[str], wanted: set[str], runtime: RuntimeOptions
 ) -> pd.DataFrame:
     model = load_model(model_path).set_params(memory_limit=runtime.memory_limit)
-    carried, features = _read_for(model, path, reading, ids)
+    carried, features = read_for(model, path, reading, ids)
     columns = {"prediction": model.predict(features)}
-    no_effect("on this kind of model", "scores" if is_regressor(model) else "std")
+    no_effect("on this kind of model", *(["scores", "probability"] if is_regressor(model) else ["std"]))
+    if "probability" in wanted and not is_regressor(model) and not hasattr(model, "predict_proba"):
+        raise InputError(f"{model_path} was fitted without probabilities. Fit it again with --probability.")
     with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # said once is enough
-        if std and is_regressor(model):
+        if "std" in wanted and is_regressor(model):
             columns["std"] = model.predict(features, return_std=True)[1]
-        if scores and hasattr(model, "decision_function"):
+        if "scores" in wanted and hasattr(model, "decision_function"):
             columns["score"] = model.decision_function(features)
-        if hasattr(model, "predict_proba"):
+        if hasattr(model, "predict_proba") and (model.probability or "probability" in wanted):
             columns["probability"] = model.predict_proba(features)
     columns = dict(pair for name, values in columns.items() for pair in _spread(name, model, values))
     if clashes := set(ids) & set(columns):
@@ -40,38 +42,7 @@ def predict_file(
     return carried.assign(**columns)
 
 
-def explain_file(
-    model_path: Path, path: Path | None, row: int | None, reading: ReadOptions, wanted: dict[str, Any]
-) -> tuple[pd.DataFrame, list[str]]:
-    """The rules, and what is to be said below them."""
-    if (path is None) != (row is None):
-        raise InputError("To explain a prediction, give both a table and --row N. For the model's rules, give neither.")
-    model = load_model(model_path)
-    model._model.task.require_classes("A list of rules")
-    label = wanted["label"]
-    wanted = wanted | {"label": match_values([label], map(str, model.classes_)).get(label, label)}
-    if path is None or row is None:
-        rules = model.rules(**wanted)
-        has_long = wanted["degree"] is None and (rules["degree"] > 6).any()
-        return rules, ["Long rules single out a few training rows. For general ones, try --degree 2."] * int(has_long)
-    _, features = _read_for(model, path, reading, [])
-    if row > len(features):
-        raise InputError(f"{path} has only {len(features):,} rows. Give a smaller --row.")
-    # The whole column settles how its dates are read, as it does for `predict`.
-    chosen = model._model.kernels.aligned(features, "the model")[row - 1 : row]
-    model.predict(chosen)  # for its warning, which `explain` would repeat
-    with warnings.catch_warnings(action="ignore", category=UnseenWarning):
-        rules = model.explain(chosen, **wanted)
-    facts, listed = rules.attrs, rules["weight"].sum()
-    remarks = [f"Row {row} is predicted as {facts['prediction']}."]
-    if "bias" in facts:
-        others = round(facts["decision"] - facts["bias"] - listed, 12)
-        parts = f"these rules {listed:+.4g}, its other rules {others:+.4g}, and the bias {facts['bias']:+.4g}"
-        remarks.append(f"Its decision value {facts['decision']:+.4g} is {parts}. Above 0 means {model.classes_[1]}.")
-    return rules, remarks
-
-
-def _read_for(model: BaseMKL, path: Path, reading: ReadOptions, ids: list[str]) -> tuple[pd.DataFrame, Any]:
+def read_for(model: BaseMKL, path: Path, reading: ReadOptions, ids: list[str]) -> tuple[pd.DataFrame, Any]:
     """The id columns as they are written, and the model's columns."""
     if not isinstance(kernels := model._model.kernels, TableKernels):
         raise InputError("The model was fitted on precomputed kernels. Apply it in Python, by dmckp.load_model.")

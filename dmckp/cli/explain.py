@@ -1,46 +1,43 @@
 """`dmckp explain`."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from dmckp import console
 from dmckp.cli import options
 from dmckp.cli.reader_flags import READING, reader_flags, verbatim_flag
+from dmckp.errors import InputError
 
 
 @click.command()
 @click.argument("model", type=Path)
 @click.argument("table", type=Path, required=False)
 @click.option("--row", type=click.IntRange(min=1), metavar="N", help="Explain this row of TABLE, counted from 1.")
-@click.option("--top", type=click.IntRange(min=1), default=20, metavar="N", help="How many rules. [default: 20]")
+@click.option("--top", type=click.IntRange(min=1), default=20, metavar="N", help="How many lines. [default: 20]")
 @click.option("--degree", type=int, metavar="N", help="Only rules of so many conditions.")
 @click.option("--class", "label", metavar="LABEL", help="Only rules that speak for this class.")
 @click.option("--max-nodes", type=int, default=100_000, metavar="N", help="Bound on the search. [default: 100000]")
+@click.option("--importances", is_flag=True, help="The columns' parts, in place of rules.")
+@click.option("--out", type=Path, metavar="PAGE", help="The page to write. [default: MODEL.html]")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @options.plugin_flag
 @verbatim_flag
 @options.always_offline_flag
 @reader_flags
-def explain(
-    model: Path, table: Path | None, row: int | None, as_csv: bool, verbatim: bool, reading: Any, **wanted: Any
-) -> None:
-    """Print the heaviest AND-rules of a conjunctive model, or those behind one row's prediction."""
-    from dmckp.cli.applying import explain_file
-    from dmckp.spreadsheet import to_csv
+def explain(model: Path, table: Path | None, row: int | None, out: Path | None, reading: Any, **wanted: Any) -> None:
+    """Print what a model relies on, and write a page of pictures; or explain one row's prediction.
+
+    A model on categories is a sum of AND-rules, and the heaviest are printed.
+    """
+    from dmckp.cli.explaining import Wanted, explain_model, explain_row
 
     options.no_effect("without a table", *READING, when=not table)
-    options.no_effect("without --csv", "verbatim", when=not as_csv)
-    rules, remarks = explain_file(model, table, row, reading, wanted)
-    if as_csv:
-        sys.stdout.buffer.write(to_csv(rules, verbatim).encode())
+    options.no_effect("without --csv", "verbatim", when=not wanted["as_csv"])
+    options.no_effect("on one row", "out", when=bool(table))
+    if table and row:
+        explain_row(model, table, row, reading, Wanted(**wanted))
+    elif table or row:
+        raise InputError("To explain a prediction, give both a table and --row N. For the model itself, give neither.")
     else:
-        rows = [
-            [rule, label, against, f"{weight:+.4g}", f"{coverage:.1%}", f"{precision:.1%}"]
-            for rule, _, weight, label, against, coverage, precision in rules.itertuples(index=False)
-        ]
-        console.print_table(["rule", "for", "against", "weight", "coverage", "precision"], rows, left=3)
-    for remark in remarks:
-        console.say(remark)
+        explain_model(model, out, Wanted(**wanted))

@@ -28,9 +28,7 @@ def _settings(_context: click.Context, _flag: click.Parameter, pairs: tuple[str,
 @click.option("--out", required=True, type=Path, metavar="MODEL", help="The model file to write.")
 @options.kernels_flag
 @options.max_degree_flag
-@click.option(
-    "--learner", metavar="NAME", help="Such as cka, or module:Class. [default: easymkl; evidence for regression]"
-)
+@click.option("--learner", metavar="NAME", help="Such as easymkl, evidence or module:Class.")
 @click.option(
     "--set", "setting", multiple=True, callback=_settings, metavar="KEY=VALUE", help="Of the learner, as p=1.5."
 )
@@ -41,12 +39,15 @@ def _settings(_context: click.Context, _flag: click.Parameter, pairs: tuple[str,
 @options.metric_flag
 @click.option("--multiclass", type=click.Choice(["ovo", "ovr"]), default="ovo", help="One-vs-one, or one-vs-rest.")
 @click.option("--class-weight", type=click.Choice(["balanced"]), help="Give each class the same total weight.")
-@click.option("--probability", is_flag=True, help="Calibrate probabilities, which predict then prints too.")
+@click.option("--probability", is_flag=True, help="Have predict print calibrated probabilities too.")
 @options.runtime_flags
 @options.always_offline_flag
 @reader_flags
 def fit(path: str, table: dict[str, Any], out: Path, runtime: Any, reading: Any, **flags: Any) -> None:
-    """Train a model on a table, and write it to a file."""
+    """Train a model on a table, and write it to a file.
+
+    It is the one with nothing to tune, unless you name kernels, a learner, a metric or one of their settings.
+    """
     from dmckp.cli.fitting import fit_file
     from dmckp.views.own_table import OwnTable
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from dmckp.cli.options import given, no_effect
 from dmckp.console import say
+from dmckp.fitting.auto_method import SHARED_ROWS
 from dmckp.kernels import Family
 from dmckp.learners import Learner
-from dmckp.models import MKLClassifier, MKLClassifierCV, MKLRegressor, model_file
+from dmckp.models import AutoMKLClassifier, AutoMKLRegressor, MKLClassifier, MKLClassifierCV, MKLRegressor, model_file
 from dmckp.models.base import BaseMKL
 from dmckp.runtime.connect import open_pool
 from dmckp.runtime.options import RuntimeOptions
@@ -17,6 +18,8 @@ from dmckp.views.dataset import Dataset
 from dmckp.views.own_table import OwnTable, table_name
 
 _OF_CLASSIFIERS = ("kernels", "multiclass", "machine", "class_weight", "probability")
+# Any of these names a setting of the papers' models, and so asks for one.
+_OF_THE_PAPERS = ("learner", "setting", "max_degree", "machine", "lam", "C", "ridge", "metric", "multiclass", "cube")
 
 
 def fit_file(table: OwnTable, out: Path, runtime: RuntimeOptions, flags: dict[str, Any]) -> None:
@@ -24,17 +27,31 @@ def fit_file(table: OwnTable, out: Path, runtime: RuntimeOptions, flags: dict[st
     if flags["kernels"] != "auto":
         flags["kernels"] = Family.named(flags["kernels"])
     data = replace(table, positive=None).load(table_name(table.path))  # a model's classes are sorted
-    model = _ESTIMATORS[data.task.kind](data, flags | {"positive": table.positive})
+    make = _ESTIMATORS[data.task.kind] if flags["kernels"] != "auto" or given(*_OF_THE_PAPERS) else _automatic
+    model = make(data, flags | {"positive": table.positive})
     if flags["max_degree"] is not None:
         model.set_params(kernels__max_degree=flags["max_degree"])
-    with open_pool(runtime.sized_for(len(data.labels)), say) as pool:
+    with open_pool(runtime.sized_for(len(data.labels), SHARED_ROWS if make is _automatic else None), say) as pool:
         model.fit_dataset(data, pool, runtime if given("cache", "cube") else None)
     model.save(out)
     say(f"Used {model.kernels_reason_}.")
     for line in [*_findings(model, flags["metric"]), *(f"Note: {flag}." for flag in model.flags_)]:
         say(line)
     classes = f"{len(data.classes)} classes, " * bool(data.classes)
-    say(f"Wrote {out}: {classes}{len(model.support_):,} support vectors of {len(data.labels):,} rows.")
+    vectors = "" if hasattr(model, "effect") else f"{len(model.support_):,} support vectors of "
+    say(f"Wrote {out}: {classes}{vectors}{len(data.labels):,} rows.")
+
+
+def _automatic(data: Dataset, flags: dict[str, Any]) -> BaseMKL:
+    no_effect("on a model with nothing to tune", "positive", "cache")
+    if not data.classes:
+        no_effect("on regression", "class_weight", "probability")
+        return AutoMKLRegressor()
+    if flags["positive"] is not None:
+        check_choice("class", flags["positive"], data.classes)
+    model = AutoMKLClassifier(class_weight=flags["class_weight"])
+    model.probability = flags["probability"]
+    return model
 
 
 def _classifier(data: Dataset, flags: dict[str, Any]) -> BaseMKL:
@@ -72,6 +89,8 @@ def _learner(flags: dict[str, Any], default: str) -> Learner:
 
 
 def _findings(model: Any, metric: str | None) -> list[str]:
+    if hasattr(model, "effect"):
+        return ["`dmckp explain` shows what it has learned."]
     if hasattr(model, "ridge_"):
         noise = (model.amplitude_[0] * model.ridge_[0]) ** 0.5
         return [f"Regressed with ridge = {model.ridge_[0]:.3g}: the noise has a standard deviation of {noise:.4g}."]

@@ -15,6 +15,7 @@ from dmckp.cli.reader_flags import reader_flags, verbatim_flag
 @click.argument("table", type=Path)
 @click.option("--id", "ids", callback=options.comma_list, metavar="A,B", help="Columns to carry through.")
 @click.option("--scores", is_flag=True, help="Print the decision values too.")
+@click.option("--probability", is_flag=True, help="Print each class's probability too.")
 @click.option("--std", is_flag=True, help="Of a regression: print each row's standard deviation too.")
 @options.plugin_flag
 @verbatim_flag
@@ -22,12 +23,12 @@ from dmckp.cli.reader_flags import reader_flags, verbatim_flag
 @options.always_offline_flag
 @reader_flags
 def predict(
-    model: Path, table: Path, ids: list[str] | None, scores: bool, std: bool, verbatim: bool, runtime: Any, reading: Any
+    model: Path, table: Path, ids: list[str] | None, verbatim: bool, runtime: Any, reading: Any, **extras: bool
 ) -> None:
     """Apply a model to a table. Prints CSV, a line for each row in its order, with the column "prediction"."""
     from dmckp.cli.applying import predict_file
     from dmckp.spreadsheet import to_csv
 
     options.no_effect("on predictions, which are made in this process", *options.WORKER_FLAGS, "cache", "cube")
-    predictions = predict_file(model, table, reading, ids or [], scores, std, runtime)
+    predictions = predict_file(model, table, reading, ids or [], {name for name in extras if extras[name]}, runtime)
     sys.stdout.buffer.write(to_csv(predictions, verbatim).encode())

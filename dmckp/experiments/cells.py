@@ -12,12 +12,13 @@ from dmckp import own_code
 from dmckp.errors import NotServed
 from dmckp.experiments.baselines import Baseline
 from dmckp.experiments.cell import Cell
-from dmckp.experiments.methods import Variant, Weighting
+from dmckp.experiments.methods import Auto, Variant, Weighting
 from dmckp.experiments.study import Study
+from dmckp.fitting import auto_method
 from dmckp.fitting.doubts import repeated_rows
 from dmckp.fitting.method import Method
 from dmckp.fitting.problem import Problem
-from dmckp.kernels import Family
+from dmckp.kernels import ColumnWeighted, Family
 from dmckp.runtime.jobs import Job
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings import fingerprint, to_json
@@ -61,6 +62,8 @@ class Cells:
             try:
                 if isinstance(declared, Baseline):
                     yield from self._of_estimator(name, declared)
+                elif isinstance(declared, Auto):
+                    yield from self._of_auto(name)
                 else:
                     yield from self._of_kernels(name, declared)
             except NotServed as reason:
@@ -87,12 +90,19 @@ class Cells:
         for index in range(len(self.splits)):
             yield self._cell(name, decomposition, index, method, self.plain, settings)
 
+    def _of_auto(self, name: str) -> Iterator[Cell]:
+        dataset, (decomposition,) = self.dataset, self.dataset.task.decompositions(["native"])
+        method = auto_method.AutoMethod.of(dataset.task, self.seed)
+        problem = Problem(dataset, TableSpec.of(ColumnWeighted(), dataset.table, finds_ids=False))
+        settings = [dataset.fingerprint, dataset.groups, auto_method.VERSION, self.seed]
+        for index in range(len(self.splits)):
+            yield self._cell(name, decomposition, index, method, problem, settings)
+
     def _of_kernels(self, name: str, weighting: Weighting) -> Iterator[Cell]:
         study, task = self.study, self.dataset.task
         specs = study.specs(self.dataset, weighting.kernels) if weighting.kernels else self.specs
-        specs = (
-            [({}, specs[0][1])] if weighting.polynomial or weighting.one_depth else specs
-        )  # such methods fix their kernels
+        if weighting.polynomial or weighting.one_depth:  # such methods fix their kernels
+            specs = [({}, specs[0][1])]
         every = [self._shared(spec.with_families(weighting.family), not specs[0][0]) for _, spec in specs]
         variants = [
             Variant(point, spec if point else None, each.whole.count)

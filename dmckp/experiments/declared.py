@@ -6,7 +6,7 @@ from typing import Any
 from dmckp import plugins
 from dmckp.errors import InputError, unknown
 from dmckp.experiments.baselines import Baseline
-from dmckp.experiments.methods import METHODS, Weighting
+from dmckp.experiments.methods import METHODS, Auto, Weighting
 from dmckp.experiments.rivals import rivals
 from dmckp.fitting.grid import Choices, Grid, combinations, with_settings
 from dmckp.fitting.kernel_method import Candidate
@@ -19,12 +19,12 @@ from dmckp.validation import validate
 _USUAL_LEARNER = {"classification": "easymkl", "regression": "evidence"}
 
 
-def method_called(name: str, declared: dict[str, dict[str, Any]], task: str) -> Weighting | Baseline:
+def method_called(name: str, declared: dict[str, dict[str, Any]], task: str) -> Weighting | Baseline | Auto:
     if name in declared:
         return _declared(name, dict(declared[name]), task)
     imported = {kind: each for kind, each in Learner.kinds.items() if ":" not in kind and kind != "fixed"}
-    found = plugins.resolve(name, "method", imported | METHODS | rivals(task) | declared)
-    if isinstance(found, Weighting | Baseline):
+    found = plugins.resolve(name, "method", imported | METHODS | {"auto": Auto()} | rivals(task) | declared)
+    if isinstance(found, Weighting | Baseline | Auto):
         return found
     kind = found if isinstance(found, type) else type(found)
     key = "learner" if issubclass(kind, Learner) else "family" if issubclass(kind, Family) else "estimator"

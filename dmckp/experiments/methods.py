@@ -18,6 +18,10 @@ PAPER_DEPTH = 30
 _WITH_DEFAULTS = set(learners.__all__) - {"Fixed"}
 
 
+class Auto:
+    """The method with nothing to tune, which has kernels of its own."""
+
+
 class Variant(NamedTuple):
     """The kernels at one point of their family's grid."""
 
@@ -98,6 +102,6 @@ METHODS = {
 }
 UNLEARNED = [name for name, weighting in METHODS.items() if not weighting.learns]
 USUAL = {  # on a user's table
-    "classification": ["linear", "validation", "average", "rmkl", "easymkl"],
-    "regression": ["linear", "validation", "average", "cka", "evidence"],
+    "classification": ["linear", "validation", "average", "rmkl", "easymkl", "auto", "boosting"],
+    "regression": ["linear", "validation", "average", "cka", "evidence", "auto", "boosting"],
 }

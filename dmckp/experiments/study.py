@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 from dmckp.errors import InputError
 from dmckp.experiments.baselines import Baseline
 from dmckp.experiments.declared import method_called
-from dmckp.experiments.methods import Weighting
+from dmckp.experiments.methods import Auto, Weighting
 from dmckp.experiments.protocols import Protocol
 from dmckp.fitting.grid import Choices, Depth, Grid, combinations
 from dmckp.kernels import Family
@@ -74,7 +74,7 @@ class Study:
         spec = TableSpec.of(views or family, table, dataset.is_own, settings)
         return [(point, spec.with_families(partial(Family.replace, **point))) for point in points]
 
-    def method_called(self, name: str, task: str = "classification") -> Weighting | Baseline:
+    def method_called(self, name: str, task: str = "classification") -> Weighting | Baseline | Auto:
         return method_called(name, self.method, task)
 
     def depths(self, weighting: Weighting, degrees: int, dataset: str) -> list[int] | list[None]:

@@ -26,12 +26,13 @@ class Sweep:
     machines: list[Expansion] = field(default_factory=list)  # each subproblem's, at the last candidate and C
     kernel_names: list[str] = field(default_factory=list)
     calibration: Calibration | None = None
+    trained: Any = None  # of a method whose model is more than its machines
 
     @classmethod
     def joined(cls, task: Task, parts: Sequence[Self]) -> Self:
         """Those of different subproblems, as one. The parts are left as they are."""
         converged = np.all([part.converged for part in parts], axis=0)
-        whole = cls(task.outputs(), converged, kernel_names=parts[0].kernel_names)
+        whole = cls(task.outputs(), converged, kernel_names=parts[0].kernel_names, trained=parts[0].trained)
         for part in parts:
             whole.outputs.merge(part.outputs)
             whole.flags |= part.flags

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from dmckp.io.columns import TRUTHS, category_codes
+from dmckp.io.dates import date_readings
 
 Category = str | None  # None is the missing value
 
@@ -20,10 +21,6 @@ _ANSWERS = TRUTHS | {"yes": 1, "no": 0}
 _GAPS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?")
 # A comma before three digits may mark thousands, so such a number is left alone.
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+|\d+,(\d\d?|\d{4,}))(e[+-]?\d{1,3})?")
-_DATE = re.compile(r"\w+ \w+ \d+( \d+:.*)?")
-_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
-_ORDERS = ("%d %m", "%m %d")
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 
 class UnseenWarning(UserWarning):
@@ -111,26 +108,10 @@ def _number(text: str) -> Decimal | None:
 
 def _match_dates(values: list[str], trained: list[str]) -> dict[str, str]:
     """01/02/2024 is read in the order of day and month that fits its column, and then training, best."""
-    old = _date_readings(trained)
-    new = _date_readings(values) if old else {}
+    old = date_readings(trained)
+    new = date_readings(values) if old else {}
     # Unless one of them shows otherwise, two columns that both write 01/02/2024 mean the same by it.
     pairs = [(order, order) for order in new if order in old] or list(itertools.product(new, old))
     found = [_unique_matches(new[ours], old[theirs]) for ours, theirs in pairs]
     best = [matches for matches in found if len(matches) == max(map(len, found))]
     return dict(set.intersection(*(set(matches.items()) for matches in best))) if best else {}
-
-
-def _date_readings(texts: list[str]) -> dict[str, dict[str, pd.Timestamp]]:
-    """The dates, for each order that reads the most of them. The order is "" where it makes no difference."""
-    spaced = {text: re.sub(r"[-/.,\s]+|(?<=\d)T(?=\d)", " ", text).strip() for text in texts}
-    dates = pd.Series({text: parts for text, parts in spaced.items() if _DATE.fullmatch(parts)}, dtype=object)
-    if dates.empty:
-        return {}
-    readings: dict[str, dict[str, pd.Timestamp]] = {order: {} for order in _ORDERS}
-    for order, found in readings.items():
-        for day, time in itertools.product((*_DATES, f"{order} %Y", f"{order} %y"), _TIMES):
-            found.update(pd.to_datetime(dates, format=day + time, errors="coerce").dropna().items())
-    first, second = readings.values()
-    if first == second:
-        return {"": first}
-    return {order: found for order, found in readings.items() if len(found) == max(len(first), len(second))}

@@ -2,6 +2,7 @@
 
 from dmckp.kernels import theory
 from dmckp.kernels.boolean import CNF, DNF, Disjunctive
+from dmckp.kernels.columns import ColumnWeighted
 from dmckp.kernels.conjunctive import Conjunctive
 from dmckp.kernels.custom import Custom
 from dmckp.kernels.family import Family
@@ -16,6 +17,7 @@ __all__ = [
     "CNF",
     "DNF",
     "RBF",
+    "ColumnWeighted",
     "Conjunctive",
     "Custom",
     "Disjunctive",

@@ -67,14 +67,14 @@ def _gaussians(table: np.ndarray, dot: np.ndarray, a: float, b: np.ndarray, out:
     for r in range(0, len(table), 2):
         weight, rate = table[r], table[r + 1] / math.log(2)
         for j in range(len(out)):
-            out[j] += weight * _half_to_the(rate * (a + b[j] - 2 * dot[j]))
+            out[j] += weight * half_to_the(rate * (a + b[j] - 2 * dot[j]))
 
 
 _EXP2_SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
 
 
 @compiled
-def _half_to_the(x: float) -> float:
+def half_to_the(x: float) -> float:
     """2^−x for x ≥ 0, to rounding level. A call to the C library's exp would stop the loop vectorising."""
     x = 0.0 if x < 0 else 1000.0 if x > 1000 else x
     whole = np.rint(x)

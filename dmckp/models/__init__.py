@@ -1,10 +1,20 @@
 """scikit-learn estimators and model files: thin layers over the code that the benchmarks run."""
 
 from dmckp.models import measures
+from dmckp.models.auto import AutoMKLClassifier, AutoMKLRegressor
 from dmckp.models.classifier import MKLClassifier
 from dmckp.models.loading import load_model
 from dmckp.models.regressor import MKLRegressor
 from dmckp.models.tuning import MKLClassifierCV
 from dmckp.views.matrix_kernels import Precomputed
 
-__all__ = ["MKLClassifier", "MKLClassifierCV", "MKLRegressor", "Precomputed", "load_model", "measures"]
+__all__ = [
+    "AutoMKLClassifier",
+    "AutoMKLRegressor",
+    "MKLClassifier",
+    "MKLClassifierCV",
+    "MKLRegressor",
+    "Precomputed",
+    "load_model",
+    "measures",
+]

@@ -19,6 +19,7 @@ from dmckp.kernels import Family
 from dmckp.learners import Learner
 from dmckp.models import model_file
 from dmckp.models.fitted import FittedModel
+from dmckp.models.importances import shuffled_importances
 from dmckp.models.training import Training
 from dmckp.runtime.connect import pool_on
 from dmckp.runtime.jobs import Pool
@@ -31,7 +32,7 @@ from dmckp.views.automatic import Automatic
 from dmckp.views.dataset import Dataset
 from dmckp.views.matrix_kernels import MatrixKernels, Precomputed
 from dmckp.views.spec import KernelSpec
-from dmckp.views.table_kernels import TableSpec, as_column
+from dmckp.views.table_kernels import TableKernels, TableSpec, as_column
 from dmckp.views.tables import as_table
 
 PREDICTION_MEMORY = 512 << 20
@@ -100,8 +101,16 @@ class BaseMKL(BaseEstimator):
         return self._adopt(model, found)
 
     def _adopt(self, model: FittedModel, found: dict[str, Any]) -> Self:
+        self._keep(model, found)
+        trained = model.trained
+        self.weights_, self.kernel_names_ = trained.weights, trained.kernel_names
+        self.support_, self.intercept_ = trained.support, trained.biases
+        self.converged_, self.flags_ = trained.converged, trained.flags
+        return self
+
+    def _keep(self, model: FittedModel, found: dict[str, Any]) -> None:
         """Nothing is set before this, so a fit that fails leaves the earlier model whole."""
-        kernels, trained = model.kernels, model.trained
+        kernels = model.kernels
         for name in getattr(self, "_found", ()):
             delattr(self, name)
         names = {"feature_names_in_": np.array(kernels.names, object)} if kernels.names else {}
@@ -109,10 +118,6 @@ class BaseMKL(BaseEstimator):
         for name, value in self._found.items():
             setattr(self, name, value)
         self.kernels_, self.kernels_reason_, self.n_features_in_ = kernels.chosen, kernels.reason, kernels.width
-        self.weights_, self.kernel_names_ = trained.weights, trained.kernel_names
-        self.support_, self.intercept_ = trained.support, trained.biases
-        self.converged_, self.flags_ = trained.converged, trained.flags
-        return self
 
     @property
     def dual_coef_(self) -> np.ndarray:
@@ -125,6 +130,20 @@ class BaseMKL(BaseEstimator):
         check_is_fitted(self)
         names = pd.DataFrame(map(self._model.task.name_of, self._model.trained.subproblems))
         return pd.DataFrame(self.weights_, pd.MultiIndex.from_frame(names), self.kernel_names_, copy=True)
+
+    def importances(self) -> pd.Series:
+        """How far the outputs move when each column is shuffled, as shares, the greatest first.
+
+        On precomputed kernels, those kernels' mean weights.
+        """
+        check_is_fitted(self)
+        if isinstance(kernels := self._model.kernels, TableKernels):
+            return self._named(shuffled_importances(self._model, kernels))
+        return self.weight_table_.mean().rename("importance").rename_axis("kernel").sort_values(ascending=False)
+
+    def _named(self, importances: np.ndarray) -> pd.Series:
+        columns = pd.Index(self._model.kernels.names or range(len(importances)), name="column")
+        return pd.Series(importances, columns, name="importance").sort_values(ascending=False, kind="stable")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, atomically. `dmckp.load_model` reads it."""

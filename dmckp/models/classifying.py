@@ -33,6 +33,30 @@ def encode_classes(y: Any) -> tuple[Classification, np.ndarray]:
     return Classification.encode(values if values.ndim == 1 else column_or_1d(values, warn=True))
 
 
+def class_weighted(data: Dataset, class_weight: Any) -> Dataset:
+    labels, known = data.labels, data.classes
+    if class_weight is None and data.row_weights is None:
+        return data
+    weights = np.ones(len(labels)) if data.row_weights is None else data.row_weights.copy()
+    if isinstance(class_weight, dict):
+        # A fold may lack a class; a misspelt one leaves another without its weight.
+        if any(label not in class_weight for label in known):
+            for label in class_weight.keys() - set(known):
+                raise unknown("class", label, known)
+        shares = np.array([class_weight.get(label, 1.0) for label in known], np.float64)
+        if not (np.isfinite(shares) & (shares >= 0)).all():
+            raise InputError(f"class_weight must hold finite numbers, none of them negative, not {class_weight}.")
+        weights *= shares[labels]
+    elif class_weight == "balanced":
+        totals = np.bincount(labels, weights)
+        weights *= weights.sum() / len(known) / np.where(totals > 0, totals, 1)[labels]
+    elif class_weight is not None:
+        raise InputError(f'class_weight must be "balanced" or a dict of labels and weights, not {class_weight!r}.')
+    if len(np.unique(labels[weights > 0])) < 2:
+        raise InputError("The weights are zero for all rows, or for all but one class. At least two classes need some.")
+    return replace(data, row_weights=weights)
+
+
 def _calibrates(model: "BaseClassifier") -> bool:
     if not model.probability:
         raise AttributeError("predict_proba needs probability=True, given before fit.")
@@ -73,8 +97,7 @@ class BaseClassifier(ClassifierMixin, BaseMKL):
         `precision` the share of these that have its class. The search is exact unless it exceeds `max_nodes`:
         then it warns, and `attrs["complete"]` is False. `top=None` lists every rule.
         """
-        check_is_fitted(self)
-        return RuleBook.of(self._model).heaviest(top, degree, label, max_nodes)
+        return self._rule_book().heaviest(top, degree, label, max_nodes)
 
     def explain(
         self,
@@ -90,8 +113,7 @@ class BaseClassifier(ClassifierMixin, BaseMKL):
         `attrs` has the `prediction`, and for two classes the `bias` and the `decision`, which is the bias plus
         the weights of all the row's rules.
         """
-        check_is_fitted(self)
-        book = RuleBook.of(self._model)
+        book = self._rule_book()
         if isinstance(row, pd.Series):
             row = pd.DataFrame([row.to_dict()])
         row = np.array([row], object) if np.ndim(row) == 1 else row
@@ -102,8 +124,12 @@ class BaseClassifier(ClassifierMixin, BaseMKL):
         table = book.heaviest(top, degree, label, max_nodes, bits, about=predictions[0])
         table.attrs["prediction"] = predictions[0]
         if len(self.classes_) == 2:
-            table.attrs |= {"bias": float(self.intercept_[0]), "decision": float(self.decision_function(row)[0])}
+            table.attrs |= {"bias": book.bias(bits), "decision": float(self.decision_function(row)[0])}
         return table
+
+    def _rule_book(self) -> Any:
+        check_is_fitted(self)
+        return RuleBook.of(self._model)
 
     def _encode(self, y: Any) -> tuple[Task, np.ndarray]:
         return encode_classes(y)
@@ -111,29 +137,7 @@ class BaseClassifier(ClassifierMixin, BaseMKL):
     def _weighted(self, data: Dataset) -> Dataset:
         """Each row's share of C."""
         check_choice("value of multiclass", self.multiclass, DECOMPOSITIONS)
-        labels, class_weight, known = data.labels, self.class_weight, data.classes
-        if class_weight is None and data.row_weights is None:
-            return data
-        weights = np.ones(len(labels)) if data.row_weights is None else data.row_weights.copy()
-        if isinstance(class_weight, dict):
-            # A fold may lack a class; a misspelt one leaves another without its weight.
-            if any(label not in class_weight for label in known):
-                for label in class_weight.keys() - set(known):
-                    raise unknown("class", label, known)
-            shares = np.array([class_weight.get(label, 1.0) for label in known], np.float64)
-            if not (np.isfinite(shares) & (shares >= 0)).all():
-                raise InputError(f"class_weight must hold finite numbers, none of them negative, not {class_weight}.")
-            weights *= shares[labels]
-        elif class_weight == "balanced":
-            totals = np.bincount(labels, weights)
-            weights *= weights.sum() / len(known) / np.where(totals > 0, totals, 1)[labels]
-        elif class_weight is not None:
-            raise InputError(f'class_weight must be "balanced" or a dict of labels and weights, not {class_weight!r}.')
-        if len(np.unique(labels[weights > 0])) < 2:
-            raise InputError(
-                "The weights are zero for all rows, or for all but one class. At least two classes need some."
-            )
-        return replace(data, row_weights=weights)
+        return class_weighted(data, self.class_weight)
 
     def _finish(self, training: Training, selection: Selection, calibrates: bool) -> tuple[FittedModel, dict[str, Any]]:
         model, best = training.model(selection), selection.best

@@ -9,6 +9,8 @@ from dmckp.errors import InputError
 from dmckp.kernels import Family
 from dmckp.learners import Learner
 from dmckp.models import model_file
+from dmckp.models.auto import AutoMKLClassifier, AutoMKLRegressor
+from dmckp.models.auto_model import AutoModel
 from dmckp.models.classifier import MKLClassifier
 from dmckp.models.fitted import FittedModel
 from dmckp.models.regressor import MKLRegressor
@@ -20,6 +22,8 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     """The fitted model that `save` or `dmckp fit` wrote. Nothing in the file is ever executed."""
     document, arrays = model_file.read(path)
     try:
+        if "process" in document:
+            return _auto(document, arrays)
         fitted, learner = FittedModel.from_description(document, arrays), Learner.from_description(document["learner"])
         search = {name: value for name, value in document.get("search", {}).items() if name in model_file.SEARCH}
         if results := search.get("cv_results_"):
@@ -31,6 +35,17 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     except (KeyError, TypeError, ValueError):
         raise model_file.damaged(path) from None
     return model._adopt(fitted, search | {"learner_": learner} | ({"C_": document["C"]} if "C" in document else {}))
+
+
+def _auto(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
+    fitted, weights = AutoModel.from_description(document, arrays), document.get("class_weight")
+    if not len(fitted.task.classes):
+        return AutoMKLRegressor(random_state=document["seed"])._adopt(fitted, {})
+    model = AutoMKLClassifier(
+        class_weight=dict(weights) if isinstance(weights, list) else weights, random_state=document["seed"]
+    )
+    model.probability = document["probability"]
+    return model._adopt(fitted, {})
 
 
 def _lacking(path: str | os.PathLike[str], plugins: dict[str, str], error: InputError) -> InputError:

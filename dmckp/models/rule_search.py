@@ -46,14 +46,29 @@ class RuleSearch:
     def found(self) -> list[Found]:
         return sorted(self._heap, key=lambda rule: (-rule.size, rule.task, rule.conditions))
 
-    def run(self, task: int, rows: Features, values: np.ndarray, degree: int, allowed: np.ndarray, sign: int) -> None:
-        """Over conjunctions of `degree` allowed columns. A `sign` of ±1 wants only such weights."""
-        self._task, self._sign, self._noise = task, sign, 1e-13 * np.abs(values).sum()
-        sides = np.maximum([values, -values], 0)
-        if sides.sum(axis=1).max() <= self._threshold:
+    def run(
+        self,
+        task: int,
+        rows: Features,
+        values: np.ndarray,
+        degree: int,
+        allowed: np.ndarray,
+        sign: int,
+        factors: np.ndarray | None = None,
+        best: np.ndarray | None = None,
+    ) -> None:
+        """Over conjunctions of `degree` allowed columns. A `sign` of ±1 wants only such weights.
+
+        Each condition may multiply a weight by its factor; `best[k]` is then the most that k of them can.
+        """
+        self._factors = np.append(np.ones(len(allowed)) if factors is None else factors, 0)
+        self._best = np.ones(degree + 1) if best is None else best
+        self._task, self._sign, self._noise = task, sign, 1e-13 * np.abs(values).sum() * self._best[degree]
+        sides = np.maximum([values, -values], 0) * self._best[degree]
+        if sides.sum(axis=1).max() <= self._threshold or (self.nodes_left <= 0 and not self.complete):
             return
         neighbours = KernelStack([FeatureSource(_Neighbours(degree), rows)]).product(np.ones(1), sides)
-        hopeful = (sides * neighbours).sum(axis=0) > np.abs(values) * self._threshold
+        hopeful = (sides * neighbours).sum(axis=0) > sides.sum(axis=0) * self._threshold
         bits, counts = rows.matrix, np.diff(rows.matrix.indptr)
         items = np.full((len(counts), counts.max(initial=0)), bits.shape[1])  # padded with a column never allowed
         items[np.arange(items.shape[1]) < counts[:, None]] = bits.indices
@@ -68,9 +83,9 @@ class RuleSearch:
     ) -> None:
         """`values` has those of the prefix's rows; and the same again, but 0 for the rows that count for no bound."""
         self.nodes_left -= 1 + items.size // 5000
-        own = values[0 if left == 1 else 1]
+        own, reach = values[0 if left == 1 else 1], self._factors * self._best[left - 1]
         gains, losses = (
-            np.bincount(items[side].ravel(), np.repeat(np.abs(own[side]), items.shape[1]), len(allowed))
+            np.bincount(items[side].ravel(), np.repeat(np.abs(own[side]), items.shape[1]), len(allowed)) * reach
             for side in (own > 0, own < 0)
         )
         if left == 1:
@@ -95,7 +110,7 @@ class RuleSearch:
             rows = np.flatnonzero((items == item).any(axis=1))
             if left > 2:  # a row with too few conditions left satisfies nothing below
                 rows = rows[allowed[items[rows]].sum(axis=1) >= left - 1]
-            self._branch((*prefix, item), items[rows], values[:, rows], allowed, left - 1)
+            self._branch((*prefix, item), items[rows], values[:, rows] * self._factors[item], allowed, left - 1)
 
     def _keep(self, rule: Found) -> None:
         if len(self._heap) < self.top:

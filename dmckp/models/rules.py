@@ -21,6 +21,7 @@ from dmckp.models.fitted import FittedModel
 from dmckp.models.rule_search import Found, RuleSearch
 from dmckp.settings import check_choice, check_number
 from dmckp.tasks.trained import Trained
+from dmckp.views.encoding import Encoder
 from dmckp.views.table_kernels import TableKernels
 
 COLUMNS = ["rule", "degree", "weight", "class", "against", "coverage", "precision"]
@@ -42,6 +43,9 @@ class RuleBook:
             )
         return cls(kernels, model.trained, model.task.classes.tolist())
 
+    def bias(self, row: Features) -> float:
+        return float(self.trained.biases[0])
+
     def heaviest(
         self,
         top: int | None,
@@ -53,9 +57,7 @@ class RuleBook:
     ) -> pd.DataFrame:
         """Of all rules, or of those that a row satisfies. `about` keeps to the binary tasks of one class."""
         (support,), degrees = self.kernels.features, len(self.kernels.views[0].family.names)
-        check_number("top", 1 if top is None else top, 1, whole=True)
-        check_number("degree", 1 if degree is None else degree, 1, degrees, whole=True)
-        check_number("max_nodes", max_nodes, 1, whole=True)
+        check_search(top, degree, degrees, max_nodes)
         allowed = np.ones(support.matrix.shape[1], bool) if row is None else row.matrix.toarray()[0] > 0
         ones = float(np.median(support.norms) if row is None else row.norms[0])
         search = RuleSearch(top or math.inf, max_nodes)
@@ -66,15 +68,7 @@ class RuleBook:
                 values = values * _per_rule(support.norms, d) * _per_rule(np.array(ones), d)
                 if (used := np.flatnonzero(values)).size:
                     search.run(task, support.take(used), values[used], d, allowed, sign)
-        if not search.complete:
-            warnings.warn(
-                f"The search for rules was cut short after {max_nodes:,} nodes, so heavier rules may exist. "
-                "Raise max_nodes, or ask for fewer rules or a lower degree.",
-                stacklevel=3,
-            )
-        table = pd.DataFrame(self._described(search.found), columns=COLUMNS)
-        table.attrs["complete"] = search.complete
-        return table
+        return rule_table(search, max_nodes, self._described(search.found))
 
     def _tasks(self, label: Any, about: Any) -> list[tuple[int, int]]:
         """Each with the sign of the weights that speak for the label, or with 0 for both."""
@@ -90,7 +84,7 @@ class RuleBook:
     def _conditions(self) -> list[str]:
         """What each bit says, in the user's own names and values."""
         (view,), known = self.kernels.views, self.kernels.names
-        assert view.encoder is not None
+        assert isinstance(view.encoder, Encoder)
         names = [known[k] if known else f"x{k}" for k in view.columns or range(self.kernels.width)]
         onehots = [text for coding in view.encoder.onehots for text in coding.conditions(names[coding.position])]
         return onehots or [f"{name} = 1" for name in names]
@@ -112,6 +106,24 @@ class RuleBook:
             coverage = covered.sum() / takes_part.sum()
             lines.append((text, len(rule.conditions), rule.weight, *speaks, coverage, precision))
         return lines
+
+
+def check_search(top: int | None, degree: int | None, degrees: int, max_nodes: int) -> None:
+    check_number("top", 1 if top is None else top, 1, whole=True)
+    check_number("degree", 1 if degree is None else degree, 1, degrees, whole=True)
+    check_number("max_nodes", max_nodes, 1, whole=True)
+
+
+def rule_table(search: RuleSearch, max_nodes: int, lines: list[tuple[Any, ...]]) -> pd.DataFrame:
+    if not search.complete:
+        warnings.warn(
+            f"The search for rules was cut short after {max_nodes:,} nodes, so heavier rules may exist. "
+            "Raise max_nodes, or ask for fewer rules or a lower degree.",
+            stacklevel=4,
+        )
+    table = pd.DataFrame(lines, columns=COLUMNS)
+    table.attrs["complete"] = search.complete
+    return table
 
 
 def _counts_rules(family: Any) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from dmckp.errors import InputError
+from dmckp.fitting.auto_method import AutoMethod
 from dmckp.fitting.calibrating import calibration_of
 from dmckp.fitting.folds import Fold, Split, stratified_folds
 from dmckp.fitting.kernel_method import KernelMethod
@@ -60,7 +61,7 @@ class Training:
             )
         return found
 
-    def select(self, method: KernelMethod, folds: list[Fold], metric: Metric | None = None) -> Selection:
+    def select(self, method: KernelMethod | AutoMethod, folds: list[Fold], metric: Metric | None = None) -> Selection:
         self.final.footprint(method.rows(len(self.rows)), self.pool.resources).require("This fit")
         split, metric = Split(folds, Fold(self.rows, self.rows[:0])), metric or self.data.task.metric(None)
         return self.pool.run_steps(select_and_refit(method, self.validated, split, metric, _trained, "fit", self.final))
@@ -75,5 +76,7 @@ class Training:
         return self.pool.run_steps(calibration_of(best, self.validated, self.folds(), "calibrate"))
 
 
-def _trained(_: Problem, sweep: Sweep) -> Trained:
-    return Trained.of(sweep.machines, sweep.kernel_names, bool(sweep.converged.all()), sorted(sweep.flags))
+def _trained(_: Problem, sweep: Sweep) -> Any:
+    return sweep.trained or Trained.of(
+        sweep.machines, sweep.kernel_names, bool(sweep.converged.all()), sorted(sweep.flags)
+    )

@@ -7,6 +7,7 @@ import numpy as np
 from dmckp.compiling import warm_mark
 from dmckp.kernels import Conjunctive, Features, Polynomial
 from dmckp.kernels.arrays import copy_entries
+from dmckp.kernels.columns import ColumnKernel
 from dmckp.kernels.gram import fill_block
 from dmckp.learners import EasyMKL
 from dmckp.solver import svm
@@ -34,6 +35,8 @@ def warm_up(say: Callable[[str], None]) -> None:
             stack.contract(stack.block(weights))
     for plane in (np.eye(len(y), dtype=np.uint8), np.eye(len(y))):
         copy_entries(plane, rows, rows, plane.copy(), rows, rows)
+    kernel = ColumnKernel(np.ones((4, 1)), np.zeros(1, bool), np.ones(5))
+    kernel.slopes(bits, kernel.lower(bits))
     if mark:
         mark.touch()
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from dmckp.errors import InputError
 from dmckp.io.matching import fold
@@ -101,6 +102,12 @@ class Classification(Task):
             votes.probabilities = np.zeros((len(estimators), 1, features.shape[0], self.width))
             for own, each in zip(votes.probabilities[:, 0], estimators, strict=True):
                 own[:, each.classes_] = each.predict_proba(features)
+        return votes
+
+    def outputs_from(self, values: np.ndarray) -> Votes:
+        logits = (np.hstack([0 * values, values]) if self.width == 2 else values)[None, None]
+        votes = self._votes(logits if self.width == 2 else scipy.special.log_softmax(logits, axis=-1))
+        votes.probabilities = scipy.special.softmax(logits, axis=-1)
         return votes
 
     def describe(self) -> dict[str, Any]:

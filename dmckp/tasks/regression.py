@@ -128,6 +128,9 @@ class Regression(Task):
     def outputs_of(self, estimators: Sequence[Any], features: Any) -> Estimates:
         return Estimates({0: np.array([[np.ravel(each.predict(features))] for each in estimators], float)})
 
+    def outputs_from(self, values: np.ndarray) -> Estimates:
+        return Estimates({0: values[None, None, :, 0]})
+
     def describe(self) -> dict[str, Any]:
         return {"target_shape": self.shape}
 

@@ -104,6 +104,10 @@ class Task(ABC):
         """Those of fitted scikit-learn estimators, each a candidate."""
 
     @abstractmethod
+    def outputs_from(self, values: np.ndarray) -> Outputs:
+        """Those of one candidate, from (rows, outputs) numbers or log odds."""
+
+    @abstractmethod
     def describe(self) -> dict[str, Any]:
         """Its part of a model file."""
 

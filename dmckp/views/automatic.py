@@ -14,6 +14,7 @@ from dmckp.kernels import Conjunctive, Family, Polynomial
 from dmckp.kernels.family import TextFamily
 from dmckp.settings import Settings
 from dmckp.views.encoding import holds_only_bits
+from dmckp.views.scales import date_order
 from dmckp.views.selectors import column_positions
 from dmckp.views.tables import id_columns
 from dmckp.views.view import View
@@ -55,9 +56,9 @@ def choose_family(table: Any) -> tuple[Family, str]:
     return Conjunctive(encoding="bits" if onehot_already else "onehot"), "every column is 0 or 1"
 
 
-def feature_columns(table: Any, drop_ids: bool) -> list[int] | None:
+def feature_columns(table: Any, drop_ids: bool, keeps_dates: bool = False) -> list[int] | None:
     """The positions to learn from, or None for all. Row ids are reported, and left out if that is asked."""
-    ids = id_columns(table)
+    ids = [k for k in id_columns(table) if not keeps_dates or date_order(table.iloc[:, k]) is None]
     for k in ids:
         outcome = "is left out. To keep it, name a kernel family." if drop_ids else "is better left out."
         warnings.warn(f"Column {table.columns[k]!r} looks like a row id, and {outcome}", stacklevel=7)

@@ -134,6 +134,16 @@ class Encoder:
             )
         return Features.from_bits(bits)
 
+    def spans(self, width: int) -> dict[int, np.ndarray]:
+        """For each column, those of the `width` encoded ones that it fills. Strings and objects have none."""
+        if self.text or self.objects:
+            return {0: np.arange(0)}
+        if not self.numeric and not self.onehots:
+            return {k: np.array([k]) for k in range(width - bool(self.constant))}
+        sizes = [1] * len(self.numeric) + [len(coding.categories) + (not self.binary) for coding in self.onehots]
+        positions = self.numeric + [coding.position for coding in self.onehots]
+        return dict(zip(positions, np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]), strict=True))
+
     def _indicators(self, table: pd.DataFrame) -> Any:
         """Among numbers, an unseen category sets a spare column that no training row has."""
         spare = not self.binary

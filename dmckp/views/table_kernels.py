@@ -12,12 +12,12 @@ from dmckp.cube.build import CubePlan
 from dmckp.cube.sources import source_for
 from dmckp.errors import InputError
 from dmckp.io.matching import warn_unseen
-from dmckp.kernels import Conjunctive, Family, Features
+from dmckp.kernels import ColumnWeighted, Conjunctive, Family, Features
 from dmckp.kernels.family import DirectFamily, TextFamily
 from dmckp.runtime.jobs import Job
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.stack import KernelStack, Resources, Source, source_of
-from dmckp.views.automatic import choose_views
+from dmckp.views.automatic import choose_views, feature_columns
 from dmckp.views.schema import Schema
 from dmckp.views.spec import FittedKernels, KernelSpec
 from dmckp.views.view import View, stack_of, take_rows
@@ -37,6 +37,12 @@ class TableSpec(KernelSpec):
         """What an estimator's `kernels` argument asks for. `settings` apply to whatever families are chosen."""
         views, reason = choose_views(kernels, table, finds_ids)
         return cls(Schema.of(table, views), views, reason).with_families(lambda family: family.replace(**settings))
+
+    @classmethod
+    def by_column(cls, table: Any) -> Self:
+        """Kernels with a weight for each column but the row ids. Dates differ in every row too, and stay."""
+        view = View(ColumnWeighted(), feature_columns(table, drop_ids=True, keeps_dates=True))
+        return cls(Schema.of(table, [view]), [view], "kernels with a weight for each column")
 
     def with_families(self, change: Callable[[Family], Family]) -> Self:
         return replace(self, views=[replace(view, family=change(view.family)) for view in self.views])
@@ -120,7 +126,6 @@ class TableKernels(FittedKernels):
         if diagonals is not None:
             raise InputError("diagonals is for precomputed kernels. Leave it out.")
         table, unseen = self.schema.aligned(as_column(new, self.chosen), self.views, model)
-        count = len(self.features[0])
         warn_unseen(unseen, "The table to predict")
         for first in range(0, table.shape[0], _BATCH):
             batch = take_rows(table, np.arange(first, min(first + _BATCH, table.shape[0])))
@@ -130,9 +135,13 @@ class TableKernels(FittedKernels):
                 for view in self.views:  # again on the whole table, so that the message has the row's true number
                     view.encode(table)
                 raise
-            both = [own.followed_by(others) for own, others in zip(self.features, encoded, strict=True)]
-            stack = replace(self, features=both).stack(resources)
-            yield stack.restrict(np.arange(count), np.arange(count, len(stack)))
+            yield self.across(encoded, resources)
+
+    def across(self, encoded: list[Features], resources: Resources) -> KernelStack:
+        """The stack of these kernels' rows against other encoded ones."""
+        both = [own.followed_by(others) for own, others in zip(self.features, encoded, strict=True)]
+        stack, count = replace(self, features=both).stack(resources), len(self.features[0])
+        return stack.restrict(np.arange(count), np.arange(count, len(stack)))
 
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         sets = {f"view{k}": each for k, each in enumerate(self.features)}

@@ -54,6 +54,17 @@ def as_pandas(features: Any) -> Any:
     return features.to_pandas() if is_foreign and hasattr(features, "columns") else features
 
 
+def dates_as_categories(features: Any) -> Any:
+    """Dates as the readers give them, and durations as seconds."""
+    if not isinstance(features, pd.DataFrame) or not any(dtype.kind in "mM" for dtype in features.dtypes):
+        return features
+    table = features.copy(deep=False)
+    for k, (_, column) in enumerate(features.items()):
+        if column.dtype.kind in "mM":
+            table.isetitem(k, column.astype("category") if column.dtype.kind == "M" else column.dt.total_seconds())
+    return table
+
+
 def _checked_sparse(features: Any) -> Any:
     matrix = sparse.csr_array(features if sparse.issparse(features) else numbers(pd.DataFrame(features)), dtype=float)
     if not (is_fine := np.abs(matrix.data) <= 1e150).all():

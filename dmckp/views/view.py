@@ -8,9 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from dmckp.errors import InputError
-from dmckp.kernels import Family, Features
+from dmckp.kernels import ColumnWeighted, Family, Features
 from dmckp.stack import KernelStack, PooledSource, Resources, Source
 from dmckp.views.encoding import Encoder
+from dmckp.views.scales import Scales
 
 
 @dataclass(frozen=True)
@@ -18,11 +19,12 @@ class View:
     family: Family
     columns: list[int] | None = None  # positions; None is all
     name: str | None = None  # a named view is one kernel: the mean of its family's
-    encoder: Encoder | None = None  # once fitted
+    encoder: Encoder | Scales | None = None  # once fitted
 
     def fit(self, table: Any) -> "View":
-        encoder = Encoder.fit(self._own(table), self.family)
-        family = self.family.resolved(encoder.encode(self._own(table)))
+        own = self._own(table)
+        encoder = Scales.fit(own) if isinstance(self.family, ColumnWeighted) else Encoder.fit(own, self.family)
+        family = self.family.resolved(encoder.encode(own))
         return dataclasses.replace(self, family=family, encoder=encoder)
 
     def encode(self, table: Any) -> Features:
@@ -40,14 +42,14 @@ class View:
     def describe(self) -> dict[str, Any]:
         _refuse_code(self.family)
         described = dataclasses.asdict(self) | {"family": self.family.describe()}
-        del described["encoder"]["objects"]  # only functions take them
+        described["encoder"].pop("objects", None)  # only functions take them
         return described
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
         family = Family.from_description(description["family"])
         _refuse_code(family)
-        encoder = Encoder.from_description(description["encoder"])
+        encoder = (Scales if isinstance(family, ColumnWeighted) else Encoder).from_description(description["encoder"])
         return cls(family, description["columns"], description["name"], encoder)
 
     def _own(self, table: Any) -> Any:

@@ -28,6 +28,7 @@ def scratch(tmp_path, monkeypatch):
     "page",
     [
         "README.md",
+        "docs/auto.md",
         "docs/own-data.md",
         "docs/regression.md",
         "docs/from-mklpy.md",
@@ -60,6 +61,10 @@ def test_the_commands_of_the_guide_run():
         result = CliRunner().invoke(main, shlex.split(line)[1:])
         assert result.exit_code == 0, result.output
     assert "age in (" in result.stdout
+    for line in blocks("docs/auto.md", "sh")[0].splitlines():
+        result = CliRunner().invoke(main, shlex.split(line)[1:])
+        assert result.exit_code == 0, result.output
+    assert "contribution" in result.stdout and Path("outcome.model.html").is_file()
 
 
 def test_the_commands_of_regression_run():

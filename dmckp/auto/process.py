@@ -1,0 +1,108 @@
+"""A fitted process: what it predicts for encoded rows, and how it is stored."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from dmckp.auto.inverse import Inverse
+from dmckp.auto.leaves import Cut, members
+from dmckp.auto.likelihoods import Observations
+from dmckp.auto.posterior import Leaf, posterior
+from dmckp.auto.relevance import Covariance, Relevance
+from dmckp.kernels.columns import ColumnKernel, ColumnWeighted
+from dmckp.stack import Resources
+
+_BATCH = 1024  # new rows at once
+
+
+@dataclass
+class Process:
+    covariance: Covariance
+    leaves: list[Leaf]
+    landmarks: int  # with so many, every leaf's rows end
+    biases: np.ndarray
+    support: np.ndarray  # the training rows, in the order in which the leaves number them
+    row_weights: np.ndarray
+    groups: np.ndarray | None
+
+    @classmethod
+    def fit(
+        cls,
+        family: ColumnWeighted,
+        rows: np.ndarray,
+        truths: np.ndarray,
+        kind: type[Observations],
+        weights: np.ndarray,
+        groups: np.ndarray | None,
+        seed: int,
+        resources: Resources,
+    ) -> tuple[Self, np.ndarray, np.ndarray]:
+        """And for each row of the support, its held-out outputs and their variance. Row order makes no difference."""
+        random = np.random.default_rng(seed)
+        content = np.column_stack([rows, truths, weights]).view(np.uint64)
+        content ^= content >> 32  # whole numbers end in zeros, which a product would keep
+        order = np.argsort(content @ random.integers(2**63, size=content.shape[1], dtype=np.uint64), kind="stable")
+        order = order[random.permutation(len(rows))]
+        rows, weights = rows[order], weights[order] / weights[order].mean()
+        if groups is not None:  # numbered as they come, so at random
+            _, first, groups = np.unique(groups[order], return_index=True, return_inverse=True)
+            groups = first[groups]
+        observed, shift, scale = kind.of(truths[order], weights, groups)
+        covariance = Relevance().learn(family, rows, observed)
+        found = posterior(covariance, rows, observed, resources)
+        process = cls(covariance, found.leaves, found.landmarks, np.zeros(len(shift)), order, weights, groups)
+        return process.mapped(scale * np.eye(len(shift)), shift), scale * found.held_out + shift, found.variances
+
+    def mapped(self, matrix: np.ndarray, shift: np.ndarray) -> Self:
+        """The process whose outputs are these ones times the matrix, plus the shift."""
+        leaves = [leaf._replace(coefficients=leaf.coefficients @ matrix) for leaf in self.leaves]
+        return replace(self, leaves=leaves, biases=self.biases @ matrix + shift)
+
+    def outputs(self, support: np.ndarray, new: np.ndarray) -> np.ndarray:
+        outputs = np.empty((len(new), len(self.biases)))
+        for leaf, batches in self.routed(new):
+            for some in batches:
+                outputs[some] = self.covariance.kernel.between(new[some], support[leaf.rows]) @ leaf.coefficients
+        return outputs + self.biases
+
+    def variances(self, support: np.ndarray, new: np.ndarray) -> np.ndarray:
+        """Of new rows' standardised targets, given their leaf's rows alone."""
+        kernel, noise, group = self.covariance
+        variances = kernel.diagonal(new) + noise + group * (self.groups is not None)
+        for leaf, batches in self.routed(new):
+            own = leaf.rows[: len(leaf.rows) - self.landmarks]
+            lower = self.covariance.lower(support[own], None if self.groups is None else self.groups[own])
+            inverse = Inverse(lower, noise / self.row_weights[own])
+            for some in batches:
+                across = kernel.between(support[own], new[some])
+                variances[some] -= (across * inverse.times(across)).sum(axis=0)
+        return np.maximum(variances, noise)
+
+    def routed(self, new: np.ndarray) -> Iterator[tuple[Leaf, list[np.ndarray]]]:
+        """Each leaf that has any of the new rows, and their numbers in batches."""
+        for leaf in self.leaves:
+            if (inside := members(leaf.cuts, new)).size:
+                yield leaf, np.array_split(inside, -(-len(inside) // _BATCH))
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        kernel, noise, group = self.covariance
+        described = {"noise": noise, "group": group, "landmarks": self.landmarks}
+        described |= {"leaves": [{"cuts": leaf.cuts, "size": len(leaf.rows)} for leaf in self.leaves]}  # type: ignore[dict-item]
+        arrays = vars(kernel) | {name: getattr(self, name) for name in ("biases", "support", "row_weights", "groups")}
+        arrays |= {name: np.concatenate([getattr(leaf, name) for leaf in self.leaves]) for name in Leaf._fields[1:]}
+        return described, {name: array for name, array in arrays.items() if array is not None}
+
+    @classmethod
+    def from_description(cls, described: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        kernel = ColumnKernel(arrays["relevances"], arrays["is_category"], arrays["weights"])
+        if kernel.relevances.shape != (4, len(kernel.is_category)) or kernel.weights.shape != (5,):
+            raise ValueError("the compiled loops would read past their arrays")
+        ends = np.cumsum([leaf["size"] for leaf in described["leaves"]])[:-1]
+        parts = zip(
+            described["leaves"], np.split(arrays["rows"], ends), np.split(arrays["coefficients"], ends), strict=True
+        )
+        leaves = [Leaf([Cut(*cut) for cut in leaf["cuts"]], rows, values) for leaf, rows, values in parts]
+        rest = arrays["biases"], arrays["support"], arrays["row_weights"], arrays.get("groups")
+        return cls(Covariance(kernel, described["noise"], described["group"]), leaves, described["landmarks"], *rest)

@@ -1,0 +1,144 @@
+"""Explaining a model file, as `dmckp explain` does."""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dmckp import console
+from dmckp.cli.applying import read_for
+from dmckp.cli.options import no_effect
+from dmckp.errors import InputError
+from dmckp.io import ReadOptions
+from dmckp.io.matching import UnseenWarning, match_values
+from dmckp.models import load_model
+from dmckp.spreadsheet import to_csv
+
+
+class Wanted(NamedTuple):
+    top: int
+    degree: int | None
+    label: str | None
+    max_nodes: int
+    importances: bool
+    as_csv: bool
+    verbatim: bool
+
+    def of_rules(self, model: Any) -> dict[str, Any]:
+        label = match_values([self.label], map(str, getattr(model, "classes_", ()))).get(self.label, self.label)
+        return {"top": self.top, "degree": self.degree, "label": label, "max_nodes": self.max_nodes}
+
+
+def explain_model(path: Path, page: Path | None, wanted: Wanted) -> None:
+    from dmckp.report import explanation
+
+    model = load_model(path)
+    is_auto, rules = hasattr(model, "effect"), _rules(model, wanted)
+    shows_importances = rules is None or (is_auto and not wanted.as_csv)
+    page = page or (path.with_name(f"{path.name}.html") if shows_importances and not wanted.as_csv else None)
+    if page:
+        explanation.check_replaceable(page)
+    if rules is not None:
+        _print_rules(rules, wanted)
+        if wanted.degree is None and (rules["degree"] > 6).any():
+            console.say("Long rules single out a few training rows. For general ones, try --degree 2.")
+    importances = model.importances() if shows_importances or page else None
+    if importances is not None and shows_importances:
+        _print_shares(importances if wanted.as_csv else importances[: wanted.top], wanted, rules is not None)
+    if is_auto and not wanted.as_csv:
+        _print_shares(
+            explanation.grouped_degrees(model.degree_weights_).rename("weight").rename_axis("degree"), wanted, True
+        )
+    if page:
+        explanation.write_explanation(model, path.name, importances, rules, page)
+        console.say(f"The pictures are in {page}.")
+
+
+def explain_row(path: Path, table: Path, row: int, reading: ReadOptions, wanted: Wanted) -> None:
+    model = load_model(path)
+    _, features = read_for(model, table, reading, [])
+    if row > len(features):
+        raise InputError(f"{table} has only {len(features):,} rows. Give a smaller --row.")
+    # The whole column settles how its dates are read, as it does for `predict`.
+    chosen = model._model.kernels.aligned(features, "the model")[row - 1 : row]
+    (prediction,) = model.predict(chosen).tolist()
+    with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # said once is enough
+        if hasattr(model, "contributions") and not (hasattr(model, "classes_") and _has_rules(model, wanted)):
+            remark: str | None = _by_columns(model, chosen, prediction, wanted)
+        else:
+            model._model.task.require_classes("A list of rules")
+            remark = _by_rules(model, chosen, wanted)
+    console.say(f"Row {row} is predicted as {prediction if hasattr(model, 'classes_') else f'{prediction:.6g}'}.")
+    if remark:
+        console.say(remark)
+
+
+def _by_rules(model: Any, chosen: Any, wanted: Wanted) -> str | None:
+    rules = model.explain(chosen, **wanted.of_rules(model))
+    _print_rules(rules, wanted)
+    facts, listed = rules.attrs, rules["weight"].sum()
+    if "bias" not in facts:
+        return None
+    others = round(facts["decision"] - facts["bias"] - listed, 12)
+    parts = f"these rules {listed:+.4g}, its other rules {others:+.4g}, and the bias {facts['bias']:+.4g}"
+    return f"Its decision value {facts['decision']:+.4g} is {parts}. Above 0 means {model.classes_[1]}."
+
+
+def _by_columns(model: Any, chosen: pd.DataFrame, prediction: Any, wanted: Wanted) -> str:
+    classes, (found,), base = list(getattr(model, "classes_", [])), model.contributions(chosen), model.base_value_
+    no_effect("on a row's contributions", "degree", "max_nodes", *["label"] * (len(classes) <= 2))
+    about = classes[1] if len(classes) == 2 else prediction
+    if len(classes) > 2:
+        about = wanted.of_rules(model)["label"] or about
+        if str(about) not in (names := list(map(str, classes))):
+            raise InputError(f"There is no class {about!r}. Choose from: {', '.join(names)}.")
+        found, base = found[:, names.index(str(about))], base[names.index(str(about))]
+    table = pd.DataFrame({"column": chosen.columns, "value": chosen.iloc[0].to_numpy(), "contribution": found})
+    table = table.iloc[np.argsort(-np.abs(found), kind="stable")[: wanted.top]]
+    if wanted.as_csv:
+        sys.stdout.buffer.write(to_csv(table, wanted.verbatim).encode())
+    else:
+        rows = [[name, "" if pd.isna(value) else value, f"{part:+.4g}"] for name, value, part in table.to_numpy()]
+        console.print_table(list(table), rows, left=2)
+    listed, what = table["contribution"].sum(), f"log odds of {about}" if classes else "prediction"
+    parts = f"these columns {listed:+.4g}, its others {round(found.sum() - listed, 12):+.4g}, and the base {base:+.4g}"
+    return f"The {what}, {found.sum() + base:+.4g}, is {parts}."
+
+
+def _has_rules(model: Any, wanted: Wanted) -> bool:
+    try:
+        return not wanted.importances and bool(model._rule_book())
+    except (InputError, AttributeError):
+        return False
+
+
+def _rules(model: Any, wanted: Wanted) -> pd.DataFrame | None:
+    """None where the model has none; unless a flag asked for them, which then gets the reason."""
+    if not _has_rules(model, wanted) and (wanted.importances or (wanted.degree is None and wanted.label is None)):
+        no_effect("on importances", "degree", "label", "max_nodes")
+        return None
+    if not hasattr(model, "rules"):
+        model._model.task.require_classes("A list of rules")
+    return model.rules(**wanted.of_rules(model))
+
+
+def _print_rules(rules: pd.DataFrame, wanted: Wanted) -> None:
+    if wanted.as_csv:
+        sys.stdout.buffer.write(to_csv(rules, wanted.verbatim).encode())
+        return
+    rows = [
+        [rule, label, against, f"{weight:+.4g}", f"{coverage:.1%}", f"{precision:.1%}"]
+        for rule, _, weight, label, against, coverage, precision in rules.itertuples(index=False)
+    ]
+    console.print_table(["rule", "for", "against", "weight", "coverage", "precision"], rows, left=3)
+
+
+def _print_shares(shares: pd.Series, wanted: Wanted, follows: bool) -> None:
+    if wanted.as_csv:
+        sys.stdout.buffer.write(to_csv(shares.reset_index(), wanted.verbatim).encode())
+        return
+    print(end="\n" * follows)
+    console.print_table([shares.index.name, shares.name], [[name, f"{share:.1%}"] for name, share in shares.items()])

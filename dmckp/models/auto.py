@@ -1,0 +1,255 @@
+"""AutoMKLClassifier and AutoMKLRegressor."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import scipy
+from sklearn.base import RegressorMixin
+from sklearn.utils import check_random_state, column_or_1d
+from sklearn.utils.validation import check_is_fitted
+
+from dmckp.auto.contributions import degree_shares
+from dmckp.errors import InputError
+from dmckp.fitting.auto_method import AutoMethod
+from dmckp.kernels import ColumnWeighted
+from dmckp.models import model_file
+from dmckp.models.auto_model import AutoModel
+from dmckp.models.auto_rules import AutoRuleBook
+from dmckp.models.base import BaseMKL
+from dmckp.models.classifying import MOST_NODES, BaseClassifier, class_weighted
+from dmckp.models.training import Training
+from dmckp.runtime.jobs import Pool
+from dmckp.runtime.options import RuntimeOptions
+from dmckp.settings import as_python, check_choice, check_number
+from dmckp.tasks import Regression, Task
+from dmckp.views.dataset import Dataset
+from dmckp.views.spec import KernelSpec
+from dmckp.views.table_kernels import TableSpec
+from dmckp.views.tables import as_pandas, dates_as_categories
+from dmckp.views.view import take_rows
+
+MOST_REPEATS = 10  # whole sample weights up to this are counts
+
+
+class BaseAuto(BaseMKL):
+    kernels = ColumnWeighted()
+    random_state: Any
+    _model: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """X is a DataFrame as it is, an array or a sparse matrix.
+
+        Whole weights of up to 10 count as repeated rows; any others are relative. Given `groups`, what a group's rows
+        share is not taken for a rule, and probabilities and intervals are those for rows of new groups.
+        """
+        return self._fit(dates_as_categories(as_pandas(X)), y, sample_weight, groups)
+
+    def fit_dataset(
+        self, data: Dataset, pool: Pool, cubes: RuntimeOptions | None = None, spec: KernelSpec | None = None
+    ) -> Self:
+        seed = as_python(self.random_state)
+        seed = seed if isinstance(seed, int) and 0 <= seed < 2**32 else int(check_random_state(seed).randint(2**31))
+        data = self._weighted(_repeated(data))
+        training = Training(data, TableSpec.by_column(data.table), pool, None)
+        fitted = training.select(AutoMethod.of(data.task, seed, is_spread=True), []).refit
+        support = fitted.process.support
+        kernels = training.kernels.on_support(support, support, data.labels, keeps_stack=True)
+        return self._adopt(AutoModel(data.task, kernels, fitted, data.labels[support]), {})  # type: ignore[arg-type]
+
+    def _adopt(self, model: Any, found: dict[str, Any]) -> Self:
+        self._keep(model, found)
+        self.weights_, self.kernel_names_ = model.fitted.shares[None], model.kernels.chosen.names
+        self.support_, self.intercept_ = np.sort(model.process.support), model.process.biases
+        self.converged_, self.flags_ = True, []
+        return self
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's mean absolute contribution, as a share of all."""
+        check_is_fitted(self)
+        return self._model.importances
+
+    @property
+    def base_value_(self) -> Any:
+        """The decision, or the prediction, to which the contributions add."""
+        check_is_fitted(self)
+        return _squeezed(self._model.base)[()]
+
+    @property
+    def degree_weights_(self) -> pd.Series:
+        """The share of the kernel that lies in interactions of 1, 2, ... columns."""
+        check_is_fitted(self)
+        shares = degree_shares(self._model.process.covariance.kernel, self._model.support)
+        return pd.Series(shares, pd.RangeIndex(1, len(shares) + 1, name="degree"), name="weight")
+
+    @property
+    def weight_table_(self) -> pd.DataFrame:
+        """`weights_`, under the kernels' names."""
+        check_is_fitted(self)
+        return pd.DataFrame(self.weights_, columns=self.kernel_names_, copy=True)
+
+    @property
+    def dual_coef_(self) -> np.ndarray:
+        raise AttributeError("Each leaf of this model has coefficients of its own. See contributions(X).")
+
+    def importances(self) -> pd.Series:
+        """`feature_importances_` by the columns' names, the greatest first."""
+        return self._named(self.feature_importances_)
+
+    def contributions(self, X: Any) -> np.ndarray:
+        """(rows, columns), and with more than two classes a last axis for those.
+
+        A row's sum and `base_value_` make its `decision_function`, or a regressor's prediction.
+        """
+        rows = self._encoded(X)
+        return _squeezed(self._model.contributions(rows))
+
+    def effect(self, column: Any) -> pd.DataFrame:
+        """A column's curve: its mean contribution by its value, and the sampled training rows behind each point."""
+        check_is_fitted(self)
+        names = self._model.kernels.names or []
+        if column not in names:
+            check_choice("column", as_python(column), [*names, *range(self.n_features_in_)])
+        curve, classes = (
+            self._model.effect(names.index(column) if column in names else column),
+            self._model.task.classes,
+        )
+        return curve.set_axis([*(classes if len(classes) > 2 else ["effect"]), "rows"], axis=1)
+
+    def rules(
+        self, top: int | None = 20, degree: int | None = None, *, label: Any = None, max_nodes: int = MOST_NODES
+    ) -> pd.DataFrame:
+        """On a table of categories, the heaviest AND-rules, as `MKLClassifier.rules` gives them."""
+        return self._rule_book().heaviest(top, degree, label, max_nodes)
+
+    def kernel_matrix(self, X: Any, Z: Any = None) -> np.ndarray:
+        """The learned kernel between the rows of X and those of Z, by default X again."""
+        left = self._encoded(X)
+        return self._model.process.covariance.kernel.between(left, left if Z is None else self._encoded(Z))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, atomically. `dmckp.load_model` reads it."""
+        check_is_fitted(self)
+        document, arrays = self._model.describe()
+        seed = as_python(self.random_state)
+        model_file.write(
+            path, document | self._params_to_store() | {"seed": seed if isinstance(seed, int) else None}, arrays
+        )
+
+    def set_params(self, **params: Any) -> Self:
+        return super(BaseMKL, self).set_params(**params)
+
+    def _rule_book(self) -> Any:
+        check_is_fitted(self)
+        return AutoRuleBook(self._model)
+
+    def _encoded(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self._model.encoded(dates_as_categories(as_pandas(X)), type(self).__name__)
+
+    def _values(self, rows: np.ndarray) -> np.ndarray:
+        return _squeezed(self._model.process.outputs(self._model.support, rows))
+
+
+class AutoMKLClassifier(BaseAuto, BaseClassifier):
+    """A classifier with nothing to tune: a Gaussian process whose kernel learns a weight for each column.
+
+    It takes numbers, categories, dates, gaps and outliers as they are. `decision_function` gives calibrated log odds.
+
+    Parameters
+    ----------
+    class_weight : "balanced", or a dict of labels and weights. Probabilities are then those of the weighted problem.
+    random_state : of the blocks of rows that the weights are learned on.
+    memory_limit : such as "2GiB". Below 1GiB, leaves hold fewer rows.
+    client : a Dask client, whose workers share the leaves of a large table. Without one, no process is started.
+
+    Attributes
+    ----------
+    feature_importances_ : one for each column; they sum to 1.
+    degree_weights_ : the weight of each degree of interaction.
+    base_value_ : what `contributions` add to.
+    weights_, kernel_names_, weight_table_ : the shares of the four kernels of `ColumnWeighted`.
+    """
+
+    probability = True  # whether `dmckp predict` prints them unasked
+
+    def __init__(
+        self, *, class_weight: Any = None, random_state: Any = 0, memory_limit: str | None = None, client: Any = None
+    ) -> None:
+        self.class_weight, self.random_state = class_weight, random_state
+        self.memory_limit, self.client = memory_limit, client
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Calibrated probabilities, a column for each of `classes_`."""
+        logits = self.decision_function(X)
+        return scipy.special.softmax(np.column_stack([0 * logits, logits]) if logits.ndim == 1 else logits, axis=1)
+
+    def _decisions(self, X: Any, diagonals: Any) -> Iterator[np.ndarray]:
+        yield self._values(self._encoded(X))
+
+    def _weighted(self, data: Dataset) -> Dataset:
+        return class_weighted(data, self.class_weight)
+
+    def _adopt(self, model: Any, found: dict[str, Any]) -> Self:
+        self.classes_ = model.task.classes
+        return super()._adopt(model, found)
+
+    def _params_to_store(self) -> dict[str, Any]:
+        weights = self.class_weight
+        return {
+            "probability": self.probability,
+            "class_weight": list(weights.items()) if isinstance(weights, dict) else weights,
+        }
+
+
+class AutoMKLRegressor(RegressorMixin, BaseAuto):
+    """A regressor with nothing to tune. Its parameters and attributes are those of `AutoMKLClassifier`."""
+
+    def __init__(self, *, random_state: Any = 0, memory_limit: str | None = None, client: Any = None) -> None:
+        self.random_state, self.memory_limit, self.client = random_state, memory_limit, client
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """With `return_std`, also the standard deviation of each new row's target, noise included."""
+        means = self._values(rows := self._encoded(X))
+        if not return_std:
+            return means
+        return means, self._deviations(rows) * np.sqrt(np.mean(self._model.fitted.errors[1:-1] ** 2))
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """(rows, 2): the ends of intervals that hold so great a share of new rows' targets.
+
+        Their widths come from the training rows' held-out errors, so they do not assume normal noise.
+        """
+        check_number("coverage", coverage, 0, 1)
+        means, errors = self._values(rows := self._encoded(X)), self._model.fitted.errors
+        reach = self._deviations(rows) * np.interp(coverage, np.linspace(0, 1, len(errors)), errors)
+        return np.column_stack([means - reach, means + reach])
+
+    def _deviations(self, rows: np.ndarray) -> np.ndarray:
+        return np.sqrt(self._model.process.variances(self._model.support, rows))
+
+    def _encode(self, y: Any) -> tuple[Task, np.ndarray]:
+        if np.ndim(y := np.asarray(y)) == 2 and y.shape[1] > 1:
+            raise InputError(f"y has {y.shape[1]} columns. Fit one at a time, or use MKLRegressor.")
+        return Regression.encode(column_or_1d(y, warn=True))
+
+    def _params_to_store(self) -> dict[str, Any]:
+        return {}
+
+
+def _squeezed(values: np.ndarray) -> np.ndarray:
+    """Without the axis of the outputs, where there is just one."""
+    return values[..., 0] if values.shape[-1] == 1 else values
+
+
+def _repeated(data: Dataset) -> Dataset:
+    weights = data.row_weights
+    if weights is None or (weights % 1).any() or weights.max() > MOST_REPEATS:
+        return data
+    rows = np.repeat(np.arange(len(weights)), weights.astype(int))
+    groups = None if data.groups is None else data.groups[rows]
+    return replace(data, table=take_rows(data.table, rows), labels=data.labels[rows], groups=groups, row_weights=None)

@@ -1,0 +1,91 @@
+"""A page that shows what a model has learned."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from dmckp.errors import InputError
+from dmckp.report import canvas
+from dmckp.runtime import files
+
+_MARK = b'<meta name="generator" content="dmckp explain">'
+_MOST_BARS, _MOST_CURVES, _MOST_CLASSES, _MOST_CATEGORIES = 25, 12, 10, 8
+_COLOUR = "#0b62a4"
+
+
+def check_replaceable(path: Path) -> None:
+    if path.exists() and not (path.is_file() and _MARK in path.read_bytes()[:500]):
+        raise InputError(f"{path} exists and is no page of dmckp explain, so it is left alone. Choose another --out.")
+
+
+def write_explanation(model: Any, name: str, importances: pd.Series, rules: pd.DataFrame | None, path: Path) -> None:
+    is_auto, classes = hasattr(model, "effect"), list(getattr(model, "classes_", []))
+    unit = "prediction" if not classes else "log odds" + f" of {canvas.short(classes[1], 18)}" * (len(classes) == 2)
+    with canvas.styled():
+        figures = {"importances": _bars(importances[:_MOST_BARS])}
+        if is_auto:
+            figures["degrees"] = _bars(grouped_degrees(model.degree_weights_))
+            figures["effects"] = _effects(model, importances[importances > 0].index[:_MOST_CURVES], unit)
+        images = {key: (base64.b64encode(canvas.rendered(each, "png")).decode(), each) for key, each in figures.items()}
+    pages = jinja2.Environment(loader=jinja2.PackageLoader("dmckp.report", "."), autoescape=True, trim_blocks=True)
+    page = pages.get_template("explanation.html").render(
+        name=name,
+        images=images,
+        importances=importances,
+        rules=rules,
+        unit=unit,
+        of_kernels=importances.index.name == "kernel",
+    )
+    files.write_bytes(path, page.encode(errors="replace"))
+
+
+def grouped_degrees(weights: pd.Series, most: int = 6) -> pd.Series:
+    """With the highest degrees as one."""
+    grouped = weights[:most].rename(str)
+    return (
+        pd.concat([grouped, pd.Series({f"{most + 1} or more": weights[most:].sum()})])
+        if len(weights) > most
+        else grouped
+    )
+
+
+def _bars(shares: pd.Series) -> Figure:
+    figure = Figure((5.5, 0.7 + 0.22 * len(shares)), layout="constrained")
+    axes = figure.add_subplot()
+    axes.barh(range(len(shares)), shares, color=_COLOUR, tick_label=[canvas.short(name) for name in shares.index])
+    axes.set_ylim(len(shares) - 0.4, -0.6)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+def _effects(model: Any, columns: Any, unit: str) -> Figure:
+    """All panels share their vertical scale, so that a flat curve is a small effect."""
+    figure, panels = canvas.panels([str(column) for column in columns], "", unit)
+    for axes, column in zip(panels, columns, strict=True):
+        curve = model.effect(column).iloc[:, :-1].iloc[:, :_MOST_CLASSES]
+        is_ordered, colour = curve.index.dtype.kind in "fM", {"color": _COLOUR} if curve.shape[1] == 1 else {}
+        curve = curve if is_ordered else curve[:_MOST_CATEGORIES]
+        for name, effects in curve.items():
+            style = colour | ({"label": str(name)} if curve.shape[1] > 1 else {})
+            places = curve.index if is_ordered else np.arange(len(curve))
+            axes.plot(places, effects, "o-" if is_ordered else "o", markersize=3 if is_ordered else 5, **style)
+        if not is_ordered:
+            names = ["missing" if pd.isna(value) else canvas.short(value, 11) for value in curve.index]
+            axes.set_xticks(range(len(names)), names, rotation=25 * (len("".join(names)) > 22), fontsize=7)
+            axes.set_xlim(-0.5, len(names) - 0.5)
+        elif curve.index.dtype.kind == "M":
+            axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
+            axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, show_offset=False))
+        axes.axhline(0, color="#ccd2d8", linewidth=0.8, zorder=0)
+    ends = np.array([axes.get_ylim() for axes in panels])
+    for axes in panels:
+        axes.set_ylim(ends.min(), ends.max())
+    canvas.legend(figure)
+    return figure
