@@ -1,8 +1,8 @@
 """The compiled loops of `ColumnWeighted`. Each holds the distances of a strip of rows, and vectorises along them.
 
 Rows come as (columns, 2, rows): positions, then scores, padded to a multiple of `LANES` so that no loop has a slow
-end. A `table` is (5, columns): the columns' weights in each of the four kernels, and then 1 for a category. The
-additive and linear rows already carry their kernels' weights. `work` is (strip, 3, padded rows).
+end, and the columns to one of four. A `table` is (5, columns): the columns' weights in each of the four kernels, and then 1 for a category. The
+additive and linear rows already carry their kernels' weights. `work` is (3, strip, padded rows).
 """
 
 import math
@@ -23,27 +23,38 @@ def _distances(
 ) -> None:
     """From the strip's rows to the first `count` on the right: Σθd, Σλe, and the additive and linear kernels' sum."""
     height = table[2].sum()
-    for i in range(len(work)):
-        apart, squared, flat = work[i, 0], work[i, 1], work[i, 2]
+    for i in range(work.shape[1]):
+        apart, squared, flat = work[0, i], work[1, i], work[2, i]
         for k in range(count):
             apart[k], squared[k], flat[k] = 0.0, 0.0, height
-    for j in range(len(left)):
-        positions, scores, rate, smooth, additive = right[j, 0], right[j, 1], table[0, j], table[1, j], table[2, j]
-        for i in range(len(work)):
-            position, score = left[j, 0, first + i], left[j, 1, first + i]
-            apart, squared, flat, linear = work[i, 0], work[i, 1], work[i, 2], table[3, j] * score
-            if table[4, j]:
+    for j in range(
+        0, len(left), 4
+    ):  # four columns at a time, or storing the sums would take longer than the arithmetic
+        rates, smooth, additive, linear = _four(table[0], j), _four(table[1], j), _four(table[2], j), _four(table[3], j)
+        flags, others = _four(table[4], j), right[j : j + 4]
+        for i in range(work.shape[1]):
+            positions, scores = _four(left[:, 0, first + i], j), _four(left[:, 1, first + i], j)
+            apart, squared, flat = work[0, i], work[1, i], work[2, i]
+            if min(flags):
                 for k in range(count):
-                    d = min(abs(positions[k] - position), 1.0)
-                    apart[k] += rate * d
-                    squared[k] += smooth * d
-                    flat[k] -= additive * d
+                    a, b, c = apart[k], squared[k], flat[k]
+                    for m in range(4):
+                        d = min(abs(others[m, 0, k] - positions[m]), 1.0)
+                        a, b, c = a + rates[m] * d, b + smooth[m] * d, c - additive[m] * d
+                    apart[k], squared[k], flat[k] = a, b, c
             else:
                 for k in range(count):
-                    d, step = abs(positions[k] - position), scores[k] - score
-                    apart[k] += rate * d
-                    squared[k] += smooth * step * step
-                    flat[k] += linear * scores[k] - additive * d
+                    a, b, c = apart[k], squared[k], flat[k]
+                    for m in range(4):
+                        d, step = min(abs(others[m, 0, k] - positions[m]), 1.0), others[m, 1, k] - scores[m]
+                        a, b = a + rates[m] * d, b + smooth[m] * (step * step + flags[m] * d)
+                        c += linear[m] * scores[m] * others[m, 1, k] - additive[m] * d
+                    apart[k], squared[k], flat[k] = a, b, c
+
+
+@compiled_leaf
+def _four(values: np.ndarray, j: int) -> tuple[float, float, float, float]:
+    return values[j], values[j + 1], values[j + 2], values[j + 3]
 
 
 @compiled
@@ -68,17 +79,17 @@ def fill_sum(
 ) -> None:
     """The weighted sum of the kernels and a constant; if `lower`, only up to the diagonal."""
     conjunctions, smooth, constant, done = weights[0], weights[1], weights[4], 0
-    for first in range(0, len(out), len(work)):
-        count = padded(first + len(work) if lower else out.shape[1])
+    for first in range(0, len(out), work.shape[1]):
+        count = padded(first + work.shape[1] if lower else out.shape[1])
         _distances(left, first, right, count, table, work)
-        for i in range(min(len(work), len(out) - first)):
-            apart, squared, flat, row = work[i, 0], work[i, 1], work[i, 2], out[first + i]
+        for i in range(min(work.shape[1], len(out) - first)):
+            apart, squared, flat, row = work[0, i], work[1, i], work[2, i], out[first + i]
             for k in range(count):
                 r = math.sqrt(3 * squared[k])
                 flat[k] += conjunctions * _decay(apart[k]) + smooth * (1 + r) * _decay(r) + constant
             for k in range(first + i + 1 if lower else len(row)):
                 row[k] = flat[k]
-        done = heed_signals(done, count * len(work) * (len(left) + 16))
+        done = heed_signals(done, count * work.shape[1] * (len(left) + 16))
 
 
 @compiled_leaf
@@ -89,16 +100,16 @@ def add_slopes(
     `slopes` the derivatives of all four such sums by each column's weight.
     """
     done = 0
-    for first in range(0, len(matrix), len(work)):
-        count, strip = padded(first + len(work)), work[: len(matrix) - first]
-        _distances(rows, first, rows, count, table, strip)
-        for i in range(len(strip)):
-            _weigh(matrix[first + i, : first + i + 1], count, strip[i], sums)
+    for first in range(0, len(matrix), work.shape[1]):
+        count, strip = padded(first + work.shape[1]), min(work.shape[1], len(matrix) - first)
+        _distances(rows, first, rows, count, table, work)
+        for i in range(strip):
+            _weigh(matrix[first + i, : first + i + 1], count, work, i, sums)
         for j in range(len(rows)):
             positions, scores = rows[j, 0], rows[j, 1]
-            for i in range(len(strip)):
+            for i in range(strip):
                 position, score = positions[first + i], scores[first + i]
-                conjunctions, smooth, plain = strip[i, 0], strip[i, 1], strip[i, 2]
+                conjunctions, smooth, plain = work[0, i], work[1, i], work[2, i]
                 by_rate = by_smooth = by_additive = by_linear = 0.0
                 if table[4, j]:
                     for k in range(count):
@@ -117,15 +128,15 @@ def add_slopes(
                 slopes[1, j] -= 1.5 * by_smooth
                 slopes[2, j] -= by_additive
                 slopes[3, j] += by_linear * score
-        done = heed_signals(done, count * len(work) * (len(rows) + 16))
+        done = heed_signals(done, count * work.shape[1] * (len(rows) + 16))
     for j in range(len(rows)):
         slopes[2, j] += sums[2]
 
 
 @compiled_leaf
-def _weigh(values: np.ndarray, count: int, work: np.ndarray, sums: np.ndarray) -> None:
+def _weigh(values: np.ndarray, count: int, work: np.ndarray, i: int, sums: np.ndarray) -> None:
     """Turn one row's distances into the values times each kernel's slope by its distance, with zeros after them."""
-    apart, squared, plain = work[0], work[1], work[2]
+    apart, squared, plain = work[0, i], work[1, i], work[2, i]
     for k in range(count):
         plain[k] = 0.0
     for k in range(len(values)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -56,9 +57,9 @@ class ColumnWeighted(DirectFamily):
 
 def by_column(rows: np.ndarray) -> np.ndarray:
     """From encoded rows, which hold each column's position and score in turn, to (columns, 2, padded rows)."""
-    columns = np.zeros((rows.shape[1], padded(len(rows))))
-    columns[:, : len(rows)] = rows.T
-    return columns.reshape(len(columns) // 2, 2, -1 if columns.size else 0)
+    columns = np.zeros((2 * _in_fours(rows.shape[1] // 2), padded(len(rows))))
+    columns[: rows.shape[1], : len(rows)] = rows.T
+    return columns.reshape(len(columns) // 2, 2, columns.shape[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +82,17 @@ class ColumnKernel:
         return out
 
     def diagonal(self, rows: np.ndarray) -> np.ndarray:
-        return self.weights[[0, 1, 4]].sum() + self._table[2].sum() + rows[:, 1::2] ** 2 @ self._table[3]
+        return (
+            self.weights[[0, 1, 4]].sum()
+            + self._table[2].sum()
+            + rows[:, 1::2] ** 2 @ self._table[3, : len(self.is_category)]
+        )
 
     def slopes(self, rows: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The derivatives of Σ_{i ≥ k} matrix_ik K_ik by the logarithms of the relevances, and of the weights."""
-        sums, slopes = np.zeros(3), np.zeros(self.relevances.shape)
+        sums, slopes = np.zeros(3), np.zeros((4, self._table.shape[1]))
         add_slopes(by_column(rows), self._table, matrix, _work(rows), sums, slopes)
-        slopes *= self.relevances * self.weights[:4, None]
+        slopes = slopes[:, : len(self.is_category)] * self.relevances * self.weights[:4, None]
         return slopes, np.array([*sums[:2] * self.weights[:2], *slopes[2:].sum(axis=1), sums[2] * self.weights[4]])
 
     def distances(self, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,11 +100,16 @@ class ColumnKernel:
         d = np.minimum(np.abs(left[..., ::2] - right[..., ::2]), 1)
         return d, np.where(self.is_category, d, (left[..., 1::2] - right[..., 1::2]) ** 2)
 
-    @property
+    @cached_property
     def _table(self) -> np.ndarray:
-        return np.vstack([self.relevances * [[1], [1], *self.weights[2:4, None]], self.is_category])
+        table = np.vstack([self.relevances * [[1], [1], *self.weights[2:4, None]], self.is_category])
+        return np.pad(table, ((0, 0), (0, -table.shape[1] % 4)))
+
+
+def _in_fours(count: int) -> int:
+    return count + -count % 4
 
 
 def _work(rows: np.ndarray) -> np.ndarray:
     """Rows that exceed the processor's cache are read once for a strip of eight others."""
-    return np.empty((8 if rows.nbytes > 1 << 20 else 1, 3, padded(len(rows))))
+    return np.empty((3, 8 if rows.nbytes > 1 << 20 else 1, padded(len(rows))))
