@@ -17,6 +17,7 @@ from dmckp.auto.likelihoods import Observations
 from dmckp.auto.relevance import Covariance
 from dmckp.stack import Resources
 
+MOST_EXACT = 3000  # rows
 LANDMARKS = 600
 _MEAN_STEPS = 12  # for each inverse
 _MATRICES = 4  # of a leaf's size, that are held at once
@@ -61,7 +62,8 @@ class _Shared:
 
 def posterior(covariance: Covariance, rows: np.ndarray, observed: Observations, resources: Resources) -> Posterior:
     """The rows come in random order."""
-    size = min(observed.leaf_rows, math.isqrt(resources.memory // (8 * _MATRICES)))
+    size = MOST_EXACT if len(rows) <= MOST_EXACT else observed.leaf_rows
+    size = min(size, math.isqrt(resources.memory // (8 * _MATRICES)))
     found = leaves(covariance.kernel, rows, size)
     marks = np.arange(min(LANDMARKS, size, len(rows)) if len(found) > 1 else 0)
     values, vectors = np.linalg.eigh(covariance.kernel.lower(rows[marks]))

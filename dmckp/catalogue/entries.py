@@ -60,11 +60,11 @@ class Entry:
     rows: int = 0
     columns: tuple[str, ...] = ()
     class_counts: dict[str, int] = field(default_factory=dict)  # of two classes, the positive one is last
-    target_mean: float | None = None  # of a regression, which has no classes
     categories: int | None = None  # distinct values, summed over the columns; None for numeric data
     built_in: str | None = None  # "generated" or "scikit-learn"
     recipe: Recipe | None = None
     mirror: Mirror | None = None
+    target_mean: float | None = None  # of a regression, which has no classes
 
     @property
     def shape(self) -> tuple[int, int]:

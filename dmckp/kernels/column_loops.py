@@ -1,8 +1,9 @@
 """The compiled loops of `ColumnWeighted`. Each holds the distances of a strip of rows, and vectorises along them.
 
 Rows come as (columns, 2, rows): positions, then scores, padded to a multiple of `LANES` so that no loop has a slow
-end, and the columns to one of four. A `table` is (5, columns): the columns' weights in each of the four kernels, and then 1 for a category. The
-additive and linear rows already carry their kernels' weights. `work` is (3, strip, padded rows).
+end, and the columns to one of four. A `table` is (5, columns): the columns' weights in each of the four kernels, and
+then 1 for a category. The additive and linear rows already carry their kernels' weights.
+`work` is (3, strip, padded rows).
 """
 
 import math

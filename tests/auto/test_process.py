@@ -91,6 +91,7 @@ def test_held_out_outputs_are_those_of_a_refit(groups):
 
 def test_leaves_solve_the_kernel_that_passes_through_the_landmarks(monkeypatch):
     monkeypatch.setattr(Observations, "leaf_rows", 25)
+    monkeypatch.setattr(solving, "MOST_EXACT", 25)
     monkeypatch.setattr(solving, "LANDMARKS", 10)
     _, rows, _, kernel = encoded(90)
     observed, *_ = Observations.of(np.random.default_rng(1).normal(size=(90, 1)), np.ones(90), None)

@@ -1,4 +1,5 @@
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ def printed(line):
 @pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}])
 def test_fit_and_predict_agree_with_python(table, style):
     table.to_csv("saved.csv", index=False, **style)
-    assert "ridge" in dmckp("fit saved.csv --target price --drop stars --out m").stderr
+    assert "ridge" in dmckp("fit saved.csv --target price --drop stars --learner evidence --out m").stderr
     expected = MKLRegressor().fit(table[["size", "region"]], table["price"]).predict(table, return_std=True)
     np.testing.assert_allclose(printed("predict m all.csv --std")[["prediction", "std"]].T, expected)
 
@@ -55,7 +56,7 @@ def test_a_run_scores_selects_and_ranks_in_the_metric_s_direction(table, metric,
         own, grid = (each.query(f"method == {row.method!r} and split == {row.split}") for each in (predictions, tried))
         assert row.score == pytest.approx(oracle(table["price"][own["row"]], own["prediction"]))
         assert row.validation_score == grid["validation_score"].agg(best) and row.ridge > 0
-    assert shown.split()[-2:] == ["2.00", "1.00"] and "%" not in shown
+    assert re.search(r"average rank +2.00 +1.00", shown) and "in %" not in shown
 
 
 def test_an_experiment_has_views_trees_a_test_table_and_a_report(table):
@@ -78,7 +79,7 @@ def test_a_stray_word_in_the_target_is_named(table):
 
 
 def test_fit_keeps_a_cube_if_asked():
-    dmckp("fit all.csv --target price --out plain")
+    dmckp("fit all.csv --target price --learner evidence --out plain")
     dmckp("fit all.csv --target price --out m --cube full --cache cubes")
     (cube,) = Path("cubes").glob("*.zarr")
     assert open_cube(cube).shape == (10, 120, 120)

@@ -14,6 +14,7 @@ from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dmckp import AutoMKLClassifier, AutoMKLRegressor, InputError, MKLClassifier, load_model, run_experiment
+from dmckp.auto import posterior
 from dmckp.auto.likelihoods import Observations, Sites
 from dmckp.cli import main
 from dmckp.fitting import auto_method
@@ -28,6 +29,7 @@ def test_scikit_learns_checks(estimator, check):
 def leaves(request, monkeypatch):
     for kind in (Observations, Sites) * (request.param == "leaves"):
         monkeypatch.setattr(kind, "leaf_rows", 70)
+        monkeypatch.setattr(posterior, "MOST_EXACT", 70)
 
 
 def messy(rows=240, seed=0):
@@ -116,9 +118,9 @@ def test_weights_that_are_no_counts_are_relative():
         assert AutoMKLRegressor().fit(X, y, weights).predict(X[:1])[0] == pytest.approx(0.75, abs=0.02)
 
 
-def test_workers_share_the_leaves_and_change_nothing(monkeypatch):
+@pytest.mark.parametrize("leaves", ["leaves"], indirect=True)
+def test_workers_share_the_leaves_and_change_nothing(leaves, monkeypatch):
     monkeypatch.setattr(auto_method, "SHARED_ROWS", 100)
-    monkeypatch.setattr(Observations, "leaf_rows", 70)
     X, y = messy()
     with Client(n_workers=1, processes=False, host="127.0.0.1", protocol="tcp", dashboard_address=None) as client:
         shared = AutoMKLRegressor(client=client).fit(X, y)

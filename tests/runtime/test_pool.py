@@ -14,6 +14,8 @@ from dmckp.runtime.dask_pool import DaskPool
 from dmckp.runtime.jobs import Job, reason
 from dmckp.runtime.watch import Watch
 from dmckp.stack import Resources
+from dmckp.tasks import Classification
+from dmckp.views.dataset import Dataset
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +38,9 @@ def test_one_large_fit_uses_all_workers_and_equals_the_fit_in_memory(client, poo
     table = pd.DataFrame(random.normal(size=(300, 4)))
     labels = (table[0] * table[1] > 0) ^ (random.random(300) < 0.05)
     before = client.run(lambda dask_worker: dask_worker.state.executed_count)
-    spread = MKLClassifier(learner=learner, client=pool).set_params(kernels__max_degree=2).fit(table, labels)
+    task, codes = Classification.encode(labels.to_numpy())
+    spread = MKLClassifier(learner=learner).set_params(kernels__max_degree=2)
+    spread.fit_dataset(Dataset("xor", table, codes, task), pool)
     after = client.run(lambda dask_worker: dask_worker.state.executed_count)
     alone = MKLClassifier(learner=learner).set_params(kernels__max_degree=2).fit(table, labels)
     done = [after[worker] - before[worker] for worker in after]
