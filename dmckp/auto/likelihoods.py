@@ -15,7 +15,7 @@ _LEAST_PRECISION = 1e-4
 
 @dataclass
 class Observations:
-    """Numbers, standardised. Their noise is learned."""
+    """Numbers, or the indicators of classes, standardised. Their noise is learned."""
 
     has_noise: ClassVar[bool] = True
     leaf_rows: ClassVar[int] = 3000
@@ -28,13 +28,14 @@ class Observations:
     def of(cls, truths: np.ndarray, weights: np.ndarray, groups: np.ndarray | None) -> tuple[Self, np.ndarray, float]:
         """And the shift and scale that lead from the process back to the target."""
         mean = np.average(truths, axis=0, weights=weights)
-        spread = float(np.sqrt(np.average((truths - mean)[:, 0] ** 2, weights=weights))) * bool(np.ptp(truths))
+        variance = np.average(((truths - mean) ** 2).sum(axis=1), weights=weights) / max(len(mean) - 1, 1)
+        spread = float(np.sqrt(variance)) * bool(np.ptp(truths))
         return cls((truths - mean) / (spread or np.inf), 1 / weights, groups), mean, spread
 
     @property
     def freedom(self) -> int:
-        """The number of independent outputs."""
-        return 1
+        """The number of independent outputs: those of classes have a fixed sum."""
+        return max(self.targets.shape[1] - 1, 1)
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, **{name: each[rows] for name, each in vars(self).items() if each is not None})
@@ -68,10 +69,6 @@ class Sites(Observations):
         curvature, logs = (1 - shares @ shares) / (len(shares) - 1), np.log(shares)
         targets, priors = (truths - shares) / max(curvature, 0.25), np.broadcast_to(logs, truths.shape)
         return cls(targets, 1 / (curvature * weights), groups, truths, weights, priors), logs, 1.0
-
-    @property
-    def freedom(self) -> int:
-        return self.truths.shape[1] - 1
 
     def refine(self, inverse: Inverse, prior: np.ndarray | float = 0.0, steps: int = 3) -> np.ndarray:
         noise, weights, diagonal = self.variances[:, None], self.weights[:, None], inverse.diagonal[:, None]

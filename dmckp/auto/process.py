@@ -17,6 +17,14 @@ from dmckp.stack import Resources
 _BATCH = 1024  # new rows at once
 
 
+def shuffled(content: np.ndarray, seed: int) -> np.ndarray:
+    """A random order of the rows, which does not depend on the order that they came in."""
+    random, words = np.random.default_rng(seed), content.view(np.uint64)
+    words = words ^ words >> 32  # whole numbers end in zeros, which a product would keep
+    order = np.argsort(words @ random.integers(2**63, size=words.shape[1], dtype=np.uint64), kind="stable")
+    return order[random.permutation(len(order))]
+
+
 @dataclass
 class Process:
     covariance: Covariance
@@ -36,23 +44,19 @@ class Process:
         kind: type[Observations],
         weights: np.ndarray,
         groups: np.ndarray | None,
-        seed: int,
         resources: Resources,
     ) -> tuple[Self, np.ndarray, np.ndarray]:
-        """And for each row of the support, its held-out outputs and their variance. Row order makes no difference."""
-        random = np.random.default_rng(seed)
-        content = np.column_stack([rows, truths, weights]).view(np.uint64)
-        content ^= content >> 32  # whole numbers end in zeros, which a product would keep
-        order = np.argsort(content @ random.integers(2**63, size=content.shape[1], dtype=np.uint64), kind="stable")
-        order = order[random.permutation(len(rows))]
-        rows, weights = rows[order], weights[order] / weights[order].mean()
+        """And for each row, its held-out outputs and their variance. The rows come in random order."""
+        weights = weights / weights.mean()
         if groups is not None:  # numbered as they come, so at random
-            _, first, groups = np.unique(groups[order], return_index=True, return_inverse=True)
+            _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
             groups = first[groups]
-        observed, shift, scale = kind.of(truths[order], weights, groups)
+        observed, shift, scale = kind.of(truths, weights, groups)
         covariance = Relevance().learn(family, rows, observed)
         found = posterior(covariance, rows, observed, resources)
-        process = cls(covariance, found.leaves, found.landmarks, np.zeros(len(shift)), order, weights, groups)
+        process = cls(
+            covariance, found.leaves, found.landmarks, np.zeros(len(shift)), np.arange(len(rows)), weights, groups
+        )
         return process.mapped(scale * np.eye(len(shift)), shift), scale * found.held_out + shift, found.variances
 
     def mapped(self, matrix: np.ndarray, shift: np.ndarray) -> Self:

@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from distributed import Client
-from sklearn.datasets import load_breast_cancer, load_iris, make_friedman1
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, make_friedman1
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -190,3 +191,9 @@ def test_every_model_is_explained(flags, tmp_path, monkeypatch):
 def test_rules_need_categories():
     with pytest.raises(InputError, match="this table has numbers"):
         AutoMKLClassifier().fit(*load_iris(return_X_y=True)).rules()
+
+
+def test_many_classes_that_lie_apart_are_told_apart_better_than_by_a_forest():
+    X, y = load_digits(return_X_y=True)
+    auto, forest = (each.fit(X[::5], y[::5]) for each in (AutoMKLClassifier(), RandomForestClassifier(random_state=0)))
+    assert auto.score(X[1::5], y[1::5]) > forest.score(X[1::5], y[1::5]) + 0.02
