@@ -20,7 +20,7 @@ _BATCH = 1024  # new rows at once
 def shuffled(content: np.ndarray, seed: int) -> np.ndarray:
     """A random order of the rows, which does not depend on the order that they came in."""
     random, words = np.random.default_rng(seed), content.view(np.uint64)
-    words = words ^ words >> 32  # whole numbers end in zeros, which a product would keep
+    words = words ^ words >> np.uint64(32)  # whole numbers end in zeros, which a product would keep
     order = np.argsort(words @ random.integers(2**63, size=words.shape[1], dtype=np.uint64), kind="stable")
     return order[random.permutation(len(order))]
 

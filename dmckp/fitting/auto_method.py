@@ -19,7 +19,7 @@ from dmckp.tasks.trained import Expansion
 
 VERSION = 1  # raise this when a change alters its results
 SHARED_ROWS = 10_000  # from so many on, the workers share the leaves of one fit
-TRIAL_ROWS = 3000
+TRIAL_ROWS = 1500
 APART = 0.5  # classes lie apart if so little of their log loss is unexplained
 MARGIN = 0.75  # held-out errors flatter the regression, whose weights fit those rows more closely
 _QUANTILES = 1001
@@ -92,12 +92,13 @@ class AutoMethod(Method):
 
 
 def _better_for_classes(fit: Callable[[Any, np.ndarray], Fitted], train: np.ndarray) -> Fitted:
-    """A softmax suits classes that overlap or are rare. Where they lie apart, regressing their indicators may do better.
+    """A softmax suits classes that overlap or are rare. Where they lie apart, a regression may do better.
 
     The held-out log loss decides; on a large table, that of a trial on some of its rows.
     """
-    trial = train if len(train) <= TRIAL_ROWS else train[: TRIAL_ROWS // 2]
-    kind, best = Sites, fit(Sites, trial)
+    trial = train if len(train) <= 3 * TRIAL_ROWS else train[:TRIAL_ROWS]
+    kind: type[Observations] = Sites
+    best = fit(kind, trial)
     if best.unexplained < APART:
         other = fit(Observations, trial)
         if other.unexplained < MARGIN * best.unexplained:

@@ -68,7 +68,16 @@ class AutoRuleBook:
             for k, (output, sign) in ((k, each) for k in inside for each in outputs):
                 values = leaves[k].coefficients[:, output] * (self.empty if d > 1 else 1)
                 task = k * len(self.classes) + output
-                search.run(task, bits.take(leaves[k].rows), values, d, allowed, sign, factors[self.columns], best)
+                search.run(
+                    task,
+                    bits.take(leaves[k].rows),
+                    values,
+                    d,
+                    allowed & self._possible(leaves[k].cuts),
+                    sign,
+                    factors[self.columns],
+                    best,
+                )
         return rule_table(search, max_nodes, [self._described(rule) for rule in search.found])
 
     def _outputs(self, label: Any, about: Any) -> list[tuple[int, int]]:
@@ -80,6 +89,13 @@ class AutoRuleBook:
         code = names.index(spell(wanted))
         output, sign = (code, 1) if len(names) > 2 else (0, 2 * code - 1)
         return [(output, 0 if label is None else sign)]
+
+    def _possible(self, cuts: list[Cut]) -> np.ndarray:
+        """The conditions that rows of this leaf can meet. Its landmarks meet others too."""
+        possible, codes = np.ones(len(self.columns), bool), np.arange(len(self.columns)) - self.starts[self.columns]
+        for column, position, is_above in cuts:
+            possible &= (self.columns != column) | ((codes > position) == is_above)
+        return possible
 
     def _bits(self, rows: np.ndarray) -> Features:
         codes = rows[:, ::2].round().astype(np.int64)
