@@ -15,7 +15,6 @@ from dmckp.stack import Resources
 from dmckp.tasks import Task
 from dmckp.tasks.calibration import calibrate
 from dmckp.tasks.class_metrics import LEAST_CHANCE
-from dmckp.tasks.trained import Expansion
 
 VERSION = 1  # raise this when a change alters its results
 SHARED_ROWS = 10_000  # from so many on, the workers share the leaves of one fit
@@ -77,9 +76,7 @@ class AutoMethod(Method):
         train = fold.train[shuffled(np.column_stack([rows, truths, weights])[fold.train], seed)]
         fitted = _better_for_classes(fit, train) if data.classes else fit(Observations, train)
         outputs = self.task.outputs_from(fitted.process.outputs(rows[fitted.process.support], rows[fold.held_out]))
-        machine = Expansion(self.task.subproblems("ovr")[0], fitted.shares, fold.train[:0], np.zeros(0), 0.0, {})
-        machines = [machine] if self.task.width <= 2 else []  # with more classes, no binary task has those weights
-        return Sweep(outputs, np.ones((1, 1), bool), machines=machines, kernel_names=family.names, trained=fitted)
+        return Sweep(outputs, np.ones((1, 1), bool), trained=fitted)
 
     def seconds(self, train: int, held_out: int) -> float:
         return 0.5 + 2e-3 * train
