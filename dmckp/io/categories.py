@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dmckp.io.columns import spell
+from dmckp.io.matching import fold
 from dmckp.io.numerals import MISSING_WORDS
 from dmckp.io.request import Request, listed, quoted, tidy
 
@@ -40,6 +41,10 @@ def as_numbered_labels(cells: pa.Array, values: np.ndarray) -> pd.Categorical:
     return as_written(cells, lambda texts: [_label(text, value_of[text]) for text in texts])
 
 
+def _bare(text: str) -> str:
+    return fold(text).rstrip(".")
+
+
 def note_doubts(columns: dict[str, pd.Categorical], request: Request) -> None:
     """Point out categories that may have been meant as something else."""
     spellings = {name: column.categories.tolist() for name, column in columns.items()}
@@ -47,10 +52,12 @@ def note_doubts(columns: dict[str, pd.Categorical], request: Request) -> None:
         names = listed([name for name, texts in spellings.items() if text in texts])
         request.note(f"{text!r} is kept as a category of {names}; give --missing {text!r} if it means no value.")
     features = {name: texts for name, texts in spellings.items() if name != request.target}
-    for name in [name for name, texts in features.items() if len(set(map(str.casefold, texts))) < len(texts)][:3]:
-        folded = statistics.mode(map(str.casefold, features[name]))
-        twins = [text for text in features[name] if text.casefold() == folded]
-        request.note(f"Column {name!r} has categories that differ only by case, kept apart: {listed(twins)}.")
+    for name in [name for name, texts in features.items() if len(set(map(_bare, texts))) < len(texts)][:3]:
+        folded = statistics.mode(map(_bare, features[name]))
+        twins = [text for text in features[name] if _bare(text) == folded]
+        request.note(
+            f"Column {name!r} has categories that differ only by case or spelling, kept apart: {listed(twins)}."
+        )
     measured = [name for name, texts in features.items() if len(texts) > 5 and all(map(_HAS_UNIT, texts[:100]))]
     if measured:
         example = quoted(features[measured[0]][0])
