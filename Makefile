@@ -17,7 +17,7 @@ demo: install
 
 test: install
 	$(BIN)/python -m dmckp.runtime.warm_up
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 # The same tests, on the lowest release of each dependency that pyproject.toml allows. Use the oldest Python, too.
 test-floors: .floors/installed

@@ -1,5 +1,6 @@
 """Explaining a model file, as `dmckp explain` does."""
 
+import os
 import sys
 import warnings
 from pathlib import Path
@@ -38,9 +39,10 @@ def explain_model(path: Path, page: Path | None, wanted: Wanted) -> None:
     model = load_model(path)
     is_auto, rules = hasattr(model, "effect"), _rules(model, wanted)
     shows_importances = rules is None or (is_auto and not wanted.as_csv)
-    page = page or (path.with_name(f"{path.name}.html") if shows_importances and not wanted.as_csv else None)
     if page:
         explanation.check_replaceable(page)
+    elif shows_importances and not wanted.as_csv:
+        page = _default_page(path)
     if rules is not None:
         _print_rules(rules, wanted)
         if wanted.degree is None and (rules["degree"] > 6).any():
@@ -55,6 +57,17 @@ def explain_model(path: Path, page: Path | None, wanted: Wanted) -> None:
     if page:
         explanation.write_explanation(model, path.name, importances, rules, page)
         console.say(f"The pictures are in {page}.")
+
+
+def _default_page(model: Path) -> Path | None:
+    """Nobody asked for this one, so its place being taken is no reason to print nothing."""
+    from dmckp.report.explanation import is_replaceable
+
+    page = model.with_name(f"{model.name}.html")
+    if is_replaceable(page) and os.access(page.parent, os.W_OK):
+        return page
+    console.say(f"Note: {page} is not ours to write. For the pictures, give --out.")
+    return None
 
 
 def explain_row(path: Path, table: Path, row: int, reading: ReadOptions, wanted: Wanted) -> None:

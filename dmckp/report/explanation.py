@@ -20,8 +20,12 @@ _MOST_BARS, _MOST_CURVES, _MOST_CLASSES, _MOST_CATEGORIES = 25, 12, 10, 8
 _COLOUR = "#0b62a4"
 
 
+def is_replaceable(path: Path) -> bool:
+    return not path.exists() or (path.is_file() and _MARK in path.read_bytes()[:500])
+
+
 def check_replaceable(path: Path) -> None:
-    if path.exists() and not (path.is_file() and _MARK in path.read_bytes()[:500]):
+    if not is_replaceable(path):
         raise InputError(f"{path} exists and is no page of dmckp explain, so it is left alone. Choose another --out.")
 
 

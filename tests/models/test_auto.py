@@ -183,6 +183,8 @@ def test_every_model_is_explained(flags, tmp_path, monkeypatch):
     if not flags:
         assert "degree" in dmckp("explain m").stdout and "&lt;b&gt;$x$" in (tmp_path / "m.html").read_text("utf-8")
         assert "left alone" in dmckp("explain m --out t.csv", 2).stderr
+        (tmp_path / "m.html").write_text("mine")
+        assert "importance" in dmckp("explain m").stdout and (tmp_path / "m.html").read_text() == "mine"
         assert "and the base" in dmckp("explain m t.csv --row 1").stderr
 
 
