@@ -20,7 +20,7 @@ from dmckp.models import model_file
 from dmckp.models.auto_model import AutoModel
 from dmckp.models.auto_rules import AutoRuleBook
 from dmckp.models.base import BaseMKL
-from dmckp.models.classifying import MOST_NODES, BaseClassifier, class_weighted
+from dmckp.models.classifying import MOST_NODES, BaseClassifier, class_weighted, stored_class_weight
 from dmckp.models.training import Training
 from dmckp.runtime.jobs import Pool
 from dmckp.runtime.options import RuntimeOptions
@@ -199,11 +199,7 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
         return super()._adopt(model, found)
 
     def _params_to_store(self) -> dict[str, Any]:
-        weights = self.class_weight
-        return {
-            "probability": self.probability,
-            "class_weight": list(weights.items()) if isinstance(weights, dict) else weights,
-        }
+        return {"probability": self.probability, "class_weight": stored_class_weight(self.class_weight)}
 
 
 class AutoMKLRegressor(RegressorMixin, BaseAuto):

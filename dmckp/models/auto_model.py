@@ -11,6 +11,7 @@ from dmckp.auto.contributions import contributions
 from dmckp.auto.process import Process
 from dmckp.fitting.auto_method import Fitted
 from dmckp.io.matching import warn_unseen
+from dmckp.models.importances import as_shares
 from dmckp.tasks import TASKS, Task
 from dmckp.views.scales import Scales
 from dmckp.views.table_kernels import TableKernels
@@ -62,8 +63,7 @@ class AutoModel:
     @property
     def importances(self) -> np.ndarray:
         found = self._sample[0]
-        sizes = np.abs(found - found.mean(axis=0)).mean(axis=(0, 2))
-        return sizes / sizes.sum() if sizes.any() else np.full(len(sizes), 1 / len(sizes))
+        return as_shares(np.abs(found - found.mean(axis=0)).mean(axis=(0, 2)))
 
     def effect(self, column: int) -> pd.DataFrame:
         """The column's mean contribution to each output, by its value, in a sample of the training rows."""

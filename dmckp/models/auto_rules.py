@@ -17,8 +17,7 @@ from dmckp.io.columns import spell
 from dmckp.kernels import Features
 from dmckp.models.auto_model import AutoModel
 from dmckp.models.rule_search import Found, RuleSearch
-from dmckp.models.rules import check_search, rule_table
-from dmckp.settings import check_choice
+from dmckp.models.rules import check_search, class_code, rule_table
 
 _LARGEST_RATE = 30.0  # beyond it, a mismatch counts for nothing either way
 
@@ -82,12 +81,11 @@ class AutoRuleBook:
 
     def _outputs(self, label: Any, about: Any) -> list[tuple[int, int]]:
         """Each with the sign of the weights that speak for the label, or with 0 for both."""
-        wanted, names = about if label is None else label, list(map(spell, self.classes))
+        wanted = about if label is None else label
         if wanted is None:
             return [(k, 0) for k in range(len(self.model.process.biases))]
-        check_choice("class", spell(wanted), names)
-        code = names.index(spell(wanted))
-        output, sign = (code, 1) if len(names) > 2 else (0, 2 * code - 1)
+        code = class_code(wanted, self.classes)
+        output, sign = (code, 1) if len(self.classes) > 2 else (0, 2 * code - 1)
         return [(output, 0 if label is None else sign)]
 
     def _possible(self, cuts: list[Cut]) -> np.ndarray:

@@ -57,6 +57,16 @@ def class_weighted(data: Dataset, class_weight: Any) -> Dataset:
     return replace(data, row_weights=weights)
 
 
+def stored_class_weight(class_weight: Any) -> Any:
+    """A dict as pairs, since JSON would turn its labels into text."""
+    return list(class_weight.items()) if isinstance(class_weight, dict) else class_weight
+
+
+def class_weight_in(document: dict[str, Any]) -> Any:
+    stored = document.get("class_weight")
+    return dict(stored) if isinstance(stored, list) else stored
+
+
 def _calibrates(model: "BaseClassifier") -> bool:
     if not model.probability:
         raise AttributeError("predict_proba needs probability=True, given before fit.")
@@ -160,7 +170,7 @@ class BaseClassifier(ClassifierMixin, BaseMKL):
     def _params_to_store(self) -> dict[str, Any]:
         return {
             "probability": self.probability and self._model.calibration is not None,
-            "class_weight": list(weights.items()) if isinstance(weights := self.class_weight, dict) else weights,
+            "class_weight": stored_class_weight(self.class_weight),
             "C": self._found["C_"],
             "multiclass": self.multiclass,
             "machine": self.machine,
@@ -168,8 +178,7 @@ class BaseClassifier(ClassifierMixin, BaseMKL):
 
     @staticmethod
     def _stored_params(document: dict[str, Any]) -> dict[str, Any]:
-        weights = document.get("class_weight")
         return {name: document[name] for name in ("C", "multiclass", "machine")} | {
-            "class_weight": dict(weights) if isinstance(weights, list) else weights,
+            "class_weight": class_weight_in(document),
             "probability": document.get("probability", document.get("temperatures") is not None),
         }

@@ -24,9 +24,7 @@ def shuffled_importances(model: FittedModel, kernels: TableKernels) -> np.ndarra
         raise InputError(f"Shuffling {kernels.width:,} columns would take too long; the limit is {MOST_COLUMNS:,}.")
     rows = np.random.default_rng(0).permutation(len(kernels.features[0]))[:_ROWS]
     sample, moves = [each.take(rows) for each in kernels.features], np.zeros(kernels.width)
-    places: dict[int, list[tuple[int, np.ndarray]]] = defaultdict(
-        list
-    )  # of each column: its views, and its place there
+    places: dict[int, list[tuple[int, np.ndarray]]] = defaultdict(list)  # each column's views, and its place in them
     for k, view in enumerate(kernels.views):
         assert view.encoder is not None
         for position, columns in view.encoder.spans(sample[k].matrix.shape[-1]).items():
@@ -41,14 +39,18 @@ def shuffled_importances(model: FittedModel, kernels: TableKernels) -> np.ndarra
         for k, columns in own:
             changed[k] = _shuffled(sample[k], columns, kernels.views[k].encoder)
         moves[position] = np.abs(outputs(changed) - before).mean()
-    return moves / moves.sum() if moves.any() else np.full(len(moves), 1 / len(moves))
+    return as_shares(moves)
+
+
+def as_shares(sizes: np.ndarray) -> np.ndarray:
+    """They sum to 1, even where no column matters."""
+    return sizes / sizes.sum() if sizes.any() else np.full(len(sizes), 1 / len(sizes))
 
 
 def _shuffled(features: Features, columns: np.ndarray, encoder: object) -> Features:
     """The rows are in random order, so each takes its neighbour's values."""
-    neighbours = features.take(np.roll(np.arange(len(features)), 1))
     if not len(columns):  # strings, or other objects
-        return neighbours
+        return features.take(np.roll(np.arange(len(features)), 1))
     matrix = features.matrix.toarray() if sparse.issparse(features.matrix) else features.matrix.copy()
     normalise = isinstance(encoder, Encoder) and encoder.normalise
     if normalise and isinstance(encoder, Encoder) and encoder.constant:  # which shows how long each row was

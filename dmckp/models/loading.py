@@ -12,6 +12,7 @@ from dmckp.models import model_file
 from dmckp.models.auto import AutoMKLClassifier, AutoMKLRegressor
 from dmckp.models.auto_model import AutoModel
 from dmckp.models.classifier import MKLClassifier
+from dmckp.models.classifying import class_weight_in
 from dmckp.models.fitted import FittedModel
 from dmckp.models.regressor import MKLRegressor
 
@@ -38,12 +39,10 @@ def load_model(path: str | os.PathLike[str]) -> Any:
 
 
 def _auto(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
-    fitted, weights = AutoModel.from_description(document, arrays), document.get("class_weight")
+    fitted = AutoModel.from_description(document, arrays)
     if not len(fitted.task.classes):
         return AutoMKLRegressor(random_state=document["seed"])._adopt(fitted, {})
-    model = AutoMKLClassifier(
-        class_weight=dict(weights) if isinstance(weights, list) else weights, random_state=document["seed"]
-    )
+    model = AutoMKLClassifier(class_weight=class_weight_in(document), random_state=document["seed"])
     model.probability = document["probability"]
     return model._adopt(fitted, {})
 

@@ -75,9 +75,7 @@ class RuleBook:
         wanted = about if label is None else label
         if wanted is None:
             return [(k, 0) for k in range(len(self.trained.subproblems))]
-        names = list(map(spell, self.classes))
-        check_choice("class", spell(wanted), names)
-        code = names.index(spell(wanted))
+        code = class_code(wanted, self.classes)
         signs = [(task.positive == code) - (task.negative == code) for task in self.trained.subproblems]
         return [(k, 0 if label is None else sign) for k, sign in enumerate(signs) if sign]
 
@@ -112,6 +110,13 @@ def check_search(top: int | None, degree: int | None, degrees: int, max_nodes: i
     check_number("top", 1 if top is None else top, 1, whole=True)
     check_number("degree", 1 if degree is None else degree, 1, degrees, whole=True)
     check_number("max_nodes", max_nodes, 1, whole=True)
+
+
+def class_code(label: Any, classes: list[Any]) -> int:
+    """Its position among the classes, however it was typed."""
+    names = list(map(spell, classes))
+    check_choice("class", spell(label), names)
+    return names.index(spell(label))
 
 
 def rule_table(search: RuleSearch, max_nodes: int, lines: list[tuple[Any, ...]]) -> pd.DataFrame:
