@@ -12,10 +12,12 @@ from dmckp.version import __version__
 if TYPE_CHECKING:
     from dmckp.benchmarking import read_results, run_experiment
     from dmckp.cube.opening import open_cube
+    from dmckp.io import read_table
     from dmckp.kernels import (
         CNF,
         DNF,
         RBF,
+        BrayCurtis,
         ColumnWeighted,
         Conjunctive,
         Custom,
@@ -48,12 +50,15 @@ if TYPE_CHECKING:
         MKLClassifier,
         MKLClassifierCV,
         MKLRegressor,
+        MultiKernelPCA,
         Precomputed,
         load_model,
         measures,
     )
     from dmckp.report.weights import plot_weights
     from dmckp.stack import KernelStack
+    from dmckp.views.joining import join_views
+    from dmckp.views.view_spec import ViewSpec
 
 __all__ = [
     "CKA",
@@ -67,6 +72,7 @@ __all__ = [
     "AutoMKLRegressor",
     "Average",
     "BinaryFamily",
+    "BrayCurtis",
     "ByAccuracy",
     "ByAlignment",
     "ColumnWeighted",
@@ -87,6 +93,7 @@ __all__ = [
     "MKLClassifier",
     "MKLClassifierCV",
     "MKLRegressor",
+    "MultiKernelPCA",
     "PNorm",
     "Polynomial",
     "Precomputed",
@@ -95,17 +102,32 @@ __all__ = [
     "Spectrum",
     "Tanimoto",
     "TextFamily",
+    "ViewSpec",
     "__version__",
+    "join_views",
     "load_model",
     "measures",
     "open_cube",
     "plot_weights",
     "read_results",
+    "read_table",
     "run_experiment",
     "theory",
 ]
 
-_HOMES = ("kernels", "kernels.family", "learners", "stack", "cube.opening", "models", "report.weights", "benchmarking")
+_HOMES = (
+    "kernels",
+    "kernels.family",
+    "learners",
+    "stack",
+    "cube.opening",
+    "io",
+    "views.joining",
+    "views.view_spec",
+    "models",
+    "report.weights",
+    "benchmarking",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -21,6 +21,7 @@ from dmckp.runtime.options import RuntimeOptions
 from dmckp.tasks import Classification, Regression
 from dmckp.tasks.classification import looks_continuous
 from dmckp.views.dataset import Dataset
+from dmckp.views.joining import check_order
 from dmckp.views.tables import as_table
 
 __all__ = ["read_results", "run_experiment"]
@@ -87,7 +88,8 @@ def read_results(folder: Folder) -> pd.DataFrame:
 
 
 def _dataset(name: str, X: Any, y: Any) -> Dataset:
-    table, y = as_table(X, keep_sparse=False), np.asarray(y)
+    check_order(table := as_table(X, keep_sparse=False), y)
+    y = np.asarray(y)
     if y.shape != (len(table),):
         raise InputError(f"{name} has {len(table):,} rows, but its y has the shape {y.shape}. Give one label for each.")
     task, labels = (Regression if y.dtype.kind in "iuf" and looks_continuous(y) else Classification).encode(y, name)

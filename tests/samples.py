@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from dmckp.kernels import RBF, Conjunctive, Family, Features, Polynomial
 from dmckp.stack import ArraySource, FeatureSource, KernelStack, Resources
@@ -42,3 +43,13 @@ def stack_of(planes, identity=False, **resources):
 
 def kernel_of(matrix, **resources):
     return stack_of([matrix], **resources).combined(np.ones(1))
+
+
+def omics(count=120, seed=0):
+    """Three views by name, and a target by id. The first two columns of `rna` and the first of `protein` tell of it."""
+    random = np.random.default_rng(seed)
+    ids = pd.Index([f"P{k:03}" for k in range(count)], name="sample")
+    widths = {"rna": 40, "protein": 20, "noise": 60}
+    views = {name: pd.DataFrame(random.normal(size=(count, p)), ids).add_prefix(name[0]) for name, p in widths.items()}
+    level = views["rna"]["r0"] + views["rna"]["r1"] + views["protein"]["p0"] + random.normal(0, 0.2, count)
+    return views, level.rename("level")

@@ -11,6 +11,7 @@ import numpy as np
 
 from dmckp.auto.posterior import Leaf
 from dmckp.auto.process import Process
+from dmckp.kernels import Screened
 from dmckp.kernels.columns import ColumnKernel
 
 _TYPICAL_ROWS = 100
@@ -53,6 +54,21 @@ def _in_leaf(
         own += rates[:, None] * (d.T @ (by_d * alpha)) - weights[2] * additive[:, None] * (d.T @ alpha)
         own += smooth[:, None] * ((e - usual_e).T @ (by_e * alpha))
     return found, base
+
+
+def screened_contributions(
+    family: Screened, weights: np.ndarray, new: np.ndarray, support: np.ndarray, shares: np.ndarray, alpha: np.ndarray
+) -> np.ndarray:
+    """(rows, columns, outputs). `shares` averages over the support. Sums of squares expand into matrix products."""
+    mean, square, norms = shares @ support, np.einsum("i,ij,ij->j", shares, support, support), (support**2).sum(axis=1)
+    usual = square.sum() - 2 * support @ mean + norms
+    apart = (new**2).sum(axis=1)[:, None] - 2 * new @ support.T + norms
+    variance, found = family.variance or 1.0, []
+    secants = weights[1] * _secants(lambda d: np.exp(-d / 2 / variance), usual, apart)[:, 0]
+    for own in alpha.T:
+        slopes = (weights[0] / variance - 2 * secants) * own @ support
+        found.append((new - mean) * slopes + (new**2 - square) * (secants @ own)[:, None])
+    return np.stack(found, axis=2)
 
 
 def _conjunctions(apart: np.ndarray) -> np.ndarray:

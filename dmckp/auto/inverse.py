@@ -17,6 +17,10 @@ class Inverse:
         self.lower = scipy.linalg.lapack.dpotri(factor, overwrite_c=True)[0].T
         self.diagonal = self.lower.diagonal().copy()
 
+    @property
+    def whole(self) -> np.ndarray:
+        return self.lower + np.tril(self.lower, -1).T
+
     def times(self, columns: np.ndarray) -> np.ndarray:
         if columns.shape[1] <= 2:  # the routine for matrices first copies all of this one
             return np.column_stack([scipy.linalg.blas.dsymv(1.0, self.lower.T, column) for column in columns.T])

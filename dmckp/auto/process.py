@@ -1,6 +1,6 @@
 """A fitted process: what it predicts for encoded rows, and how it is stored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ from dmckp.auto.leaves import Cut, members
 from dmckp.auto.likelihoods import Observations
 from dmckp.auto.posterior import Leaf, posterior
 from dmckp.auto.relevance import Covariance, Relevance
+from dmckp.kernels import Features
 from dmckp.kernels.columns import ColumnKernel, ColumnWeighted
 from dmckp.stack import Resources
 
@@ -31,7 +32,6 @@ class Process:
     leaves: list[Leaf]
     landmarks: int  # with so many, every leaf's rows end
     biases: np.ndarray
-    support: np.ndarray  # the training rows, in the order in which the leaves number them
     row_weights: np.ndarray
     groups: np.ndarray | None
 
@@ -54,10 +54,12 @@ class Process:
         observed, shift, scale = kind.of(truths, weights, groups)
         covariance = Relevance().learn(family, rows, observed)
         found = posterior(covariance, rows, observed, resources)
-        process = cls(
-            covariance, found.leaves, found.landmarks, np.zeros(len(shift)), np.arange(len(rows)), weights, groups
-        )
+        process = cls(covariance, found.leaves, found.landmarks, np.zeros(len(shift)), weights, groups)
         return process.mapped(scale * np.eye(len(shift)), shift), scale * found.held_out + shift, found.variances
+
+    @staticmethod
+    def rows_of(views: Sequence[Features]) -> np.ndarray:
+        return views[0].matrix if len(views) == 1 else np.hstack([each.matrix for each in views])
 
     def mapped(self, matrix: np.ndarray, shift: np.ndarray) -> Self:
         """The process whose outputs are these ones times the matrix, plus the shift."""
@@ -94,7 +96,7 @@ class Process:
         kernel, noise, group = self.covariance
         described = {"noise": noise, "group": group, "landmarks": self.landmarks}
         described |= {"leaves": [{"cuts": leaf.cuts, "size": len(leaf.rows)} for leaf in self.leaves]}  # type: ignore[dict-item]
-        arrays = vars(kernel) | {name: getattr(self, name) for name in ("biases", "support", "row_weights", "groups")}
+        arrays = vars(kernel) | {name: getattr(self, name) for name in ("biases", "row_weights", "groups")}
         arrays |= {name: np.concatenate([getattr(leaf, name) for leaf in self.leaves]) for name in Leaf._fields[1:]}
         return described, {name: array for name, array in arrays.items() if array is not None}
 
@@ -108,5 +110,5 @@ class Process:
             described["leaves"], np.split(arrays["rows"], ends), np.split(arrays["coefficients"], ends), strict=True
         )
         leaves = [Leaf([Cut(*cut) for cut in leaf["cuts"]], rows, values) for leaf, rows, values in parts]
-        rest = arrays["biases"], arrays["support"], arrays["row_weights"], arrays.get("groups")
+        rest = arrays["biases"], arrays["row_weights"], arrays.get("groups")
         return cls(Covariance(kernel, described["noise"], described["group"]), leaves, described["landmarks"], *rest)

@@ -82,14 +82,20 @@ def _data_dir(given: Path | None) -> Path | None:
     return folder
 
 
+def _folder(data_dir: Path, wanted: Entry) -> Path:
+    """A folder such as views/rosmap may also lie in `data_dir` itself."""
+    nearer = data_dir / Path(wanted.folder).name
+    return nearer if nearer.is_dir() else data_dir / wanted.folder
+
+
 def _is_in(data_dir: Path, wanted: Entry) -> bool:
-    return wanted.recipe is not None and not missing_files(wanted.recipe, data_dir / wanted.folder)
+    return wanted.recipe is not None and not missing_files(wanted.recipe, _folder(data_dir, wanted))
 
 
 def _read_data_dir(wanted: Entry, data_dir: Path) -> Dataset:
     assert wanted.recipe is not None
     try:
-        return read_copy(wanted, wanted.recipe, data_dir / wanted.folder, "data-dir")
+        return read_copy(wanted, wanted.recipe, _folder(data_dir, wanted), "data-dir")
     except SourceFailed as mismatch:
         # The user chose this copy, so another must not take its place in silence.
         raise DatasetUnavailable(

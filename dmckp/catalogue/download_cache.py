@@ -53,8 +53,8 @@ def download(entry: Entry, source: str, offline: bool) -> Dataset:
                 download_files(recipe.files, staging)
             dataset = _read_staged(entry, source, staging)
             folder.mkdir(exist_ok=True)
-            for file in recipe.files:
-                (staging / file.name).replace(folder / file.name)
+            for name in {file.name for file in recipe.files}:
+                (staging / name).replace(folder / name)
     except OSError as error:
         raise SourceFailed(
             f"{downloads_folder()} cannot be written ({error.strerror}); point DMCKP_DOWNLOADS elsewhere"

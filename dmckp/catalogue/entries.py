@@ -38,6 +38,9 @@ class Recipe:
     keep_rows_where: dict[str, str] = field(default_factory=dict)  # field number: value
     positive: list[str] = field(default_factory=list)  # these labels against all others
     test_rows: list[list[int]] = field(default_factory=list)  # inclusive ranges of the kept rows
+    views: list[str] = field(default_factory=list)  # for the format "views": those of the files after the labels'
+    labels_recur: bool = False  # whether every view ends in a column of the labels
+    noise: int = 0  # so many columns of it make one more view
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from dmckp.catalogue.unavailable import SourceFailed
 from dmckp.errors import InputError
 from dmckp.io import ReadOptions, read_table
 from dmckp.io.columns import category_codes
-from dmckp.io.content import read_bytes, text_lines
+from dmckp.io.content import read_blocks, text_lines
 from dmckp.io.delimited import split_records
 from dmckp.io.numerals import PLAIN
 from dmckp.io.request import Request
@@ -29,7 +29,7 @@ def missing_files(recipe: Recipe, folder: Path) -> list[str]:
 
 def read_copy(entry: Entry, recipe: Recipe, folder: Path, origin: str) -> Dataset:
     """The dataset that the recipe makes of the files in `folder`, or `SourceFailed` naming the mismatch."""
-    if recipe.format == "table":
+    if recipe.format in ("table", "views"):
         return read_table_copy(entry, recipe, [_locate(file, folder) for file in recipe.files], origin)
     records = np.concatenate([_read_file(entry, recipe, file, folder) for file in recipe.files])
     for number, value in recipe.keep_rows_where.items():
@@ -83,7 +83,7 @@ def _read_file(entry: Entry, recipe: Recipe, file: File, folder: Path) -> np.nda
 def _delimited(path: Path, width: int) -> np.ndarray:
     """Rows of `width` fields, parted by commas or white space. KEEL's header is skipped."""
     request = Request(path, ReadOptions(encoding="utf-8"))
-    lines = ["" if line[:1] == "@" else line.replace(",", " ") for line in text_lines(read_bytes(request), request)]
+    lines = ["" if line[:1] == "@" else line.replace(",", " ") for line in text_lines(read_blocks(request), request)]
     rows = {number: fields for number, fields in split_records(lines, " ", request) if fields}
     for number, fields in rows.items():
         if len(fields) != width:

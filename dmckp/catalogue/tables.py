@@ -15,18 +15,30 @@ from dmckp.io import ReadOptions, read_table
 from dmckp.io.columns import category_codes, numbers
 from dmckp.tasks import Classification, Regression, Task
 from dmckp.views.dataset import Dataset
+from dmckp.views.joining import join
 
 
 def read_table_copy(entry: Entry, recipe: Recipe, paths: list[Path], origin: str) -> Dataset:
-    """Several files stand side by side."""
+    """Several files stand side by side. Of views, the first file has the labels."""
     try:
-        frame = read_files(recipe, paths)
+        frame = read_files(recipe, paths[:1] if recipe.views else paths)
         table = frame.iloc[:, [k for k in range(frame.shape[1]) if k + 1 not in (recipe.label, *recipe.drop)]]
+        table = _views(recipe, paths[1:], len(frame)) if recipe.views else table
         check_shape(entry, table.shape)
         task, labels = _target(entry, frame.iloc[:, recipe.label - 1])
     except (InputError, SourceFailed) as error:
         raise SourceFailed(f"in {paths[0]}, {str(error).removeprefix(f'{paths[0]}: ').partition('. ')[0]}") from None
-    return Dataset(entry.name, table, labels, task, origin)
+    test_rows = np.concatenate([np.arange(a - 1, b) for a, b in recipe.test_rows]) if recipe.test_rows else None
+    return Dataset(entry.name, table, labels, task, origin, test_rows)
+
+
+def _views(recipe: Recipe, paths: list[Path], rows: int) -> pd.DataFrame:
+    """Their rows are in the labels' order, as the recipe declares; a shorter file lacks the last samples."""
+    frames = {name: read_files(recipe, [path]) for name, path in zip(recipe.views, paths, strict=True)}
+    frames = {name: frame.iloc[:, :-1] if recipe.labels_recur else frame for name, frame in frames.items()}
+    if recipe.noise:
+        frames["noise"] = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, recipe.noise))).add_prefix("n")
+    return join(frames, pd.RangeIndex(rows))
 
 
 def read_files(recipe: Recipe, paths: list[Path]) -> pd.DataFrame:

@@ -2,29 +2,39 @@
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.base import is_regressor
 
 from dmckp.cli.options import no_effect
-from dmckp.errors import InputError
-from dmckp.io import ReadOptions, read_table
+from dmckp.errors import InputError, unknown
+from dmckp.io import Conventions, ReadOptions, read_table
 from dmckp.io.matching import UnseenWarning
 from dmckp.models import load_model
 from dmckp.models.base import BaseMKL
 from dmckp.runtime.options import RuntimeOptions
+from dmckp.views.schema import Schema
 from dmckp.views.table_kernels import TableKernels
 from dmckp.views.tables import require_columns
+from dmckp.views.view_files import ids_in, joined_files
+
+
+class NewRows(NamedTuple):
+    table: Path | None
+    reading: ReadOptions
+    key: str | None
+    views: dict[str, str]
 
 
 def predict_file(
-    model_path: Path, path: Path, reading: ReadOptions, ids: list[str], wanted: set[str], runtime: RuntimeOptions
+    model_path: Path, new: NewRows, ids: list[str], wanted: set[str], runtime: RuntimeOptions
 ) -> pd.DataFrame:
     model = load_model(model_path).set_params(memory_limit=runtime.memory_limit)
-    carried, features = read_for(model, path, reading, ids)
+    carried, features = read_for(model, new, ids)
     columns = {"prediction": model.predict(features)}
     no_effect("on this kind of model", *(["scores", "probability"] if is_regressor(model) else ["std"]))
     if "probability" in wanted and not is_regressor(model) and not hasattr(model, "predict_proba"):
@@ -42,16 +52,49 @@ def predict_file(
     return carried.assign(**columns)
 
 
-def read_for(model: BaseMKL, path: Path, reading: ReadOptions, ids: list[str]) -> tuple[pd.DataFrame, Any]:
+def read_for(model: BaseMKL, new: NewRows, ids: list[str]) -> tuple[pd.DataFrame, Any]:
     """The id columns as they are written, and the model's columns."""
     if not isinstance(kernels := model._model.kernels, TableKernels):
         raise InputError("The model was fitted on precomputed kernels. Apply it in Python, by dmckp.load_model.")
-    kinds = kernels.schema.needed
-    frame = read_table(path, reading, text=ids, like=kinds or None, trained=kernels.schema.conventions)
+    if (schema := kernels.schema).joined and (new.views or schema.conventions.view):
+        return _joined(schema, new, ids)
+    if schema.joined or new.views or new.table is None:
+        wanted = " ".join(f"--view {name}=FILE" for name in schema.joined)
+        raise InputError(
+            f"The model takes views: give {wanted}." if wanted else "The model takes one table, and no --view."
+        )
+    ids, kinds = list(dict.fromkeys([*filter(None, [new.key]), *ids])), schema.needed
+    carried, frame = _read(new.table, new.reading, ids, kinds, schema.conventions)
+    return carried, frame[list(kinds)] if kinds else frame.drop(columns=ids).to_numpy()
+
+
+def _read(
+    path: Path, reading: ReadOptions, ids: list[str], kinds: dict[str, str], trained: Conventions
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    frame = read_table(path, reading, text=ids, like=kinds or None, trained=trained)
     written, frame.attrs = frame.attrs.get("written", {}), {}
     require_columns(frame, [*kinds, *ids], path)
-    carried = pd.DataFrame({name: written.get(name, frame[name]) for name in ids}, frame.index)
-    return carried, frame[list(kinds)] if kinds else frame.drop(columns=ids).to_numpy()
+    return pd.DataFrame({name: written.get(name, frame[name]) for name in ids}, frame.index), frame
+
+
+def _joined(schema: Schema, new: NewRows, ids: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The table's samples; or without one, all that any view has."""
+    key, names = new.key or schema.conventions.key or "first", schema.names or []
+    trained = {view: [names[k].removeprefix(f"{view}/") for k in own] for view, own in schema.joined.items()}
+    for name in new.views.keys() - trained.keys():
+        raise unknown("view", name, trained)
+    conventions, own, samples = replace(schema.conventions, key=key), {}, None
+    if new.table:
+        view = conventions.view if conventions.view not in new.views else None
+        kinds = {name: schema.needed[f"{view}/{name}"] for name in trained[view]} if view else {}
+        carried, frame = _read(new.table, new.reading, list(dict.fromkeys([key, *ids])), kinds, conventions)
+        samples = ids_in(carried, key, str(new.table), None)
+        own = {view: frame[list(kinds)].set_axis(samples)} if view else {}
+    elif ids:
+        raise InputError("--id carries columns of a table, so give one. The samples' ids are printed anyway.")
+    joined = joined_files(own, new.views, samples, conventions, new.reading, trained)
+    carried = carried if new.table else pd.DataFrame({key: joined.index})
+    return carried.rename(columns={"first": "id"}), joined
 
 
 def _spread(name: str, model: BaseMKL, values: np.ndarray) -> Iterable[tuple[str, np.ndarray]]:

@@ -13,6 +13,8 @@ from dmckp.errors import InputError
 @click.command()
 @click.argument("model", type=Path)
 @click.argument("table", type=Path, required=False)
+@options.key_flag
+@options.view_flag
 @click.option("--row", type=click.IntRange(min=1), metavar="N", help="Explain this row of TABLE, counted from 1.")
 @click.option("--top", type=click.IntRange(min=1), default=20, metavar="N", help="How many lines. [default: 20]")
 @click.option("--degree", type=int, metavar="N", help="Only rules of so many conditions.")
@@ -25,19 +27,29 @@ from dmckp.errors import InputError
 @verbatim_flag
 @options.always_offline_flag
 @reader_flags
-def explain(model: Path, table: Path | None, row: int | None, out: Path | None, reading: Any, **wanted: Any) -> None:
+def explain(
+    model: Path,
+    table: Path | None,
+    key: str | None,
+    views: dict[str, str],
+    row: int | None,
+    out: Path | None,
+    reading: Any,
+    **wanted: Any,
+) -> None:
     """Print what a model relies on, and write a page of pictures; or explain one row's prediction.
 
     A model on categories is a sum of AND-rules, and the heaviest are printed.
     """
+    from dmckp.cli.applying import NewRows
     from dmckp.cli.explaining import Wanted, explain_model, explain_row
 
     options.no_effect("without a table", *READING, when=not table)
     options.no_effect("without --csv", "verbatim", when=not wanted["as_csv"])
     options.no_effect("on one row", "out", when=bool(table))
-    if table and row:
-        explain_row(model, table, row, reading, Wanted(**wanted))
-    elif table or row:
+    if (table or views) and row:
+        explain_row(model, NewRows(table, reading, key, views), row, Wanted(**wanted))
+    elif table or views or row:
         raise InputError("To explain a prediction, give both a table and --row N. For the model itself, give neither.")
     else:
         explain_model(model, out, Wanted(**wanted))

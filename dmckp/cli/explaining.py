@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from dmckp import console
-from dmckp.cli.applying import read_for
+from dmckp.cli.applying import NewRows, read_for
 from dmckp.cli.options import no_effect
 from dmckp.errors import InputError
-from dmckp.io import ReadOptions
 from dmckp.io.matching import UnseenWarning, match_values
 from dmckp.models import load_model
+from dmckp.models.view_findings import cross_validated
 from dmckp.spreadsheet import to_csv
 
 
@@ -34,7 +34,7 @@ class Wanted(NamedTuple):
 
 
 def explain_model(path: Path, page: Path | None, wanted: Wanted) -> None:
-    from dmckp.report import explanation
+    from dmckp.report import explanation, views
 
     model = load_model(path)
     is_auto, rules = hasattr(model, "effect"), _rules(model, wanted)
@@ -47,16 +47,39 @@ def explain_model(path: Path, page: Path | None, wanted: Wanted) -> None:
         _print_rules(rules, wanted)
         if wanted.degree is None and (rules["degree"] > 6).any():
             console.say("Long rules single out a few training rows. For general ones, try --degree 2.")
-    importances = model.importances() if shows_importances or page else None
+    importances = _by_view_too(model, model.importances()) if shows_importances or page else None
+    found = (
+        cross_validated(model._model)
+        if is_auto and len(model._model.kernels.views) > 1 and (page or not wanted.as_csv)
+        else []
+    )
+    if found and not wanted.as_csv:
+        table = views.worth_table("", found, model._model.task.default_metric, "fold")
+        print(f"{table.title}.")
+        console.print_table(table.header, [[entry.text for entry in row] for row in table.rows])
     if importances is not None and shows_importances:
-        _print_shares(importances if wanted.as_csv else importances[: wanted.top], wanted, rules is not None)
-    if is_auto and not wanted.as_csv:
+        _print_shares(
+            importances if wanted.as_csv else importances[: wanted.top], wanted, rules is not None or bool(found)
+        )
+    if hasattr(model, "degree_weights_") and not wanted.as_csv:
         _print_shares(
             explanation.grouped_degrees(model.degree_weights_).rename("weight").rename_axis("degree"), wanted, True
         )
     if page:
-        explanation.write_explanation(model, path.name, importances, rules, page)
+        explanation.write_explanation(model, path.name, importances, rules, found, page)
         console.say(f"The pictures are in {page}.")
+
+
+def _by_view_too(model: Any, by_column: pd.Series) -> pd.Series:
+    """Columns that only share their view's part, such as a ready kernel's, become one line."""
+    from dmckp.report.explanation import WHOLE_VIEW
+
+    kernels = model._model.kernels
+    views = zip(kernels.views, kernels.features, strict=True) if kernels.names else ()
+    whole = [view for view, features in views if view.name and len(view.spans(features)) < 1 < len(view.columns)]
+    names = {kernels.names[k]: view.name + WHOLE_VIEW for view in whole for k in view.columns}
+    summed = by_column.rename(names).groupby(level=0, sort=False).sum()
+    return summed.iloc[np.argsort(-summed.abs().to_numpy(), kind="stable")]
 
 
 def _default_page(model: Path) -> Path | None:
@@ -70,11 +93,11 @@ def _default_page(model: Path) -> Path | None:
     return None
 
 
-def explain_row(path: Path, table: Path, row: int, reading: ReadOptions, wanted: Wanted) -> None:
+def explain_row(path: Path, new: NewRows, row: int, wanted: Wanted) -> None:
     model = load_model(path)
-    _, features = read_for(model, table, reading, [])
+    _, features = read_for(model, new, [])
     if row > len(features):
-        raise InputError(f"{table} has only {len(features):,} rows. Give a smaller --row.")
+        raise InputError(f"{new.table or 'The views'} has only {len(features):,} rows. Give a smaller --row.")
     # The whole column settles how its dates are read, as it does for `predict`.
     chosen = model._model.kernels.aligned(features, "the model")[row - 1 : row]
     (prediction,) = model.predict(chosen).tolist()

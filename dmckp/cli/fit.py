@@ -27,6 +27,7 @@ def _settings(_context: click.Context, _flag: click.Parameter, pairs: tuple[str,
 @options.flags_as("table", _TABLE_FLAGS, dict)
 @click.option("--out", required=True, type=Path, metavar="MODEL", help="The model file to write.")
 @options.kernels_flag
+@options.view_settings
 @options.max_degree_flag
 @click.option("--learner", metavar="NAME", help="Such as easymkl, evidence or module:Class.")
 @click.option(

@@ -15,7 +15,10 @@ from dmckp.runtime.connect import open_pool
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings import check_choice
 from dmckp.views.dataset import Dataset
+from dmckp.views.joined import view_columns
 from dmckp.views.own_table import OwnTable, table_name
+from dmckp.views.table_kernels import TableSpec
+from dmckp.views.view_spec import declared_view
 
 _OF_CLASSIFIERS = ("kernels", "multiclass", "machine", "class_weight", "probability")
 # Any of these names a setting of the papers' models, and so asks for one.
@@ -31,8 +34,15 @@ def fit_file(table: OwnTable, out: Path, runtime: RuntimeOptions, flags: dict[st
     model = make(data, flags | {"positive": table.positive})
     if flags["max_degree"] is not None:
         model.set_params(kernels__max_degree=flags["max_degree"])
+    for name in flags["of_views"]:
+        check_choice("view", name, view_columns(data.table))
+    views = {name: declared_view(name, each) for name, each in flags["of_views"].items()}
+    if make is _automatic:
+        spec = TableSpec.automatic(data.table, views)
+    else:
+        spec = TableSpec.of(model.kernels, data.table, views=views)
     with open_pool(runtime.sized_for(len(data.labels), SHARED_ROWS if make is _automatic else None), say) as pool:
-        model.fit_dataset(data, pool, runtime if given("cache", "cube") else None)
+        model.fit_dataset(data, pool, runtime if given("cache", "cube") else None, spec)
     model.save(out)
     say(f"Used {model.kernels_reason_}.")
     for line in [*_findings(model, flags["metric"]), *(f"Note: {flag}." for flag in model.flags_)]:
@@ -90,7 +100,9 @@ def _learner(flags: dict[str, Any], default: str) -> Learner:
 
 def _findings(model: Any, metric: str | None) -> list[str]:
     if hasattr(model, "effect"):
-        return ["`dmckp explain` shows what it has learned."]
+        weights = model.view_weights_.items() if len(model._model.kernels.views) > 1 else ()
+        said = ", ".join(f"{name} {weight:.2f}" for name, weight in weights)
+        return [f"The views weigh: {said}. " * bool(said) + "`dmckp explain` shows what it has learned."]
     if hasattr(model, "ridge_"):
         noise = (model.amplitude_[0] * model.ridge_[0]) ** 0.5
         return [f"Regressed with ridge = {model.ridge_[0]:.3g}: the noise has a standard deviation of {noise:.4g}."]

@@ -72,7 +72,7 @@ kernels_flag = click.option(
     "--kernels",
     default="auto",
     metavar="FAMILY",
-    help="conjunctive, polynomial, rbf, disjunctive, dnf, cnf, tanimoto, spectrum or module:Class. "
+    help="conjunctive, polynomial, rbf, disjunctive, dnf, cnf, tanimoto, bray-curtis, spectrum or module:Class. "
     "[default: by the columns' types]",
 )
 max_degree_flag = click.option("--max-degree", type=int, metavar="N", help="The greatest degree.")
@@ -107,6 +107,34 @@ def comma_list(_context: click.Context, _flag: click.Parameter, text: str | None
     return [name.strip() for name in text.split(",") if name.strip()] if text else None
 
 
+def _by_name(_context: click.Context, flag: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    found = {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in pairs)}
+    if len(found) < len(pairs) or not all(found) or not all(found.values()):
+        raise click.BadParameter(f"write it as {flag.metavar}, once for each name.")
+    return found
+
+
+def _of_views(**flags: dict[str, str]) -> dict[str, dict[str, str]]:
+    names = dict.fromkeys(name for each in flags.values() for name in each)
+    return {name: {key: each[name] for key, each in flags.items() if name in each} for name in names}
+
+
+def _named_flag(flag: str, name: str, value: str, text: str) -> Any:
+    return click.option(flag, name, multiple=True, callback=_by_name, metavar=f"NAME={value}", help=text)
+
+
+key_flag = click.option("--key", metavar="COLUMN", help="The samples' ids. [default with views: the first column]")
+view_flag = _named_flag(
+    "--view", "views", "FILE", "A table, kernel or distances for the same samples. May be repeated."
+)
+view_settings = flags_as(
+    "of_views",
+    {
+        "family": _named_flag("--family", "family", "FAMILY", "A view's own kernels, such as bray-curtis."),
+        "transformer": _named_flag("--transform", "transformer", "HOW", "A view's scale: log, clr or none."),
+    },
+    _of_views,
+)
 drop_flag = click.option("--drop", callback=comma_list, metavar="A,B", help="Columns not to learn from.")
 TABLE_FLAGS = {
     "task": click.option(
@@ -119,4 +147,6 @@ TABLE_FLAGS = {
         "--groups", metavar="COLUMN", help="Rows that share this column's value are never split up."
     ),
     "drop": drop_flag,
+    "key": key_flag,
+    "views": view_flag,
 }

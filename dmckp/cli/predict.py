@@ -12,7 +12,9 @@ from dmckp.cli.reader_flags import reader_flags, verbatim_flag
 
 @click.command()
 @click.argument("model", type=Path)
-@click.argument("table", type=Path)
+@click.argument("table", type=Path, required=False)
+@options.key_flag
+@options.view_flag
 @click.option("--id", "ids", callback=options.comma_list, metavar="A,B", help="Columns to carry through.")
 @click.option("--scores", is_flag=True, help="Print the decision values too.")
 @click.option("--probability", is_flag=True, help="Print each class's probability too.")
@@ -23,12 +25,22 @@ from dmckp.cli.reader_flags import reader_flags, verbatim_flag
 @options.always_offline_flag
 @reader_flags
 def predict(
-    model: Path, table: Path, ids: list[str] | None, verbatim: bool, runtime: Any, reading: Any, **extras: bool
+    model: Path,
+    table: Path | None,
+    key: str | None,
+    views: dict[str, str],
+    ids: list[str] | None,
+    verbatim: bool,
+    runtime: Any,
+    reading: Any,
+    **extras: bool,
 ) -> None:
-    """Apply a model to a table. Prints CSV, a line for each row in its order, with the column "prediction"."""
-    from dmckp.cli.applying import predict_file
+    """Apply a model to a table, or to views. Prints CSV: a line for each row, with the column "prediction"."""
+    from dmckp.cli.applying import NewRows, predict_file
     from dmckp.spreadsheet import to_csv
 
     options.no_effect("on predictions, which are made in this process", *options.WORKER_FLAGS, "cache", "cube")
-    predictions = predict_file(model, table, reading, ids or [], {name for name in extras if extras[name]}, runtime)
+    predictions = predict_file(
+        model, NewRows(table, reading, key, views), ids or [], {name for name in extras if extras[name]}, runtime
+    )
     sys.stdout.buffer.write(to_csv(predictions, verbatim).encode())

@@ -37,6 +37,7 @@ _TABLE_FLAGS = {
 @options.data_dir_flag
 @options.offline_flag
 @options.flags_as("table", _TABLE_FLAGS, dict)
+@options.view_settings
 @reader_flags
 def run(
     what: str,
@@ -48,11 +49,13 @@ def run(
     data_dir: Path | None,
     offline: bool,
     table: dict[str, Any],
+    of_views: dict[str, Any],
     reading: Any,
     **choices: Any,
 ) -> None:
-    """Compare methods: in a suite (quick, conjunctive, multiclass, figures, tabular), an experiment, or on a table.
+    """Compare methods: in a suite, in an experiment, or on a table.
 
+    The suites are quick, conjunctive, multiclass, figures, tabular and multiview.
     The same command resumes an interrupted run.
     """
     from dmckp.experiments import adding, experiment, needs, runner
@@ -63,7 +66,7 @@ def run(
     options.no_effect("on a table", "data_dir", when=bool(table["target"]))
     options.no_effect("on an experiment, which says how its tables are read", *READING, when=not table["target"])
     options.no_effect("with --test, which gives one split", "splits", when=bool(table["test"]))
-    declared = experiment.from_arguments(what, reading, **table).narrowed(**choices)
+    declared = experiment.from_arguments(what, reading, of_views=of_views, **table).narrowed(**choices)
     out = out or Path("results") / declared.name
     declared = adding.with_stored(declared, out) if add else declared
     declared.check_datasets()

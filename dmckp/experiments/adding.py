@@ -68,7 +68,7 @@ def _settings(study: Study) -> dict:
 
 def _joined(old: Study, new: Study) -> Study:
     protocol = new.protocol
-    usual = 10 if protocol.kind == "holdout" else protocol.folds
+    usual = protocol.folds if protocol.kind == "nested" else 10
     counts = [old.protocol.splits, protocol.splits]
     splits = counts[0] if counts[1] is None else max(counts[0] or usual * (not protocol.enough_rows), counts[1])
     joined = {name: getattr(old, name) + getattr(new, name) for name in ("datasets", "methods")}

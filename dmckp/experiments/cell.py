@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dmckp.fitting.auto_method import AutoTrained
 from dmckp.fitting.folds import Fold, Split
 from dmckp.fitting.method import Method, Sweep
 from dmckp.fitting.problem import Problem
@@ -61,7 +62,7 @@ class Cell:
         """Search, select, refit and score. Returns the record that docs/formats.md describes."""
         yield self.cube_jobs()
         metric = self.dataset.task.metric(self.metric)
-        finish = partial(_tested, self.split.final.held_out, metric, self.calibrates)
+        finish = partial(_tested, self.split.final.held_out, metric, self.calibrates, self.index == 0)
         folds = self.split.validation * self.calibrates
         steps = select_and_refit(self.method, self.problem, self.split, metric, finish, self.key, calibrating=folds)
         method, choice, best, test, notes = yield from steps
@@ -102,13 +103,26 @@ def _chances(votes: Any, calibration: Calibration | None, test: dict[str, Any], 
     return {"log_loss": float(log_loss(votes, test["labels"])[0, 0])}
 
 
-def _tested(rows: np.ndarray, metric: Metric, calibrates: bool, problem: Problem, sweep: Sweep) -> dict[str, Any]:
+def _of_views(trained: Any, labels: np.ndarray, metric: Metric, draws: bool) -> dict[str, Any]:
+    if not isinstance(trained, AutoTrained) or len(trained.kernels.views) < 2:
+        return {}
+    from dmckp.models.auto_model import AutoModel
+    from dmckp.models.view_findings import findings
+
+    model = AutoModel(trained.kernels, trained.fit, trained.rows)
+    return {"views": findings(model, trained.held_out, labels, metric, draws)}
+
+
+def _tested(
+    rows: np.ndarray, metric: Metric, calibrates: bool, draws: bool, problem: Problem, sweep: Sweep
+) -> dict[str, Any]:
     """The part of a record that the refitted model gives."""
     outputs, labels = sweep.outputs, problem.labels[rows]
     scores = None if (found := outputs.scores()) is None else found[0, 0]
     test = {"rows": rows, "labels": labels, "predictions": outputs.predictions()[0, 0], "scores": scores}
     return {
         **(_chances(sweep.outputs, sweep.calibration, test, problem.data.is_own) if calibrates else {}),
+        **_of_views(sweep.trained, labels, metric, draws),
         "score": _score(rows, metric, problem, sweep),
         "flags": sorted([*sweep.flags, *metric.flags(outputs, labels)]),
         "converged": bool(sweep.converged.all()),

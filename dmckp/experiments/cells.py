@@ -16,14 +16,18 @@ from dmckp.experiments.methods import Auto, Variant, Weighting
 from dmckp.experiments.study import Study
 from dmckp.fitting import auto_method
 from dmckp.fitting.doubts import repeated_rows
+from dmckp.fitting.grid import with_settings
+from dmckp.fitting.kernel_method import KernelMethod
 from dmckp.fitting.method import Method
 from dmckp.fitting.problem import Problem
-from dmckp.kernels import ColumnWeighted, Family
+from dmckp.kernels import Family
 from dmckp.runtime.jobs import Job
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings import fingerprint, to_json
+from dmckp.stack import Resources
 from dmckp.views.dataset import Dataset
 from dmckp.views.table_kernels import TableKernels, TableSpec
+from dmckp.views.view import take_rows
 
 Specs = list[tuple[dict[str, Any], TableSpec]]  # a family's grid: each point, and its kernels
 
@@ -93,14 +97,17 @@ class Cells:
     def _of_auto(self, name: str) -> Iterator[Cell]:
         dataset, (decomposition,) = self.dataset, self.dataset.task.decompositions(["native"])
         method = auto_method.AutoMethod.of(dataset.task, self.seed)
-        problem = Problem(dataset, TableSpec.of(ColumnWeighted(), dataset.table, finds_ids=False))
-        settings = [dataset.fingerprint, dataset.groups, auto_method.VERSION, self.seed]
+        table = take_rows(dataset.table, dataset.training_rows)
+        problem = Problem(dataset, spec := TableSpec.automatic(table, self.study.view_specs(), finds_ids=False))
+        settings = [dataset.fingerprint, dataset.groups, auto_method.VERSION, self.seed, *_declaration(spec)]
         for index in range(len(self.splits)):
             yield self._cell(name, decomposition, index, method, problem, settings)
 
     def _of_kernels(self, name: str, weighting: Weighting) -> Iterator[Cell]:
         study, task = self.study, self.dataset.task
         specs = study.specs(self.dataset, weighting.kernels) if weighting.kernels else self.specs
+        if (has_views := specs[0][1].views[0].name is not None) and (weighting.polynomial or weighting.one_depth):
+            raise NotServed(f"{name} has kernels of its own, and no use for views. Leave it out.")
         if weighting.polynomial or weighting.one_depth:  # such methods fix their kernels
             specs = [({}, specs[0][1])]
         every = [self._shared(spec.with_families(weighting.family), not specs[0][0]) for _, spec in specs]
@@ -114,6 +121,7 @@ class Cells:
             grid = study.grid if depth is None else dataclasses.replace(study.grid, depth=(depth,))
             for decomposition in task.decompositions(study.decompositions):
                 method = weighting.method(task, decomposition, variants, grid)
+                method = _by_view(method, shared.whole) if has_views else method
                 candidates = [each.describe() for each in method.candidates]
                 settings = [shared.key, self.solver, study.measures, method.Cs, candidates]
                 settings += [each.key for each in every[1:]] + own_code.hashes(method.candidates[0].learner)
@@ -129,14 +137,16 @@ class Cells:
         return Cell(*place, method, problem, settings + ["log_loss"] * self.study.log_loss, self.calibrates, **more)
 
     def _shared(self, spec: TableSpec, may_cache: bool) -> _Shared:
-        if (name := repr([spec.views, [type(view.family) for view in spec.views], may_cache])) not in self.shared:
+        if (
+            name := fingerprint(*_declaration(spec), [type(view.family) for view in spec.views], may_cache)
+        ) not in self.shared:
+            may_cache &= all(view.transformer is None for view in spec.views)  # one may learn from the target
             dataset = self.dataset
-            whole = spec.fit(dataset.table, np.arange(len(dataset.labels)))
+            whole = spec.fit(dataset.table, np.arange(len(dataset.labels)), dataset.labels)
             is_fixed = may_cache and (self.study.preprocess == "table" or not whole.learns_from_rows)
             whole = whole.cached(self.options) if is_fixed else whole
             content = "".join(each.fingerprint for each in whole.features) if is_fixed else dataset.fingerprint
-            first, code = spec.views[0], [each for view in spec.views for each in view.family.hashes()]
-            declared = first.family if first.name is None else [vars(view) for view in spec.views]
+            declared, *code = _declaration(spec)
             # The stored planes round differently from `dot`, so their results are not interchanged.
             key = fingerprint(content, dataset.labels, declared, self.options.cube == "full", *code)
             jobs = cache(partial(whole.cube_jobs, dataset.name))
@@ -147,3 +157,20 @@ class Cells:
         if (name := to_json(derived)) not in shared.problems:
             shared.problems[name] = Problem(self.dataset, shared.spec.deriving(derived), self.calibrates)
         return shared.problems[name]
+
+
+def _declaration(spec: TableSpec) -> list[Any]:
+    """What decides the kernels, beside the data: their settings, and then the hashes of any own code."""
+    declared = spec.views[0].family if spec.views[0].name is None else [view.declaration for view in spec.views]
+    transformers = [view.transformer for view in spec.views if hasattr(view.transformer, "fit")]
+    return [declared, *(each for view in spec.views for each in view.family.hashes()), *own_code.hashes(*transformers)]
+
+
+def _by_view(method: KernelMethod, kernels: TableKernels) -> KernelMethod:
+    """A single kernel is then a view's, and has no degree."""
+    names, candidates = kernels.stack(Resources()).names, list(method.candidates)
+    for k, each in enumerate(candidates):
+        if each.single is not None:
+            params = {name: value for name, value in each.params.items() if name != "degree"}
+            candidates[k] = dataclasses.replace(each, params=with_settings(params, {"kernel": names[each.single]}))
+    return dataclasses.replace(method, candidates=candidates)

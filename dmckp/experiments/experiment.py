@@ -11,7 +11,7 @@ from pydantic import Field
 
 from dmckp import catalogue, plugins
 from dmckp.errors import InputError, unknown
-from dmckp.experiments.methods import USUAL
+from dmckp.experiments.methods import USUAL, USUAL_ON_VIEWS
 from dmckp.experiments.study import Study
 from dmckp.io import ReadOptions
 from dmckp.settings import check_choice
@@ -68,15 +68,19 @@ class Experiment:
         return self.tables[name].load(name) if name in self.tables else catalogue.load(name, data_dir, offline)
 
 
-def from_arguments(what: str, reading: ReadOptions, target: str | None, kernels: str, **table: Any) -> Experiment:
+def from_arguments(
+    what: str, reading: ReadOptions, target: str | None, kernels: str, of_views: dict[str, Any], **table: Any
+) -> Experiment:
     """A suite or a TOML file; or, given a target, the usual comparison on that table."""
     if target is None:
         experiment = load(what)
-        for flag in [name for name, value in table.items() if value] + ["kernels"] * (kernels != "auto"):
+        given = [name.removesuffix("s") if name == "views" else name for name, value in table.items() if value]
+        for flag in given + ["kernels"] * (kernels != "auto") + ["family or --transform"] * bool(of_views):
             raise InputError(f"--{flag} is for a table, with --target. An experiment declares such things itself.")
         return experiment
     name, own = table_name(what), OwnTable(what, target, reading=reading, **table)
-    study = Study([name], USUAL[own.load(name).task.kind], kernels={"family": kernels})
+    methods = (USUAL_ON_VIEWS if own.views else USUAL)[own.load(name).task.kind]
+    study = Study([name], methods, kernels={"family": kernels}, views=of_views)
     return Experiment(name, [study], tables={name: own})
 
 
@@ -118,4 +122,7 @@ def from_keys(declared: dict[str, Any], path: Path = Path("experiment")) -> Expe
 def _own_table(folder: Path, name: str, declared: Any) -> OwnTable:
     """A [table.NAME], whose paths are relative to the experiment's file."""
     table = validate(OwnTable, declared, "table", name)
-    return dataclasses.replace(table, path=str(folder / table.path), test=table.test and str(folder / table.test))
+    views = {view: path if "://" in path else str(folder / path) for view, path in table.views.items()}
+    return dataclasses.replace(
+        table, path=str(folder / table.path), test=table.test and str(folder / table.test), views=views
+    )

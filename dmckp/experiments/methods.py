@@ -105,3 +105,7 @@ USUAL = {  # on a user's table
     "classification": ["linear", "validation", "average", "rmkl", "easymkl", "auto", "boosting"],
     "regression": ["linear", "validation", "average", "cka", "evidence", "auto", "boosting"],
 }
+USUAL_ON_VIEWS = {
+    "classification": ["validation", "average", "easymkl", "auto", "linear-model"],
+    "regression": ["validation", "average", "evidence", "auto", "linear-model"],
+}

@@ -85,7 +85,7 @@ def make_plan(experiment: Experiment, options: RuntimeOptions, load: Callable[[s
 def _add_dataset(plan: Plan, study: Study, dataset: Dataset) -> None:
     specs = study.specs(dataset)
     spec = specs[0][1]
-    if not study.views and (columns := spec.views[0].columns):  # no method may learn from ids
+    if spec.views[0].name is None and (columns := spec.views[0].columns):  # no method may learn from ids
         dataset = dataclasses.replace(dataset, table=dataset.table.iloc[:, columns])
         specs = [(point, dataclasses.replace(each, views=[View(each.views[0].family)])) for point, each in specs]
     if not spec.reason.endswith("as asked"):

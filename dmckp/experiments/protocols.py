@@ -13,12 +13,13 @@ from dmckp.views.dataset import Dataset
 @validated
 class Protocol:
     """The kind "holdout" repeats stratified 60/20/20 splits, and "nested" is stratified nested cross-validation.
+    "repeated" tests on stratified 30% samples, and cross-validates within the other rows.
 
     A dataset with a test set of its own has one split instead: a 70/30 hold-out of its training rows,
     then a refit on all of them.
     """
 
-    kind: Annotated[str, one_of("protocol", ("holdout", "nested"))] = "holdout"
+    kind: Annotated[str, one_of("protocol", ("holdout", "nested", "repeated"))] = "holdout"
     splits: Annotated[int, number(1, whole=True)] | None = None  # how many to run: by default 10, or every outer fold
     folds: Annotated[int, number(2, whole=True)] = 10
     inner_folds: Annotated[int, number(2, whole=True)] = 10
@@ -35,8 +36,11 @@ class Protocol:
             shares = (_shares(dataset, rows, [0.2, 0.2], [seed, k]) for k in range(self.splits or 10))
             return [Split([Fold(train, held_out)], Fold(train, test)) for test, held_out, train in shares]
         order = seed if self.shuffle else None
-        outer = stratified_folds(dataset, rows, self.folds, order)
-        outer = outer[: self.splits] if self.splits else self._enough(outer)
+        if self.kind == "repeated":
+            outer = [Fold(*_shares(dataset, rows, [0.3], [seed, k])[::-1]) for k in range(self.splits or 10)]
+        else:
+            outer = stratified_folds(dataset, rows, self.folds, order)
+            outer = outer[: self.splits] if self.splits else self._enough(outer)
         return [Split(self._enough(stratified_folds(dataset, f.train, self.inner_folds, order)), f) for f in outer]
 
     def _enough(self, folds: list[Fold]) -> list[Fold]:

@@ -17,9 +17,11 @@ from dmckp.kernels import Family
 from dmckp.settings import check_choice
 from dmckp.tasks import METRICS
 from dmckp.tasks.decomposition import DECOMPOSITIONS
-from dmckp.validation import Flag, Text, Texts, matching, must_be, one_of, validate, validated
+from dmckp.validation import Flag, Text, matching, must_be, one_of, validate, validated
 from dmckp.views.dataset import Dataset
 from dmckp.views.table_kernels import TableSpec
+from dmckp.views.view import take_rows
+from dmckp.views.view_spec import ViewSpec, declared_view, with_settings
 
 _DISTINCT = AfterValidator(lambda names: list(dict.fromkeys(names)))
 Names = Annotated[list[str], Field(min_length=1), _DISTINCT, must_be('a list of names, such as ["a", "b"]')]
@@ -50,11 +52,12 @@ class Study:
     each_pair: Flag = False  # take each pair of classes for a dataset of its own
     measures: Flag = False  # keep each chosen model's training score and radius-margin ratio
     log_loss: Flag = False  # keep it beside the score, as is always done on a user's own table
-    views: dict[str, Texts] = field(default_factory=dict)  # groups of columns, each of which gives one kernel
+    views: dict[str, Any] = field(default_factory=dict)  # groups of columns, or a [views.NAME] for each
 
     def __post_init__(self) -> None:
         for name in [*self.methods, *self.method]:
             self.method_called(name)
+        self.view_specs()
         for name in self.decompositions:
             check_choice("decomposition", name, DECOMPOSITIONS)
 
@@ -68,11 +71,19 @@ class Study:
             settings.pop("family", "auto"),
             validate(dict[str, Choices], settings.pop("grid", {}), "kernels", "grid"),
         )
-        points, table = combinations(grid), dataset.table.iloc[dataset.training_rows]
-        family = kind if kind == "auto" else Family.named(kind, **settings | points[0])
-        views = {name: each if kind == "auto" else (family, each) for name, each in self.views.items()}
-        spec = TableSpec.of(views or family, table, dataset.is_own, settings)
-        return [(point, spec.with_families(partial(Family.replace, **point))) for point in points]
+        points, table = combinations(grid), take_rows(dataset.table, dataset.training_rows)
+        found: list[Any] = []
+        for point in points:
+            of_views = {name: value for name, value in point.items() if "__" in name}
+            of_family = {name: value for name, value in point.items() if name not in of_views}
+            if of_views or not found:
+                family = kind if kind == "auto" else Family.named(kind, **settings | of_family)
+                spec = TableSpec.of(family, table, dataset.is_own, settings, with_settings(self.view_specs(), of_views))
+            found.append((point, spec.with_families(partial(Family.replace, **of_family))))
+        return found
+
+    def view_specs(self) -> dict[str, ViewSpec]:
+        return {name: declared_view(name, each) for name, each in self.views.items()}
 
     def method_called(self, name: str, task: str = "classification") -> Weighting | Baseline | Auto:
         return method_called(name, self.method, task)

@@ -12,7 +12,10 @@ from dmckp.fitting.method import Method, Sweep
 from dmckp.fitting.problem import Problem
 from dmckp.kernels import RBF
 from dmckp.stack import Resources
-from dmckp.views.view import View, take_rows
+from dmckp.views.joined import absent_rows, flattened, view_columns
+from dmckp.views.joining import spelt
+from dmckp.views.matrix_encoding import is_matrix
+from dmckp.views.view import View, columns_of, take_rows
 
 
 class Estimator(NamedTuple):
@@ -51,6 +54,7 @@ class EstimatorMethod(Method):
     def _features(self, table: Any, fold: Fold) -> list[Any]:
         from sklearn.utils import get_tags
 
+        table = _plain(table, fold.train)
         parts = [take_rows(table, rows) for rows in fold]
         if self.raw:
             return parts
@@ -58,3 +62,13 @@ class EstimatorMethod(Method):
         takes_sparse = hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.sparse
         parts = [view.encode(part).matrix for part in parts]
         return [part.toarray() if sparse.issparse(part) and not takes_sparse else part for part in parts]
+
+
+def _plain(table: Any, train: np.ndarray) -> Any:
+    """All views' columns side by side; of a ready matrix, only those of training samples."""
+    kept: list[int] = []
+    for positions in view_columns(table).values():
+        own = take_rows(columns_of(table, positions), train)
+        is_ready = is_matrix(own[~absent_rows(own)])
+        kept += np.compress(spelt(own.columns).isin(spelt(own.index)), positions).tolist() if is_ready else positions
+    return flattened(table).iloc[:, kept] if kept else table

@@ -30,7 +30,7 @@ class Problem:
 
     def stack(self, train: np.ndarray, resources: Resources, spec: KernelSpec | None = None) -> KernelStack:
         """Of all rows: the problem's own kernels, or others of its table."""
-        return (spec or self.kernels).fit(self.data.table, train).stack(resources)
+        return (spec or self.kernels).fit(self.data.table, train, self.labels).stack(resources)
 
     def footprint(self, rows: float, resources: Resources) -> Footprint:
         """Of one subproblem with so many rows."""

@@ -36,7 +36,7 @@ def read_arff(lines: list[str], request: Request) -> Columns:
     if not attributes:
         raise request.error("The file has no @attribute lines. If it is not ARFF or KEEL, give its --format.")
     limits.check_shape(request, len(lines) - len(attributes), len(attributes))
-    rows = Rows(((number, _row(number, line, attributes, request)) for number, line in numbered), request)
+    rows = Rows.of(((number, _row(number, line, attributes, request)) for number, line in numbered), request)
     if not len(rows.lines):
         raise request.error("The file has no rows below @data.")
     if weighted := [number for number, line in _statements(lines) if line[0] != "@" and _WEIGHT.search(line)]:

@@ -37,8 +37,8 @@ def as_words(cells: pa.Array, keeps_case: bool) -> pd.Categorical:
 
 
 def as_numbered_labels(cells: pa.Array, values: np.ndarray) -> pd.Categorical:
-    value_of = dict(zip(cells.to_pylist(), values.tolist(), strict=True))
-    return as_written(cells, lambda texts: [_label(text, value_of[text]) for text in texts])
+    firsts = pd.Series(cells.dictionary_encode().indices.to_numpy()).drop_duplicates().index
+    return as_written(cells, lambda texts: list(map(_label, texts, values[firsts].tolist())))
 
 
 def _bare(text: str) -> str:

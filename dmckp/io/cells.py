@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -35,6 +36,7 @@ class Columns:
     lines: np.ndarray | None
     declared: dict[int, str] = field(default_factory=dict)  # the types that the format states, by position
     stored_as_number: np.ndarray | None = None  # cells whose decimal mark is therefore a point
+    rows_before: int = 0
 
     @property
     def height(self) -> int:
@@ -47,14 +49,24 @@ class Columns:
         return self.cells[position * self.height + row].as_py()
 
     def place(self, position: int, row: int) -> str:
-        where = f"Row {row + 1}" if self.lines is None else f"Line {self.lines[row]}"
+        where = f"Row {self.rows_before + row + 1}" if self.lines is None else f"Line {self.lines[row]}"
         return f"{where}, column {self.names[position]!r}"
 
 
 class Rows:
-    """Rows of any length, stripped of spaces, from pairs of a line number and its fields."""
+    """Rows of any length, stripped of spaces, with the numbers of their lines."""
 
-    def __init__(self, records: Iterable[tuple[int, list[str]]], request: Request) -> None:
+    def __init__(self, cells: Sequence[pa.Array], lines: Any, lengths: Any) -> None:
+        # The last, empty cell stands for every field that a short row lacks.
+        self.cells = pa.concat_arrays([*cells, texts([""])])
+        self.lines, self.lengths = np.asarray(lines, np.int64), np.asarray(lengths, np.int64)
+        self.starts = np.cumsum(self.lengths) - self.lengths
+        self.is_filled = mask(pc.not_equal(self.cells, ""))
+        self.filled_counts = np.add.reduceat(self.is_filled, self.starts, dtype=np.int64)
+
+    @classmethod
+    def of(cls, records: Iterable[tuple[int, list[str]]], request: Request) -> Self:
+        """From pairs of a line number and its fields."""
         lines, lengths, batches, batch = [], [], [], list[str]()
         for line, fields in records:
             if any(fields) or request.is_to_predict:
@@ -65,13 +77,7 @@ class Rows:
                 limits.check_shape(request, len(lines) - 1, len(fields))
                 batches.append(pc.utf8_trim_whitespace(texts(batch)))
                 batch = []
-        # The last, empty cell stands for every field that a short row lacks.
-        self.cells = pa.concat_arrays([*batches, pc.utf8_trim_whitespace(texts([*batch, ""]))])
-        self.lines = np.array(lines, dtype=np.int64)
-        self.lengths = np.array(lengths, dtype=np.int64)
-        self.starts = np.cumsum(self.lengths) - self.lengths
-        self.is_filled = mask(pc.not_equal(self.cells, ""))
-        self.filled_counts = np.add.reduceat(self.is_filled, self.starts, dtype=np.int64)
+        return cls([*batches, pc.utf8_trim_whitespace(texts(batch))], lines, lengths)
 
     def fields(self, row: int) -> list[str]:
         return self.cells.slice(self.starts[row], self.lengths[row]).to_pylist()

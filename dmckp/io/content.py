@@ -1,12 +1,13 @@
-"""From a path to bytes, and from bytes to lines of text."""
+"""From a path to blocks of bytes, and from those to batches of lines."""
 
 import bz2
+import codecs
 import gzip
-import io
 import lzma
 import re
 import zlib
-from functools import partial
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import chardet
@@ -14,45 +15,112 @@ import chardet
 from dmckp.io import limits
 from dmckp.io.request import Request
 
+BLOCK_BYTES = 16 << 20
+FEWEST_LINES = 100  # in a batch, so that the first shows the table's layout however wide it is
 # By content, since browsers unpack a file and keep its name.
 _PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, rb"\xfd7zXZ": lzma.open}
 # A few accents cannot tell the Latin code pages apart, so only the commonest is a candidate.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
-def read_bytes(request: Request) -> bytes:
+def read_blocks(request: Request) -> Iterator[bytes]:
+    """The unpacked content. A block ends with a line, unless that is very long."""
     try:
-        limits.check_bytes(request, request.path.stat().st_size)
-        content = request.path.read_bytes()
+        limits.check_bytes(request, request.path.stat().st_size, is_streamed=True)
+        file = request.path.open("rb")
     except OSError as error:
         raise request.error(f"The file cannot be opened ({error.strerror}). Check the path.") from error
-    if unpack := next((unpack for start, unpack in _PACKINGS.items() if re.match(start, content)), None):
+    with file:
+        stream, size = (
+            next((unpack(file) for start, unpack in _PACKINGS.items() if re.match(start, file.peek(8))), file),
+            0,
+        )
         try:
-            content = unpack(io.BytesIO(content)).read(limits.MAX_BYTES + 1)
+            while block := stream.read(BLOCK_BYTES) + stream.readline(1 << 24):
+                limits.check_bytes(request, size := size + len(block), is_streamed=True)
+                yield block
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             raise request.error(f"The compressed file is damaged ({error}). Copy or download it again.") from error
+
+
+def whole(blocks: Iterable[bytes], request: Request) -> bytes:
+    content = bytearray()
+    for block in blocks:
+        content += block
         limits.check_bytes(request, len(content))
-    return content
+    return bytes(content)
 
 
-def text_lines(content: bytes, request: Request) -> list[str]:
-    """The lines without their ends. Those that --skip-rows drops are left blank, so numbers stay true."""
-    # NULs and Ctrl-Z are the padding of old exporters.
-    text = _decode(content, request).replace("\0", "").lstrip("\ufeff").rstrip("\x1a")
-    if not text or text.isspace():
+def count_lines(request: Request) -> int:
+    """Without parsing, so that a table past the limit is refused quickly. Blank lines hardly count."""
+    return sum(block.count(b"\n") - block.count(b"\n\n") - block.count(b"\n\r\n") for block in read_blocks(request))
+
+
+def line_batches(blocks: Iterable[bytes], request: Request) -> Iterator[tuple[list[str], Request]]:
+    """Lines without their ends, each batch with a request that says where it lies in the file.
+
+    Those that --skip-rows drops are left blank, so that numbers stay true.
+    """
+    text, done = "", 0
+    for piece in _decoded(blocks, request):
+        if piece.strip() and (end := _end_of_batch(text)):
+            lines, text = _lines(text[:end], done, request), text[end + 1 :]
+            yield lines, replace(request, lines_before=done, continues=True)
+            done += len(lines)
+        text += piece
+    if not done and (not text or text.isspace()):
         raise request.error("The file is empty.")
-    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
+    yield _lines(text.rstrip("\n"), done, request), replace(request, lines_before=done)
+
+
+def text_lines(blocks: Iterable[bytes], request: Request) -> list[str]:
+    return [line for lines, _ in line_batches([whole(blocks, request)], request) for line in lines]
+
+
+def _end_of_batch(text: str) -> int:
+    """The last line end that follows some text and is outside quotes; or 0 if the text is too short."""
+    if text.count("\n") < FEWEST_LINES:
+        return 0
+    last = end = len(text[: text.rindex("\n")].rstrip("\n"))
+    quotes = text.count('"', 0, end)
+    while quotes % 2 and last - end < 1 << 17 and (earlier := text.rfind("\n", 0, end)) > 0:
+        quotes, end = quotes - text.count('"', earlier, end), earlier
+    return last if quotes % 2 else end  # an odd one that far back is an inch mark
+
+
+def _lines(text: str, done: int, request: Request) -> list[str]:
     if text.count("\n") > 2 * limits.MAX_ROWS + 1000:  # Too many even if every other line is blank.
         limits.check_shape(request, text.count("\n"), 1)
     lines = text.split("\n")
-    skipped = min(request.options.skip_rows or 0, len(lines))
+    skipped = min(max((request.options.skip_rows or 0) - done, 0), len(lines))
     lines[:skipped] = [""] * skipped
     return lines
 
 
-def _decode(content: bytes, request: Request) -> str:
-    detect = partial(chardet.detect, max_bytes=limits.MAX_BYTES, include_encodings=_ENCODINGS)
-    encoding = request.options.encoding or detect(content.rstrip(b"\0\x1a"))["encoding"]
+def _decoded(blocks: Iterable[bytes], request: Request) -> Iterator[str]:
+    encoding, lines, pending = "", 0, b""
+    for block in blocks:
+        if not encoding or (encoding == "ascii" and not block.isascii()):
+            encoding = _encoding_of(block, request)
+            decoder = codecs.getincrementaldecoder(encoding)()
+        try:
+            text = decoder.decode(block)
+        except UnicodeDecodeError as error:
+            line = lines + block.count(b"\n", 0, error.start) + 1
+            raise request.error(f"Line {line} is not {encoding} text. Give the right --encoding.") from None
+        lines, pending = lines + text.count("\n"), decoder.getstate()[0]
+        # NULs and Ctrl-Z are the padding of old exporters.
+        yield text.replace("\0", "").lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    if pending.strip(b"\0\x1a"):
+        raise request.error(f"Line {lines + 1} is not {encoding} text. Give the right --encoding.")
+
+
+def _encoding_of(block: bytes, request: Request) -> str:
+    sample = block.rstrip(b"\0\x1a")
+    encoding = (
+        request.options.encoding
+        or chardet.detect(sample, max_bytes=len(block) + 1, include_encodings=_ENCODINGS)["encoding"]
+    )
     if not encoding:
         raise request.error("The file is not text, xlsx or Parquet. Save it as CSV, or give its --encoding.")
     if encoding == "Windows-1252" and not request.options.encoding:
@@ -60,9 +128,7 @@ def _decode(content: bytes, request: Request) -> str:
         request.note(f"Not UTF-8, so read as {encoding}; give --encoding if letters look wrong.")
     request.found.encoding = None if encoding.lower().startswith(("utf", "ascii")) else encoding
     try:
-        return content.decode(encoding)
+        "a".encode(encoding)
     except LookupError:
         raise request.error(f"There is no encoding {encoding!r}. Give --encoding one such as cp1252.") from None
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise request.error(f"Line {line} is not {encoding} text. Give the right --encoding.") from None
+    return encoding

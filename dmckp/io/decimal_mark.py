@@ -35,7 +35,7 @@ def read_numbers(columns: Columns, may_be_numeric: np.ndarray, request: Request)
 
 def _usual_mark(cells: pa.Array, index: np.ndarray, columns: Columns, request: Request) -> str | None:
     """The mark of most numbers that can be read in only one way, or else training's. None if no number has one."""
-    trained = request.trained
+    trained = request.found if request.lines_before and request.found.decimal else request.trained
     votes = ~np.isin(columns.names, trained.other_decimal)[index // columns.height]
     marked = np.flatnonzero(votes & (mask(pc.match_substring(cells, ".")) | mask(pc.match_substring(cells, ","))))
     if len(marked) > _SAMPLE_CELLS:
@@ -68,9 +68,10 @@ def _review(table: np.ndarray, has_other: np.ndarray, decimal: str, columns: Col
         gain = np.isnan(table[position]).sum() - np.isnan(again).sum()
         # Where both marks fit, a column keeps the one that it had in training.
         had_other = name in request.trained.other_decimal and request.trained.decimal == decimal
+        had_other |= name in request.found.other_decimal
         if gain > 0 or (gain == 0 and had_other):
             table[position] = again
-            request.found.other_decimal.append(name)
+            request.found.other_decimal += [name] * (name not in request.found.other_decimal)
             request.note(f"Unlike the others, column {name!r} is read with {other!r} as its decimal mark.")
         elif not guessed and np.array_equal(np.isnan(again), np.isnan(table[position])):
             is_guess = has_other[position] & ~np.isnan(again)

@@ -7,20 +7,39 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, islice
 
-from dmckp.io.cells import Columns, Rows
-from dmckp.io.layout import find_table
+import numpy as np
+import pyarrow.compute as pc
+
+from dmckp.io.cells import Columns, Rows, texts
+from dmckp.io.layout import find_more, find_table
 from dmckp.io.request import Request
 
 # Ties go to the first, since commas also occur inside numbers and texts.
 _SEPARATORS = "\t;|, "
 
 
-def read_delimited(lines: list[str], request: Request) -> Columns:
-    hint = re.fullmatch(r'"?sep=([^"])"?[,;\s]*', lines[0], re.IGNORECASE)
-    lines = ["", *lines[1:]] if hint else lines
-    separator = request.options.delimiter or (hint[1] if hint else _find_separator(lines, request))
-    request.found.separator = separator
-    return find_table(Rows(split_records(lines, separator, request), request), request)
+def read_delimited(lines: list[str], request: Request) -> Columns | None:
+    """A batch of lines. One after the first may have no rows."""
+    if not request.lines_before:
+        hint = re.fullmatch(r'"?sep=([^"])"?[,;\s]*', lines[0], re.IGNORECASE)
+        lines = ["", *lines[1:]] if hint else lines
+        request.found.separator = request.options.delimiter or (hint[1] if hint else _find_separator(lines, request))
+    separator = str(request.found.separator)
+    rows = _split_at_once(lines, separator, request) or Rows.of(split_records(lines, separator, request), request)
+    return find_more(rows, request) if request.lines_before else find_table(rows, request)
+
+
+def _split_at_once(lines: list[str], separator: str, request: Request) -> Rows | None:
+    """Many times faster than line by line; but not where a quote may hide a separator, a line's end or a quote."""
+    if separator == " ":
+        return None
+    fields = pc.split_pattern(texts(lines), separator)
+    cells = pc.utf8_trim_whitespace(fields.values)
+    if (is_quoted := pc.starts_with(cells, '"')).true_count:
+        if pc.match_substring_regex(cells.filter(is_quoted), '^"[^"]*"$').false_count:
+            return None
+        cells = pc.if_else(is_quoted, pc.utf8_trim_whitespace(pc.ascii_trim(cells, '"')), cells)
+    return Rows([cells], request.lines_before + 1 + np.arange(len(lines)), np.diff(fields.offsets))
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
@@ -40,12 +59,12 @@ def split_records(lines: list[str], separator: str, request: Request) -> Iterato
                 # A stray quote would swallow rows unnoticed. Spaces after a closing one are harmless.
                 spanned = [re.sub(r'" +', '" ' if separator == " " else '"', line) for line in lines[done:end]]
                 list(_reader(spanned, separator, strict=True))
-            yield done + 1, fields
+            yield request.lines_before + done + 1, fields
             done = end
     except csv.Error:
         raise request.error(
-            f"Line {done + 1} opens a quote that is not closed, or has a field of over {csv.field_size_limit():,} "
-            "characters. Correct the line, or give the right --separator."
+            f"Line {request.lines_before + done + 1} opens a quote that is not closed, or has a field of over "
+            f"{csv.field_size_limit():,} characters. Correct the line, or give the right --separator."
         ) from None
 
 

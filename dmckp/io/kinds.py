@@ -22,14 +22,18 @@ _SCALE_WORD_SHARE = 0.05
 def typed_frame(columns: Columns, request: Request, asked: dict[int, str] | None = None) -> pd.DataFrame:
     """Float64 and category columns. The kinds `asked` for override declared ones, and the rest are inferred."""
     names, asked = name_columns(columns.names, request) if asked is None else (columns.names, asked)
-    kinds = [asked.get(position) or columns.declared.get(position) for position in range(len(names))]
+    settled = request.settled.kinds
+    kinds = [asked.get(k) or columns.declared.get(k) or settled.get(name) for k, name in enumerate(names)]
     both = set(request.text).intersection(request.like, names)
     written = {name: categories.as_written(columns.column(names.index(name))) for name in both}
     is_missing = is_among(columns.cells, request.found.missing) & np.repeat(np.array(kinds) != "text", columns.height)
     cells = pc.if_else(is_missing, "", columns.cells) if is_missing.any() else columns.cells
     columns = replace(columns, names=names, cells=cells)
     values, is_numeric = _numbers(columns, kinds, request)
-    if empty := [names[k] for k in np.flatnonzero(is_numeric & np.isnan(values).all(axis=1)) if k not in asked]:
+    is_empty = is_numeric & np.isnan(values).all(axis=1)
+    settled |= {names[k]: "numeric" if is_numeric[k] else "categorical" for k in np.flatnonzero(~is_empty)}
+    empty = [names[k] for k in np.flatnonzero(is_empty) if k not in asked and names[k] not in settled]
+    if empty and not request.continues:
         request.note(f"There are no values in {listed(empty)}.")
 
     typed, doubted, facts = {}, {}, {}
@@ -79,7 +83,8 @@ def _numbers(columns: Columns, kinds: list[str | None], request: Request) -> tup
         numbers, words = values[position][np.isfinite(values[position])], is_word[position].sum()
         is_scale = words >= max(2, _SCALE_WORD_SHARE * columns.height) and len(np.unique(numbers)) <= _SCALE_NUMBERS
         if is_numeric[position] or (kinds[position] is None and len(numbers) > words and not is_scale):
-            raise _stray_word(columns, position, int(is_word[position].argmax()), request, not is_numeric[position])
+            is_open = not is_numeric[position] or (request.lines_before > 0 and not request.like)
+            raise _stray_word(columns, position, int(is_word[position].argmax()), request, is_open)
         if kinds[position] is None and 4 * len(numbers) >= words:
             mixed.append(columns.names[position])
     if mixed:

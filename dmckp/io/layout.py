@@ -35,11 +35,36 @@ def find_table(rows: Rows, request: Request, stored_as_number: np.ndarray | None
     if not is_sheet:
         header = header and _with_row_names(header, rows, body, request)
         _check_lengths(header, rows, body, request)
+    request.settled.header = header
+    return _columns(rows, body, request, stored_as_number)
+
+
+def find_more(rows: Rows, request: Request) -> Columns | None:
+    """The same columns in a later batch of lines."""
+    header, body = request.settled.header, _without_total(rows, _without_comments(rows, request), request)
+    body = _without_repeats(header, rows, body, request) if header else body
+    if request.is_to_predict:
+        body = np.union1d(body, _empty_rows(rows, -1, max(request.settled.given) + 1, request))
+    if not len(body):
+        return None
+    _check_lengths(header, rows, body, request)
+    return _columns(rows, body, request, None)
+
+
+def _columns(rows: Rows, body: np.ndarray, request: Request, stored_as_number: np.ndarray | None) -> Columns:
+    header, names = request.settled.header, request.settled.given
     width = max(rows.lengths[body].max(), len(header or ()))
     limits.check_shape(request, len(body), width)
     index = rows.index(body, np.arange(width))
     has_values = rows.is_filled[index].any(axis=1)
-    names = _given_names(header, has_values) if header else _numbered_names(has_values, is_sheet, request)
+    if not names:
+        is_sheet = stored_as_number is not None
+        names |= _given_names(header, has_values) if header else _numbered_names(has_values, is_sheet, request)
+    elif len(late := np.setdiff1d(np.flatnonzero(has_values), list(names))):
+        line = rows.lines[body[rows.is_filled[index[late[0]]].argmax()]]
+        raise request.error(
+            f"Column {late[0] + 1} has no name, and no value before line {line}. Name it, or remove it."
+        )
     index = rows.index(body, np.array(list(names))).ravel() if len(names) != width else index.ravel()
     stored = None if stored_as_number is None else np.append(stored_as_number, False)[index]
     return Columns(list(names.values()), rows.cells.take(index), rows.lines[body], stored_as_number=stored)
@@ -68,7 +93,7 @@ def _empty_rows(rows: Rows, top: int, width: int, request: Request) -> np.ndarra
 
 
 def _without_total(rows: Rows, body: np.ndarray, request: Request) -> np.ndarray:
-    if len(body) < 3:
+    if len(body) < 3 or request.continues:
         return body
     position, first = next((position, text) for position, text in enumerate(rows.fields(body[-1])) if text)
     if not re.fullmatch(r"(grand )?totals?:?|sum:?", first, re.IGNORECASE):

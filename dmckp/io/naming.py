@@ -3,12 +3,20 @@
 from collections import Counter
 
 from dmckp.errors import unknown
-from dmckp.io.matching import match_names
+from dmckp.io.matching import fold, match_names
 from dmckp.io.request import Request, is_position, listed, tidy
 
 
 def name_columns(given: list[str], request: Request) -> tuple[list[str], dict[int, str]]:
     """The final names, and by position the kinds that were asked for: target, text, numeric or categorical."""
+    request.settled.named = request.settled.named or _named(given, request)
+    return request.settled.named
+
+
+def _named(given: list[str], request: Request) -> tuple[list[str], dict[int, str]]:
+    if request.key and request.key not in given:
+        own = next((k for k, name in enumerate(given) if fold(name) == fold(request.key)), 0)
+        given = [*given[:own], request.key, *given[own + 1 :]]
     names = _unique(given, request)
     if request.like:
         matches = match_names(names, [*request.like, *request.text, *filter(None, [request.target])])
@@ -24,7 +32,9 @@ def name_columns(given: list[str], request: Request) -> tuple[list[str], dict[in
                 raise _unknown_column(name, names, request)
     kinds |= {positions[name]: kind for name, kind in request.like.items() if name in positions}
 
-    roles = dict.fromkeys(request.text, "text") | ({} if request.target is None else {request.target: "target"})
+    roles = dict.fromkeys([*request.text, *filter(None, [request.key])], "text") | (
+        {} if request.target is None else {request.target: "target"}
+    )
     for name, kind in roles.items():
         position = _find(name, positions)
         # A position must not capture a feature of a table that lacks the column meant.

@@ -2,6 +2,9 @@
 
 import re
 import uuid
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,25 +14,45 @@ import pyarrow.dataset as ds
 
 from dmckp.io import limits
 from dmckp.io.cells import TEXT, Columns, texts
+from dmckp.io.content import BLOCK_BYTES, FEWEST_LINES, whole
 from dmckp.io.kinds import typed_frame, with_numbers
 from dmckp.io.naming import name_columns
 from dmckp.io.numerals import parse
 from dmckp.io.request import Request, tidy
 
+BATCH_CELLS = 4_000_000
 _INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")  # how pandas and Dask store an unnamed index
 
 
-def read_parquet(content: bytes | None, request: Request) -> pd.DataFrame:
-    """The table. Features that are stored as numbers are taken as they are; other columns follow the rules of text."""
+def read_parquet(blocks: Iterable[bytes], request: Request) -> Iterator[pd.DataFrame]:
+    """Batches. Features that are stored as numbers are taken as they are; other columns follow the rules of text."""
     try:
-        source = _folder(request) if content is None else ds.ParquetFileFormat().make_fragment(pa.py_buffer(content))
-        limits.check_shape(request, source.count_rows(), len(source.head(0).schema))
-        table = source.to_table()
+        source, done = _source(blocks, request), 0
+        height, schema = source.count_rows(), source.head(0).schema
+        limits.check_shape(request, height, len(schema))
+        names = [name for name in schema.names if not _INDEX.fullmatch(name)]
+        if not names or not height:
+            raise request.error("The table is empty.")
+        size, held = max(BATCH_CELLS // len(names), FEWEST_LINES), []
+        for batch in source.to_batches(batch_size=size, batch_readahead=1, fragment_readahead=1):
+            held.append(batch)
+            if batch.num_rows and ((count := sum(map(len, held))) >= size or done + count == height):
+                table = pa.Table.from_batches(held).drop_columns([name for name in schema.names if name not in names])
+                yield _typed(table, replace(request, lines_before=done, continues=done + count < height))
+                done, held = done + count, []
     except (pa.ArrowException, OSError) as error:
         raise request.error(f"It is damaged, or is not Parquet ({error}). Write it again.") from error
-    table = table.drop_columns([name for name in table.column_names if _INDEX.fullmatch(name)])
-    if not table.num_columns or not table.num_rows:
-        raise request.error("The table is empty.")
+
+
+def _source(blocks: Iterable[bytes], request: Request) -> Any:
+    if request.path.is_dir():
+        return _folder(request)
+    if request.path.is_file() and request.path.stat().st_size > BLOCK_BYTES:
+        return ds.dataset(request.path)
+    return ds.ParquetFileFormat().make_fragment(pa.py_buffer(whole(blocks, request)))  # perhaps packed, or a pipe
+
+
+def _typed(table: pa.Table, request: Request) -> pd.DataFrame:
     names, asked = name_columns(list(map(tidy, table.column_names)), request)
     doubtful = np.concatenate([[np.inf, -np.inf], *(parse(texts(request.found.missing), mark) for mark in ".,")])
     numbers = {}
@@ -37,13 +60,14 @@ def read_parquet(content: bytes | None, request: Request) -> pd.DataFrame:
         if _declared_kind(table[k].type) == asked.get(k, "numeric") == "numeric" and name not in request.text:
             values = _as_numbers(table[k])
             if not np.isnan(values).all() and not np.isin(values, doubtful).any():  # or there is something to say
-                numbers[name] = values
+                numbers[name], request.settled.kinds[name] = values, "numeric"
     rest = [k for k, name in enumerate(names) if name not in numbers] or [0]
     cells = pa.concat_arrays([_as_text(table.field(k).name, table[k].combine_chunks(), request) for k in rest])
     kinds = [_declared_kind(table[k].type) for k in rest]
     declared = {place: kind for place, kind in enumerate(kinds) if kind}
     is_number = np.repeat([kind == "numeric" for kind in kinds], table.num_rows)
-    columns = Columns([names[k] for k in rest], pc.utf8_trim_whitespace(cells.fill_null("")), None, declared, is_number)
+    cells = pc.utf8_trim_whitespace(cells.fill_null(""))
+    columns = Columns([names[k] for k in rest], cells, None, declared, is_number, request.lines_before)
     typed = typed_frame(columns, request, {place: asked[k] for place, k in enumerate(rest) if k in asked})
     return with_numbers(typed, pd.DataFrame(numbers), names)
 

@@ -2,13 +2,16 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
+from dmckp.io import limits
 from dmckp.io.arff import read_arff
-from dmckp.io.content import read_bytes, text_lines
+from dmckp.io.batches import concatenated
+from dmckp.io.content import count_lines, line_batches, read_blocks, whole
 from dmckp.io.delimited import read_delimited
 from dmckp.io.kinds import typed_frame
 from dmckp.io.libsvm import looks_like_libsvm, read_libsvm
@@ -23,6 +26,7 @@ def read_table(
     text: Sequence[str] = (),
     like: Mapping[str, str] | None = None,
     trained: Conventions | None = None,
+    key: str | None = None,
 ) -> pd.DataFrame:
     """The file's rows in order, in float64 and category columns with unique names.
 
@@ -32,40 +36,69 @@ def read_table(
     a training table to "numeric" or "categorical", so that they are typed the same way here.
     `trained` is that table's `attrs["reading"]`: with it, other columns come as text, and `text`
     columns that are also features are in `attrs["written"]`. `attrs["lines"]` holds each row's line
-    or sheet row, except for Parquet.
+    or sheet row, except for Parquet. `key` names a column of ids, which comes as text; if no column
+    has that name, the first one gets it.
     """
-    earlier = trained or Conventions()
-    found = Conventions(missing=list(dict.fromkeys(map(str.strip, [*earlier.missing, *options.missing]))))
-    request = Request(Path(path), options, target, text, like or {}, earlier, trained is not None, found)
-    frame = _read(request)
+    batches = read_batches(path, options, target=target, text=text, like=like, trained=trained, key=key)
+    found = (frames := list(batches))[0].attrs["reading"]
+    frame = concatenated(frames)
     frame.attrs["reading"] = found
     return frame
 
 
-def _read(request: Request) -> pd.DataFrame:
-    content = None if request.path.is_dir() else read_bytes(request)
-    form = request.options.format
+def read_batches(
+    path: str | os.PathLike[str],
+    options: ReadOptions,
+    *,
+    target: str | None = None,
+    text: Sequence[str] = (),
+    like: Mapping[str, str] | None = None,
+    trained: Conventions | None = None,
+    key: str | None = None,
+) -> Iterator[pd.DataFrame]:
+    """The parts of `read_table`'s result: several for a large CSV or Parquet file. The first decides the kinds."""
+    earlier = trained or Conventions()
+    found = Conventions(missing=list(dict.fromkeys(map(str.strip, [*earlier.missing, *options.missing]))))
+    request = Request(Path(path), options, target, text, like or {}, earlier, trained is not None, found, key)
+    rows = 0
+    for frame in _read(request):
+        limits.check_shape(request, rows := rows + len(frame), frame.shape[1])
+        frame.attrs["reading"] = found
+        yield frame
+
+
+def _read(request: Request) -> Iterator[pd.DataFrame]:
+    blocks = iter(()) if request.path.is_dir() else read_blocks(request)
+    form, start = request.options.format, next(blocks, b"")
+    blocks = chain([start], blocks)
     # Imported here, as each takes longer to load than most files take to read.
     # PAR1 is also a gene, with which a header may start. In Parquet, a control byte follows.
-    if content is None or form == "parquet" or (not form and re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", content)):
+    if request.path.is_dir() or form == "parquet" or (not form and re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", start)):
         from dmckp.io.parquet import read_parquet
 
-        return read_parquet(content, request)
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        yield from read_parquet(blocks, request)
+    elif start.startswith(b"\xd0\xcf\x11\xe0"):
         raise request.error("The file is an old or password-protected Excel workbook. Save it as xlsx or CSV.")
-    if form == "xlsx" or (not form and content.startswith(b"PK\x03\x04")):
+    elif form == "xlsx" or (not form and start.startswith(b"PK\x03\x04")):
         from dmckp.io.workbook import read_workbook
 
-        return typed_frame(read_workbook(content, request), request)
+        yield typed_frame(read_workbook(whole(blocks, request), request), request)
+    else:
+        yield from _read_text(line_batches(blocks, request), request)
 
-    lines = text_lines(content, request)
-    del content
-    form = form or _text_format(lines, request)
-    if form == "libsvm":
-        return read_libsvm(lines, request)
-    columns = read_delimited(lines, request) if form == "csv" else read_arff(lines, request)
-    del lines
-    return typed_frame(columns, request)
+
+def _read_text(batches: Iterator[tuple[list[str], Request]], request: Request) -> Iterator[pd.DataFrame]:
+    lines, first = next(batches)
+    if (form := request.options.format or _text_format(lines, request)) != "csv":
+        limits.check_bytes(request, request.path.stat().st_size)
+        lines += (line for more, _ in batches for line in more)
+        yield read_libsvm(lines, request) if form == "libsvm" else typed_frame(read_arff(lines, request), request)
+        return
+    for lines, part in chain([(lines, first)], batches):  # noqa: B020
+        if columns := read_delimited(lines, part):
+            if part is first and part.continues and request.path.is_file():
+                limits.check_shape(request, count_lines(request) - (len(lines) - columns.height), len(columns.names))
+            yield typed_frame(columns, part)
 
 
 def _text_format(lines: list[str], request: Request) -> str:

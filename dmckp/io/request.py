@@ -61,6 +61,19 @@ class Conventions:
     encoding: str | None = None  # for text that is not Unicode
     header: bool | None = None
     indices: list[int] | None = None  # LIBSVM's first and last
+    key: str | None = None  # the column of ids
+    view: str | None = None  # among several views, the name of this table's
+
+
+@dataclass
+class Settled:
+    """What the earlier batches of a file have decided for the later ones."""
+
+    header: list[str] | None = None
+    given: dict[int, str] = field(default_factory=dict)  # the columns' names in the file, by position
+    named: tuple[list[str], dict[int, str]] | None = None  # their final names, and the kinds asked for
+    kinds: dict[str, str] = field(default_factory=dict)  # those that the values showed
+    notes: dict[str, int] = field(default_factory=dict)  # without their numbers: the batch that gave each
 
 
 @dataclass(frozen=True)
@@ -75,11 +88,22 @@ class Request:
     trained: Conventions = field(default_factory=Conventions)
     follows_training: bool = False
     found: Conventions = field(default_factory=Conventions)  # filled in as the file is read
+    key: str | None = None
+    lines_before: int = 0  # of a batch: the file's lines, or Parquet's rows, that precede it
+    continues: bool = False  # whether other batches follow
+    settled: Settled = field(default_factory=Settled)
 
     @cached_property
     def expected_names(self) -> set[str]:
         """Words that mark a row as the header."""
-        names = [self.target or "", *self.text, *self.like, *self.options.categorical, *self.options.numeric]
+        names = [
+            self.target or "",
+            self.key or "",
+            *self.text,
+            *self.like,
+            *self.options.categorical,
+            *self.options.numeric,
+        ]
         names = [name for name in names if name and (not is_position(name) or self.trained.header)]
         return set(map(fold if self.like else tidy, names))
 
@@ -98,7 +122,8 @@ class Request:
         return InputError(f"{self.path}: {message}")
 
     def note(self, message: str) -> None:
-        warnings.warn(f"{self.path.name}: {message}", stacklevel=2)
+        if self.settled.notes.setdefault(re.sub(r"\d+", "", message), self.lines_before) == self.lines_before:
+            warnings.warn(f"{self.path.name}: {message}", stacklevel=2)
 
 
 def is_position(name: str) -> bool:

@@ -26,7 +26,7 @@ def read_workbook(content: bytes, request: Request) -> Columns:
             warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions, never values.
             with closing(openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as book:
                 sheet = _choose_sheet(book.worksheets, request)
-                rows = Rows(_records(sheet, stored_as_number, blanks, request), request)
+                rows = Rows.of(_records(sheet, stored_as_number, blanks, request), request)
             if blanks:
                 _note_unsaved(content, sheet.title, blanks, request)
     except (InputError, MemoryError):

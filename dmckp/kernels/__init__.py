@@ -2,11 +2,13 @@
 
 from dmckp.kernels import theory
 from dmckp.kernels.boolean import CNF, DNF, Disjunctive
+from dmckp.kernels.bray_curtis import BrayCurtis
 from dmckp.kernels.columns import ColumnWeighted
 from dmckp.kernels.conjunctive import Conjunctive
 from dmckp.kernels.custom import Custom
 from dmckp.kernels.family import Family
 from dmckp.kernels.features import Features
+from dmckp.kernels.linear import Given, Screened
 from dmckp.kernels.polynomial import Polynomial
 from dmckp.kernels.random_partition import RandomPartition
 from dmckp.kernels.rbf import RBF
@@ -17,14 +19,17 @@ __all__ = [
     "CNF",
     "DNF",
     "RBF",
+    "BrayCurtis",
     "ColumnWeighted",
     "Conjunctive",
     "Custom",
     "Disjunctive",
     "Family",
     "Features",
+    "Given",
     "Polynomial",
     "RandomPartition",
+    "Screened",
     "Spectrum",
     "Tanimoto",
     "theory",

@@ -88,6 +88,12 @@ class ColumnKernel:
             + rows[:, 1::2] ** 2 @ self._table[3, : len(self.is_category)]
         )
 
+    @property
+    def shares(self) -> np.ndarray:
+        """Of the four kernels in a typical row's variance."""
+        heights = self.weights[:4] * [1, 1, self.relevances[2].sum(), self.relevances[3] @ ~self.is_category]
+        return heights / heights.sum()
+
     def slopes(self, rows: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The derivatives of Σ_{i ≥ k} matrix_ik K_ik by the logarithms of the relevances, and of the weights."""
         sums, slopes = np.zeros(3), np.zeros((4, self._table.shape[1]))

@@ -143,8 +143,16 @@ class TextFamily(Family):
 
 @dataclass
 class DirectFamily(Family):
-    """Kernels that are no function of one matrix of dot products. They need `between`, and have no cube."""
+    """Kernels that are no function of one matrix of dot products, and so have no cube.
+
+    They need `between`; or `tile_between`, where one pass gives all their kernels.
+    """
+
+    is_normalised: ClassVar[bool] = False  # whether k(x, x) is 1 as it comes
 
     def between(self, r: int, left: Features, right: Features) -> np.ndarray:
         """Kernel r between two sets of rows, before it is normalised."""
         raise NotImplementedError
+
+    def tile_between(self, left: Features, right: Features) -> Tile:
+        return Tile((len(left), len(right)), len(self.names), lambda r: self.between(r, left, right))

@@ -43,6 +43,7 @@ class Features:
     matrix: Any  # float64; CSR if binary, else dense or CSR; or a vector of objects
     norms: np.ndarray
     binary: bool
+    absent: np.ndarray | None = None  # of a view, the rows that lack it, if any do. What they hold means nothing.
 
     @classmethod
     def from_bits(cls, bits: Any, ones: np.ndarray | None = None) -> Self:
@@ -81,20 +82,34 @@ class Features:
         return 12 * self.matrix.nnz if sparse.issparse(self.matrix) else self.matrix.nbytes
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"matrix": self.matrix, "norms": self.norms, "binary": self.binary}
+        return {"matrix": self.matrix, "norms": self.norms, "binary": self.binary, "absent": self.absent}
+
+    @property
+    def present(self) -> np.ndarray:
+        return np.ones(len(self), bool) if self.absent is None else ~self.absent
+
+    @property
+    def dense(self) -> np.ndarray:
+        return self.matrix.toarray() if sparse.issparse(self.matrix) else self.matrix
+
+    def lacking(self, absent: np.ndarray) -> "Features":
+        return Features(self.matrix, self.norms, self.binary, absent if absent.any() else None)
 
     def take(self, rows: np.ndarray) -> "Features":
-        return Features(self.matrix[rows], self.norms[rows], self.binary)
+        taken = Features(self.matrix[rows], self.norms[rows], self.binary)
+        return taken if self.absent is None else taken.lacking(self.absent[rows])
 
     def followed_by(self, other: "Features") -> "Features":
         both = [self.matrix, other.matrix]
         any_sparse = any(map(sparse.issparse, both))
         matrix = sparse.vstack(list(map(sparse.csr_array, both)), "csr") if any_sparse else np.concatenate(both)
-        return Features(matrix, np.concatenate([self.norms, other.norms]), self.binary)
+        joined = Features(matrix, np.concatenate([self.norms, other.norms]), self.binary)
+        return joined.lacking(~np.concatenate([self.present, other.present]))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Plain arrays that `from_arrays` reads, for files without pickle."""
         arrays = {"norms": self.norms, "binary": np.array(self.binary), "shape": np.array(self.matrix.shape)}
+        arrays |= {} if self.absent is None else {"absent": self.absent}
         if not sparse.issparse(self.matrix):
             return arrays | {"dense": self.matrix}
         indices, starts = self.matrix.indices.astype(np.int64), self.matrix.indptr.astype(np.int64)
@@ -108,7 +123,7 @@ class Features:
             parts = arrays["values"], arrays["indices"], arrays["starts"]
             matrix = sparse.csr_array(parts, shape=tuple(arrays["shape"]))
             matrix.check_format()
-        return cls(matrix, arrays["norms"], bool(arrays["binary"]))
+        return cls(matrix, arrays["norms"], bool(arrays["binary"]), arrays.get("absent"))
 
     @cached_property
     def fingerprint(self) -> str:

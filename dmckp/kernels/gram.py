@@ -7,12 +7,13 @@ import numpy as np
 
 from dmckp.compiling import compiled, compiled_leaf
 from dmckp.interrupts import heed_signals
-from dmckp.kernels.sums import add_looked_up, add_rows, look_up
+from dmckp.kernels.sums import add_looked_up, add_rows, add_scaled, look_up
 
 DENSE = 0  # K = plane
 LOOKUP = 1  # K = table[codes]
 POWERS = 2  # K = Σ_d table[d] · plane^d; the table's length is a multiple of 4
 GAUSSIAN = 3  # K = Σ_r table[2r] · exp(−table[2r+1] · (row_norms + col_norms − 2 plane))
+LOOKUPS = 4  # K = Σ_v table[256 v + codes_v], where the planes of codes lie one below the other
 
 
 class WeightedSum(NamedTuple):
@@ -27,6 +28,8 @@ class WeightedSum(NamedTuple):
 
 
 def shape_of(gram: WeightedSum) -> tuple[int, ...]:
+    if gram.kind == LOOKUPS:
+        return 256 * len(gram.codes) // len(gram.table), gram.codes.shape[1]
     return gram.codes.shape if gram.kind == LOOKUP else gram.plane.shape
 
 
@@ -40,6 +43,13 @@ def fill_row(gram: WeightedSum, i: int, first: int, out: np.ndarray) -> None:
         _horner(gram.table, gram.plane[i, first:last], out)
     elif gram.kind == GAUSSIAN:
         _gaussians(gram.table, gram.plane[i, first:last], gram.row_norms[i], gram.col_norms[first:last], out)
+    elif gram.kind == LOOKUPS:
+        look_up(gram.table[:256], gram.codes[i, first:last], out)
+        count = len(gram.table) // 256
+        for v in range(1, count):
+            table, codes = gram.table[256 * v :], gram.codes[v * (len(gram.codes) // count) + i, first:last]
+            for j in range(len(out)):
+                out[j] += table[codes[j]]
     else:
         row = gram.plane[i, first:last]
         for j in range(len(out)):
@@ -89,6 +99,14 @@ def fill_block(gram: WeightedSum, out: np.ndarray) -> None:
     for i in range(len(out)):
         fill_row(gram, i, 0, out[i])
         heed_signals(i * out.shape[1], out.shape[1])
+
+
+@compiled_leaf
+def add_block(gram: WeightedSum, row: np.ndarray, total: np.ndarray) -> None:
+    for i in range(len(total)):
+        fill_row(gram, i, 0, row)
+        add_scaled(1.0, row, total[i])
+        heed_signals(i * len(row), len(row))
 
 
 def multiply(vectors: np.ndarray, gram: WeightedSum) -> np.ndarray:

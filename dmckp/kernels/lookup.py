@@ -21,6 +21,9 @@ class LookupTile(CompactTile):
         # Summed kernel by kernel, as stored planes are, so that both routes round alike.
         return WeightedSum(LOOKUP, codes=self.codes, table=(weights[:, None] * self.tables).sum(axis=0))
 
+    def pooled(self) -> "LookupTile":
+        return LookupTile(self.codes, self.tables.mean(axis=0, keepdims=True))
+
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
         histogram = np.zeros(self.tables.shape[1])
         _histogram(self.codes, plain(u), plain(v), u is v, histogram)

@@ -48,10 +48,10 @@ class Polynomial(RealFamily):
 
     def tile(self, dot: np.ndarray, a: np.ndarray, b: np.ndarray) -> Tile:
         cosines = dot if self.is_compact(np.concatenate([a, b])) else self.plane(0, dot, a[:, None], b)
-        return _PowerTile(plain(cosines), self.max_degree)
+        return PowerTile(plain(cosines), self.max_degree)
 
 
-class _PowerTile(CompactTile):
+class PowerTile(CompactTile):
     def __init__(self, cosines: np.ndarray, count: int) -> None:
         super().__init__(cosines.shape, count)
         self.cosines = cosines

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from dmckp.compiling import plain
-from dmckp.kernels.gram import DENSE, WeightedSum, fill_block, multiply, shape_of
+from dmckp.kernels.gram import DENSE, WeightedSum, add_block, fill_block, multiply, shape_of
 
 
 class Tile:
@@ -20,10 +20,17 @@ class Tile:
     def block(self, weights: np.ndarray) -> np.ndarray:
         """Σ_r weights[r] · K_r, as a new array."""
         total = np.zeros(self.shape)
+        self.add_to(total, weights)
+        return total
+
+    def add_to(self, total: np.ndarray, weights: np.ndarray) -> None:
         for r in np.flatnonzero(weights).tolist():
             if total.size:  # in place: a scaled copy of the plane would take longer than the sum
                 scipy.linalg.blas.daxpy(self._whole(r).ravel(), total.ravel(), a=weights[r])
-        return total
+
+    def pooled(self) -> "Tile":
+        """The mean of its kernels, as one kernel."""
+        return _PooledTile(self)
 
     def gram(self, weights: np.ndarray) -> WeightedSum:
         """The weighted sum in the form that the solver takes."""
@@ -71,3 +78,18 @@ class CompactTile(Tile):
         out = np.empty(shape_of(gram))
         fill_block(gram, out)
         return out
+
+    def add_to(self, total: np.ndarray, weights: np.ndarray) -> None:
+        add_block(self.gram(weights), np.empty(self.shape[1]), total)
+
+
+class _PooledTile(CompactTile):
+    def __init__(self, tile: Tile) -> None:
+        super().__init__(tile.shape, 1)
+        self.tile, self.shares = tile, np.full(tile.count, 1 / tile.count)
+
+    def gram(self, weights: np.ndarray) -> WeightedSum:
+        return self.tile.gram(weights[0] * self.shares)
+
+    def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:
+        return self.tile.forms(u, v, self.tile.count).mean(keepdims=True)[:count]

@@ -3,6 +3,7 @@
 from dmckp.models import measures
 from dmckp.models.auto import AutoMKLClassifier, AutoMKLRegressor
 from dmckp.models.classifier import MKLClassifier
+from dmckp.models.kernel_pca import MultiKernelPCA
 from dmckp.models.loading import load_model
 from dmckp.models.regressor import MKLRegressor
 from dmckp.models.tuning import MKLClassifierCV
@@ -14,6 +15,7 @@ __all__ = [
     "MKLClassifier",
     "MKLClassifierCV",
     "MKLRegressor",
+    "MultiKernelPCA",
     "Precomputed",
     "load_model",
     "measures",

@@ -1,7 +1,7 @@
 """AutoMKLClassifier and AutoMKLRegressor."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
+from dmckp.auto.blend import Views
 from dmckp.auto.contributions import degree_shares
 from dmckp.errors import InputError
 from dmckp.fitting.auto_method import AutoMethod
@@ -19,7 +20,7 @@ from dmckp.kernels import ColumnWeighted
 from dmckp.models import model_file
 from dmckp.models.auto_model import AutoModel
 from dmckp.models.auto_rules import AutoRuleBook
-from dmckp.models.base import BaseMKL
+from dmckp.models.base import BaseMKL, views_set
 from dmckp.models.classifying import MOST_NODES, BaseClassifier, class_weighted, stored_class_weight
 from dmckp.models.training import Training
 from dmckp.runtime.jobs import Pool
@@ -36,9 +37,11 @@ MOST_REPEATS = 10  # whole sample weights up to this are counts
 
 
 class BaseAuto(BaseMKL):
-    kernels = ColumnWeighted()
+    views: Any
     random_state: Any
     _model: Any
+
+    kernels = ColumnWeighted()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """X is a DataFrame as it is, an array or a sparse matrix.
@@ -54,18 +57,22 @@ class BaseAuto(BaseMKL):
         seed = as_python(self.random_state)
         seed = seed if isinstance(seed, int) and 0 <= seed < 2**32 else int(check_random_state(seed).randint(2**31))
         data = self._weighted(_repeated(data))
-        training = Training(data, TableSpec.by_column(data.table), pool, None)
-        fitted = training.select(AutoMethod.of(data.task, seed, is_spread=True), []).refit
-        support = fitted.process.support
-        kernels = training.kernels.on_support(support, support, data.labels, keeps_stack=True)
-        return self._adopt(AutoModel(data.task, kernels, fitted, data.labels[support]), {})  # type: ignore[arg-type]
+        training = Training(data, spec or TableSpec.automatic(data.table, self.views), pool, None)
+        trained = training.select(AutoMethod.of(data.task, seed, is_spread=True), []).refit
+        return self._adopt(AutoModel(trained.kernels, trained.fit, trained.rows), {})
 
     def _adopt(self, model: Any, found: dict[str, Any]) -> Self:
         self._keep(model, found)
-        self.weights_, self.kernel_names_ = model.fitted.shares[None], model.kernels.chosen.names
-        self.support_, self.intercept_ = np.sort(model.process.support), model.process.biases
+        self.weights_, self.kernel_names_ = np.array([[*model.kernel_shares.values()]]), list(model.kernel_shares)
+        self.support_, self.intercept_ = np.sort(model.rows), model.process.biases
         self.converged_, self.flags_ = True, []
         return self
+
+    @property
+    def view_weights_(self) -> pd.Series:
+        """Each view's share of the kernel between different rows; or where they share one, of the importances."""
+        check_is_fitted(self)
+        return pd.Series(self._model.view_weights, self._model.kernels.view_names, name="weight")
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -83,6 +90,8 @@ class BaseAuto(BaseMKL):
     def degree_weights_(self) -> pd.Series:
         """The share of the kernel that lies in interactions of 1, 2, ... columns."""
         check_is_fitted(self)
+        if self._model.fit.is_blend:
+            raise AttributeError("The kernels of this model are not by degree of interaction. See weight_table_.")
         shares = degree_shares(self._model.process.covariance.kernel, self._model.support)
         return pd.Series(shares, pd.RangeIndex(1, len(shares) + 1, name="degree"), name="weight")
 
@@ -105,8 +114,8 @@ class BaseAuto(BaseMKL):
 
         A row's sum and `base_value_` make its `decision_function`, or a regressor's prediction.
         """
-        rows = self._encoded(X)
-        return _squeezed(self._model.contributions(rows))
+        views = self._encoded(X)
+        return _squeezed(self._model.contributions(views))
 
     def effect(self, column: Any) -> pd.DataFrame:
         """A column's curve: its mean contribution by its value, and the sampled training rows behind each point."""
@@ -129,7 +138,7 @@ class BaseAuto(BaseMKL):
     def kernel_matrix(self, X: Any, Z: Any = None) -> np.ndarray:
         """The learned kernel between the rows of X and those of Z, by default X again."""
         left = self._encoded(X)
-        return self._model.process.covariance.kernel.between(left, left if Z is None else self._encoded(Z))
+        return self._model.kernel(left, left if Z is None else self._encoded(Z))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, atomically. `dmckp.load_model` reads it."""
@@ -141,18 +150,18 @@ class BaseAuto(BaseMKL):
         )
 
     def set_params(self, **params: Any) -> Self:
-        return super(BaseMKL, self).set_params(**params)
+        return super(BaseMKL, self).set_params(**views_set("views", {} if self.views is None else self.views, params))
 
     def _rule_book(self) -> Any:
         check_is_fitted(self)
         return AutoRuleBook(self._model)
 
-    def _encoded(self, X: Any) -> np.ndarray:
+    def _encoded(self, X: Any) -> Views:
         check_is_fitted(self)
-        return self._model.encoded(dates_as_categories(as_pandas(X)), type(self).__name__)
+        return self._model.kernels.encoded(dates_as_categories(as_pandas(X)), type(self).__name__)
 
-    def _values(self, rows: np.ndarray) -> np.ndarray:
-        return _squeezed(self._model.process.outputs(self._model.support, rows))
+    def _values(self, views: Views) -> np.ndarray:
+        return _squeezed(self._model.fit.outputs(views))
 
 
 class AutoMKLClassifier(BaseAuto, BaseClassifier):
@@ -162,6 +171,7 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
 
     Parameters
     ----------
+    views : a dict of `ViewSpec`s by name, for those of `join_views` that need one, or for groups of a table's columns.
     class_weight : "balanced", or a dict of labels and weights. Probabilities are then those of the weighted problem.
     random_state : of the blocks of rows that the weights are learned on.
     memory_limit : such as "2GiB". Below 1GiB, leaves hold fewer rows.
@@ -170,6 +180,7 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
     Attributes
     ----------
     feature_importances_ : one for each column; they sum to 1.
+    view_weights_ : a Series by view; they sum to 1.
     degree_weights_ : the weight of each degree of interaction.
     base_value_ : what `contributions` add to.
     weights_, kernel_names_, weight_table_ : the shares of the four kernels of `ColumnWeighted`.
@@ -178,9 +189,15 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
     probability = True  # whether `dmckp predict` prints them unasked
 
     def __init__(
-        self, *, class_weight: Any = None, random_state: Any = 0, memory_limit: str | None = None, client: Any = None
+        self,
+        *,
+        views: Any = None,
+        class_weight: Any = None,
+        random_state: Any = 0,
+        memory_limit: str | None = None,
+        client: Any = None,
     ) -> None:
-        self.class_weight, self.random_state = class_weight, random_state
+        self.views, self.class_weight, self.random_state = views, class_weight, random_state
         self.memory_limit, self.client = memory_limit, client
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -205,15 +222,17 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
 class AutoMKLRegressor(RegressorMixin, BaseAuto):
     """A regressor with nothing to tune. Its parameters and attributes are those of `AutoMKLClassifier`."""
 
-    def __init__(self, *, random_state: Any = 0, memory_limit: str | None = None, client: Any = None) -> None:
-        self.random_state, self.memory_limit, self.client = random_state, memory_limit, client
+    def __init__(
+        self, *, views: Any = None, random_state: Any = 0, memory_limit: str | None = None, client: Any = None
+    ) -> None:
+        self.views, self.random_state, self.memory_limit, self.client = views, random_state, memory_limit, client
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """With `return_std`, also the standard deviation of each new row's target, noise included."""
         means = self._values(rows := self._encoded(X))
         if not return_std:
             return means
-        return means, self._deviations(rows) * np.sqrt(np.mean(self._model.fitted.errors[1:-1] ** 2))
+        return means, self._reach(rows, lambda errors: np.sqrt(np.mean(errors[1:-1] ** 2)))
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """(rows, 2): the ends of intervals that hold so great a share of new rows' targets.
@@ -221,12 +240,15 @@ class AutoMKLRegressor(RegressorMixin, BaseAuto):
         Their widths come from the training rows' held-out errors, so they do not assume normal noise.
         """
         check_number("coverage", coverage, 0, 1)
-        means, errors = self._values(rows := self._encoded(X)), self._model.fitted.errors
-        reach = self._deviations(rows) * np.interp(coverage, np.linspace(0, 1, len(errors)), errors)
+        means = self._values(rows := self._encoded(X))
+        reach = self._reach(rows, lambda errors: np.interp(coverage, np.linspace(0, 1, len(errors)), errors))
         return np.column_stack([means - reach, means + reach])
 
-    def _deviations(self, rows: np.ndarray) -> np.ndarray:
-        return np.sqrt(self._model.process.variances(self._model.support, rows))
+    def _reach(self, views: Views, factor: Callable[[np.ndarray], Any]) -> np.ndarray:
+        """The process's deviations, times what the quantiles of its held-out errors make of them."""
+        return self._model.fit.answers(
+            views, lambda fitted, _, *rows: np.sqrt(fitted.process.variances(*rows)) * factor(fitted.errors)
+        )
 
     def _encode(self, y: Any) -> tuple[Task, np.ndarray]:
         if np.ndim(y := np.asarray(y)) == 2 and y.shape[1] > 1:

@@ -1,4 +1,4 @@
-"""A fitted model with a weight for each column, in the terms of the user's table."""
+"""A fitted model with nothing to tune, in the terms of the user's table."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,13 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from dmckp.auto.blend import Blend, Views
 from dmckp.auto.contributions import contributions
 from dmckp.auto.process import Process
-from dmckp.fitting.auto_method import Fitted
-from dmckp.io.matching import warn_unseen
+from dmckp.fitting.auto_fit import AutoFit, Chosen, Fitted
 from dmckp.models.importances import as_shares
 from dmckp.tasks import TASKS, Task
+from dmckp.views.decoding import values_of
 from dmckp.views.scales import Scales
 from dmckp.views.table_kernels import TableKernels
 
@@ -22,53 +24,71 @@ _SAMPLE_CELLS = 2e8  # sample rows × a leaf's rows × columns: a second or two
 
 @dataclass
 class AutoModel:
-    task: Task
-    kernels: TableKernels  # on the process's support
-    fitted: Fitted
-    labels: np.ndarray  # of the support
+    kernels: TableKernels  # on the fit's rows
+    fit: AutoFit
+    rows: np.ndarray  # their numbers in the training table
 
     @property
-    def process(self) -> Process:
+    def task(self) -> Task:
+        return self.fit.task
+
+    @property
+    def fitted(self) -> Fitted:
+        return self.fit.on(self.fit.every)
+
+    @property
+    def process(self) -> Any:
         return self.fitted.process
 
     @property
-    def support(self) -> np.ndarray:
-        return self.kernels.features[0].matrix
+    def support(self) -> Any:
+        return self.process.rows_of(self.fit.views)
 
     @property
-    def scales(self) -> Scales:
-        encoder = self.kernels.views[0].encoder
-        assert isinstance(encoder, Scales)
-        return encoder
+    def kernel_shares(self) -> dict[str, float]:
+        if not self.fit.is_blend:
+            return dict(zip(self.fit.families[0].names, self.process.covariance.kernel.shares, strict=True))
+        names = []
+        for part in self.process.parts:
+            view, weighed = self.kernels.views[part.view].name, ", columns weighed" * (part.relevances is not None)
+            names += [f"{view}: " * (view is not None) + kernel + weighed for kernel in part.family.names]
+        return dict(zip(names, self.process.shares, strict=True))
 
     @property
-    def positions(self) -> np.ndarray:
-        """For each encoded column, that of the table."""
-        return np.array(self.kernels.views[0].columns or range(self.kernels.width))[self.scales.positions]
+    def view_weights(self) -> np.ndarray:
+        if not self.fit.is_blend:
+            importances = self.importances
+            return as_shares(np.array([importances[view.columns or slice(None)].sum() for view in self.kernels.views]))
+        return np.bincount([part.view for part in self.process.parts for _ in part.weights], self.process.shares)
 
-    def encoded(self, new: Any, name: str) -> np.ndarray:
-        table, unseen = self.kernels.schema.aligned(new, self.kernels.views, name)
-        warn_unseen(unseen, "The table to predict")
-        return self.kernels.views[0].encode(table).matrix
+    def kernel(self, left: Views, right: Views) -> np.ndarray:
+        if self.fit.is_blend:
+            return self.process.kernel(self.support, left, right)
+        return self.process.covariance.kernel.between(Process.rows_of(left), Process.rows_of(right))
 
-    def contributions(self, rows: np.ndarray) -> np.ndarray:
+    def contributions(self, new: Views) -> np.ndarray:
         """(rows, the table's columns, outputs). Over the training rows, each column's are about 0 on average."""
-        return self._by_column(rows)[0] - self._sample[0].mean(axis=0)
+        return self.fit.answers(new, self._by_column) - self._sample.mean(axis=0)
 
     @property
     def base(self) -> np.ndarray:
-        found, base = self._sample
-        return base + found.mean(axis=0).sum(axis=0)
+        return self._base + self._sample.mean(axis=0).sum(axis=0)
 
     @property
     def importances(self) -> np.ndarray:
-        found = self._sample[0]
-        return as_shares(np.abs(found - found.mean(axis=0)).mean(axis=(0, 2)))
+        return as_shares(np.abs(self._sample - self._sample.mean(axis=0)).mean(axis=(0, 2)))
+
+    @property
+    def told_apart(self) -> np.ndarray:
+        """For each column, whether its contribution is its own, and not an equal share of its view's."""
+        counts = [each.count_nonzero(axis=1) for each in self._spreads]
+        own = [spread[count == 1].nonzero()[1] for spread, count in zip(self._spreads, counts, strict=True)]
+        return np.isin(np.arange(self.kernels.width), np.concatenate(own))
 
     def effect(self, column: int) -> pd.DataFrame:
         """The column's mean contribution to each output, by its value, in a sample of the training rows."""
-        found = self._sample[0][:, column]
-        values = self._values(column, self.support[: len(found)])
+        found = self._sample[:, column]
+        values = values_of(column, self.kernels.views, [each.take(np.arange(len(found))) for each in self.fit.views])
         if values.dtype.kind in "fM" and values.nunique() > _MOST_POINTS:
             bins = pd.qcut(values.rank(), _MOST_POINTS, duplicates="drop")
             values = values.groupby(bins, observed=True).transform("median")
@@ -76,44 +96,75 @@ class AutoModel:
         curve = grouped.mean().assign(rows=grouped.size())
         return curve if values.dtype.kind in "fM" else curve.nlargest(_MOST_POINTS, "rows")
 
-    def _values(self, column: int, rows: np.ndarray) -> pd.Series:
-        """As the table had them, but for rounding and outliers."""
-        scales, own = self.scales, np.flatnonzero(self.positions == column)
-        if not len(own):
-            return pd.Series(np.full(len(rows), np.nan))
-        if own[0] >= len(scales.scales):
-            categories = np.array([*scales.onehots[own[0] - len(scales.scales)].categories, None], object)
-            return pd.Series(categories[rows[:, 2 * own[0]].astype(int)], dtype=object)
-        scale = scales.scales[own[0]]
-        values = pd.Series(np.interp(rows[:, 2 * own[0]], scale.places, scale.knots))
-        values = values.mask(rows[:, 2 * own[-1]] == 1) if scales.scales[own[-1]].part == "gap" else values
-        return pd.to_datetime(values, unit="D").dt.round("s") if scale.part == "time" else values
+    @cached_property
+    def _sample(self) -> np.ndarray:
+        """The support is in random order."""
+        leaf = len(self.rows) if self.fit.is_blend else max(len(leaf.rows) for leaf in self.process.leaves)
+        count = int(np.clip(_SAMPLE_CELLS / leaf / sum(each.shape[0] for each in self._spreads), 100, 1000))
+        sample = [each.take(np.arange(min(count, len(self.rows)))) for each in self.fit.views]
+        return self._by_column(self.fitted, self.fit.every, self.support, self.process.rows_of(sample))
 
     @cached_property
-    def _sample(self) -> tuple[np.ndarray, np.ndarray]:
-        """The support is in random order."""
-        cells = max(len(leaf.rows) for leaf in self.process.leaves) * len(self.positions)
-        return self._by_column(self.support[: int(np.clip(_SAMPLE_CELLS / cells, 100, 1000))])
+    def _base(self) -> np.ndarray:
+        return (
+            self.process.biases if self.fit.is_blend else contributions(self.process, self.support, self.support[:0])[1]
+        )
 
-    def _by_column(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        found, base = contributions(self.process, self.support, rows)
-        totals = np.zeros((len(rows), self.kernels.width, len(base)))
-        np.add.at(totals.swapaxes(0, 1), self.positions, found.swapaxes(0, 1))
-        return totals, base
+    def _by_column(self, fitted: Fitted, chosen: Chosen, support: Any, rows: Any) -> np.ndarray:
+        """Where a model for fewer views has another base, the columns of the absent ones share the difference."""
+        if self.fit.is_blend:
+            by_view, base = fitted.process.contributions(support, rows)
+            found = np.concatenate(by_view, axis=1)
+        else:
+            found, base = contributions(fitted.process, support, rows)
+        spread = sparse.vstack([self._spreads[k] for k in chosen], "csr")
+        totals = np.stack([each @ spread for each in np.moveaxis(found, 2, 0)], axis=2)
+        if absent := [j for k, view in enumerate(self.kernels.views) if k not in chosen for j in view.columns or ()]:
+            np.add.at(totals.swapaxes(0, 1), absent, (base - self._base) / len(absent))
+        return np.ascontiguousarray(totals)  # as it is once pickled, so that sums round alike
+
+    @cached_property
+    def _spreads(self) -> list[Any]:
+        """For each view, the matrix that leads from the process's columns to the table's."""
+        spreads, width = [], self.kernels.width
+        widths = self.process.widths(self.support) if self.fit.is_blend else [None] * len(self.fit.views)
+        for view, features, count in zip(self.kernels.views, self.fit.views, widths, strict=True):
+            step = 1 if count else 2  # a position and a score
+            origins, columns = (
+                np.full(features.matrix.shape[1] // 2 if count is None else count, -1),
+                view.columns or range(width),
+            )
+            for position, encoded in view.spans(features).items() if count != 1 else ():
+                origins[encoded // step] = position
+            if (origins >= 0).all():
+                spreads.append(
+                    sparse.csr_array((np.ones(len(origins)), (np.arange(len(origins)), origins)), (len(origins), width))
+                )
+            else:
+                evenly = sparse.csr_array(
+                    (np.full(len(columns), 1 / len(columns)), columns, [0, len(columns)]), (1, width)
+                )
+                spreads.append(evenly[np.zeros(len(origins), int)])
+        return spreads
 
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         (kernels, arrays), (process, more) = self.kernels.describe(), self.process.describe()
         document = {"task": self.task.kind, "input": {"kind": self.kernels.kind, **kernels}, "process": process}
-        return document | self.task.describe(), arrays | more | {"errors": self.fitted.errors, "targets": self.labels}
+        more |= {"errors": self.fitted.errors, "targets": self.fit.labels, "support": self.rows}
+        return document | self.task.describe(), arrays | more
 
     @classmethod
     def from_description(cls, document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        task, kernels = (
-            TASKS[document["task"]].from_description(document),
-            TableKernels.from_description(document["input"], arrays),
-        )
-        fitted = Fitted(Process.from_description(document["process"], arrays), arrays["errors"])
-        model = cls(task, kernels, fitted, arrays["targets"])
-        if not model.support.shape[1] == 2 * len(model.positions) == 2 * len(arrays["is_category"]):
-            raise ValueError("the compiled loops would read past their arrays")
-        return model
+        task, described = TASKS[document["task"]].from_description(document), document["process"]
+        kernels = TableKernels.from_description(document["input"], arrays)
+        families = [view.family for view in kernels.views]
+        fit = AutoFit(task, families, kernels.features, arrays["targets"], arrays["row_weights"], arrays.get("groups"))
+        if fit.is_blend:
+            process: Any = Blend.from_description(described, arrays, families)
+        else:
+            process = Process.from_description(described, arrays)
+            encoded = sum(len(view.encoder.positions) for view in kernels.views if isinstance(view.encoder, Scales))
+            if not Process.rows_of(fit.views).shape[1] == 2 * encoded == 2 * len(arrays["is_category"]):
+                raise ValueError("the compiled loops would read past their arrays")
+        fit.fits[fit.every] = Fitted(process, arrays["errors"])
+        return cls(kernels, fit, arrays["support"])

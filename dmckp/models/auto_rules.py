@@ -18,29 +18,35 @@ from dmckp.kernels import Features
 from dmckp.models.auto_model import AutoModel
 from dmckp.models.rule_search import Found, RuleSearch
 from dmckp.models.rules import check_search, class_code, rule_table
+from dmckp.views.scales import Scales
 
 _LARGEST_RATE = 30.0  # beyond it, a mismatch counts for nothing either way
 
 
 class AutoRuleBook:
     def __init__(self, model: AutoModel) -> None:
+        view, scales = model.kernels.views[0], model.kernels.views[0].encoder
+        if len(model.kernels.views) > 1 or not isinstance(scales, Scales):
+            raise InputError("Only a model on one table of categories is made of rules. See this one's importances.")
         self.model, self.kernels, self.kernel = model, model.kernels, model.process.covariance.kernel
+        self.scales, self.positions = (
+            scales.scales,
+            np.array(view.columns or range(model.kernels.width))[scales.positions],
+        )
         if not self.kernel.is_category.all():
             raise InputError(
                 "Only a model on categories is made of rules, and this table has numbers. See its importances and "
                 "effects; or fit one with kernels=Conjunctive(), or with --kernels conjunctive, which cuts numbers "
                 "into bins."
             )
-        self.values = [scale.knots for scale in model.scales.scales] + [
-            each.categories for each in model.scales.onehots
-        ]
+        self.values = [scale.knots for scale in scales.scales] + [each.categories for each in scales.onehots]
         self.starts = np.cumsum([0, *map(len, self.values)])
         self.columns = np.repeat(np.arange(len(self.values)), np.diff(self.starts))  # of each condition
         self.rates = np.minimum(self.kernel.relevances[0], _LARGEST_RATE)
         self.empty = self.kernel.weights[0] * math.exp(-self.rates.sum())  # the factor of the rule without conditions
-        self.classes, self.labels = model.task.classes.tolist(), model.labels
+        self.classes, self.labels = model.task.classes.tolist(), model.fit.labels
         if not self.classes:
-            self.classes, self.labels = ["lower", "higher"], (model.labels > model.labels.mean()) * 1
+            self.classes, self.labels = ["lower", "higher"], (self.labels > self.labels.mean()) * 1
 
     def bias(self, row: Features) -> float:
         ((leaf, _),) = self.model.process.routed(row.matrix)
@@ -125,7 +131,7 @@ class AutoRuleBook:
         return self._condition(cut.column, codes[(codes > cut.position) == cut.is_above])
 
     def _condition(self, column: int, codes: Any) -> str:
-        position, scales = self.model.positions[column], self.model.scales.scales
+        position, scales = self.positions[column], self.scales
         name, values = self.kernels.names[position] if self.kernels.names else f"x{position}", self.values[column]
         if column < len(scales) and scales[column].part == "gap":
             return f"{name} is {'missing' if values[codes[0]] else 'present'}"

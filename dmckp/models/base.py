@@ -30,13 +30,25 @@ from dmckp.stack.resources import SOLVERS
 from dmckp.tasks import Task
 from dmckp.views.automatic import Automatic
 from dmckp.views.dataset import Dataset
+from dmckp.views.joining import check_order
 from dmckp.views.matrix_kernels import MatrixKernels, Precomputed
 from dmckp.views.spec import KernelSpec
 from dmckp.views.table_kernels import TableKernels, TableSpec, as_column
 from dmckp.views.tables import as_table
+from dmckp.views.view_spec import with_settings
 
 PREDICTION_MEMORY = 512 << 20
 _LOG = logging.getLogger("dmckp")
+
+
+def views_set(argument: str, views: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """The parameters, with those like kernels__mrna__transformer__k worked into a copy of the dict of views."""
+    views, prefix = params.get(argument, views), f"{argument}__"
+    own = {name.removeprefix(prefix): value for name, value in params.items() if name.startswith(prefix)}
+    if not own or not (isinstance(views, dict) or (views == "auto" and all("__" in name for name in own))):
+        return params
+    rest = {name: value for name, value in params.items() if not name.startswith(prefix)}
+    return rest | {argument: with_settings(views if isinstance(views, dict) else {}, own)}
 
 
 class BaseMKL(BaseEstimator):
@@ -74,7 +86,7 @@ class BaseMKL(BaseEstimator):
                 matrices = MatrixKernels.of(settings.replace(), X, pool.resources)
                 data = self._dataset(None, matrices.width, y, sample_weight, groups)
                 return self.fit_dataset(data, pool, spec=matrices)
-            table = as_table(as_column(X, self.kernels))
+            check_order(table := as_table(as_column(X, self.kernels)), y)
             return self.fit_dataset(self._dataset(table, table.shape[0], y, sample_weight, groups), pool)
 
     def _dataset(self, table: Any, rows: int, y: Any, sample_weight: Any, groups: Any) -> Dataset:
@@ -131,6 +143,22 @@ class BaseMKL(BaseEstimator):
         names = pd.DataFrame(map(self._model.task.name_of, self._model.trained.subproblems))
         return pd.DataFrame(self.weights_, pd.MultiIndex.from_frame(names), self.kernel_names_, copy=True)
 
+    @property
+    def view_weights_(self) -> pd.Series:
+        """The mean of `weights_`, by view. They shape the kernel, and are no measure of a view's worth."""
+        check_is_fitted(self)
+        if isinstance(kernels := self._model.kernels, TableKernels):
+            return kernels.by_view(self.weights_.mean(axis=0))
+        return self.weight_table_.mean().rename("weight").rename_axis("view")
+
+    def kernel_matrix(self, X: Any, Z: Any = None) -> np.ndarray:
+        """The learned kernel between the rows of X and those of Z, by default X again: at the mean of `weights_`.
+
+        The identity counts only without Z. On precomputed kernels, X is as for `fit`.
+        """
+        check_is_fitted(self)
+        return self._model.kernels.between(X, Z, self.weights_.mean(axis=0), type(self).__name__)
+
     def importances(self) -> pd.Series:
         """How far the outputs move when each column is shuffled, as shares, the greatest first.
 
@@ -161,6 +189,7 @@ class BaseMKL(BaseEstimator):
 
     def set_params(self, **params: Any) -> Self:
         """The defaults are spelt None and "auto", but their settings can be tuned all the same."""
+        params = views_set("kernels", self.kernels, params)
         nested = {name.split("__")[0] for name in params if "__" in name}
         if "learner" in nested and params.get("learner", self.learner) is None:
             params["learner"] = self._default_learner()

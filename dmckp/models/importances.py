@@ -4,9 +4,9 @@ A model keeps only its support vectors, so those are the rows that are shuffled.
 """
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from dmckp.errors import InputError
 from dmckp.kernels import Features
@@ -24,11 +24,12 @@ def shuffled_importances(model: FittedModel, kernels: TableKernels) -> np.ndarra
         raise InputError(f"Shuffling {kernels.width:,} columns would take too long; the limit is {MOST_COLUMNS:,}.")
     rows = np.random.default_rng(0).permutation(len(kernels.features[0]))[:_ROWS]
     sample, moves = [each.take(rows) for each in kernels.features], np.zeros(kernels.width)
-    places: dict[int, list[tuple[int, np.ndarray]]] = defaultdict(list)  # each column's views, and its place in them
+    # For each column, its views and its place in them. Columns that cannot be told apart are shuffled together.
+    places: dict[Any, list[tuple[int, np.ndarray]]] = defaultdict(list)
     for k, view in enumerate(kernels.views):
-        assert view.encoder is not None
-        for position, columns in view.encoder.spans(sample[k].matrix.shape[-1]).items():
-            places[position if view.columns is None else view.columns[position]].append((k, columns))
+        spans: dict[Any, np.ndarray] = view.spans(sample[k])
+        for position, columns in (spans or {tuple(view.columns or range(kernels.width)): np.arange(0)}).items():
+            places[position].append((k, columns))
 
     def outputs(features: list[Features]) -> np.ndarray:
         return np.array(list(model.trained.products(kernels.across(features, Resources()))))
@@ -38,7 +39,7 @@ def shuffled_importances(model: FittedModel, kernels: TableKernels) -> np.ndarra
         changed = list(sample)
         for k, columns in own:
             changed[k] = _shuffled(sample[k], columns, kernels.views[k].encoder)
-        moves[position] = np.abs(outputs(changed) - before).mean()
+        moves[np.array(position)] = np.abs(outputs(changed) - before).mean() / np.size(position)
     return as_shares(moves)
 
 
@@ -51,9 +52,10 @@ def _shuffled(features: Features, columns: np.ndarray, encoder: object) -> Featu
     """The rows are in random order, so each takes its neighbour's values."""
     if not len(columns):  # strings, or other objects
         return features.take(np.roll(np.arange(len(features)), 1))
-    matrix = features.matrix.toarray() if sparse.issparse(features.matrix) else features.matrix.copy()
+    matrix = features.dense.copy()
     normalise = isinstance(encoder, Encoder) and encoder.normalise
     if normalise and isinstance(encoder, Encoder) and encoder.constant:  # which shows how long each row was
         matrix *= encoder.constant / matrix[:, -1:]
     matrix[:, columns] = np.roll(matrix[:, columns], 1, axis=0)
-    return Features.from_bits(matrix) if features.binary else Features.from_reals(matrix, normalise)
+    shuffled = Features.from_bits(matrix) if features.binary else Features.from_reals(matrix, normalise)
+    return shuffled.lacking(~features.present)

@@ -14,9 +14,10 @@ from dmckp.runtime import files
 from dmckp.settings import Settings, to_json
 from dmckp.version import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SEARCH = ("scoring_", "cv_results_", "best_index_", "best_params_", "best_score_")  # the attributes that it keeps
 _DOCUMENT = "model.json"
+_LARGEST_PACKED = 16 << 20  # bytes of an array: packing more takes seconds, and measurements hardly shrink
 
 
 def write(path: str | os.PathLike[str], document: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
@@ -25,7 +26,9 @@ def write(path: str | os.PathLike[str], document: dict[str, Any], arrays: dict[s
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_DOCUMENT, to_json(header | document, default=_plain))
         for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+            entry = zipfile.ZipInfo(f"{name}.npy")
+            entry.compress_type = zipfile.ZIP_DEFLATED if array.nbytes <= _LARGEST_PACKED else zipfile.ZIP_STORED
+            with archive.open(entry, "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
     files.write_bytes(Path(path), content.getvalue())
 

@@ -30,7 +30,9 @@ DEFAULT_FOLDS = 5
 class Training:
     def __init__(self, data: Dataset, spec: KernelSpec, pool: Pool, cubes: RuntimeOptions | None) -> None:
         self.data, self.pool, self.rows = data, pool, data.training_rows
-        kernels = spec.fit(data.table, Problem(data, spec).training(self.rows)[0])
+        kernels = spec.fit(data.table, Problem(data, spec).training(self.rows)[0], data.labels)
+        if note := getattr(kernels, "lacking", None):
+            warnings.warn(note, stacklevel=5)
         self.kernels = kernels.cached(cubes) if cubes else kernels
         self.final = Problem(data, self.kernels, with_margins=True)
         self.validated = Problem(data, spec, with_margins=True) if kernels.learns_from_rows else self.final

@@ -12,11 +12,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from dmckp.errors import InputError
-from dmckp.report import canvas
+from dmckp.report import canvas, views
 from dmckp.runtime import files
 
 _MARK = b'<meta name="generator" content="dmckp explain">'
 _MOST_BARS, _MOST_CURVES, _MOST_CLASSES, _MOST_CATEGORIES = 25, 12, 10, 8
+WHOLE_VIEW = " (all columns)"
 _COLOUR = "#0b62a4"
 
 
@@ -29,14 +30,25 @@ def check_replaceable(path: Path) -> None:
         raise InputError(f"{path} exists and is no page of dmckp explain, so it is left alone. Choose another --out.")
 
 
-def write_explanation(model: Any, name: str, importances: pd.Series, rules: pd.DataFrame | None, path: Path) -> None:
-    is_auto, classes = hasattr(model, "effect"), list(getattr(model, "classes_", []))
+def write_explanation(
+    model: Any, name: str, importances: pd.Series, rules: pd.DataFrame | None, found: views.Findings, path: Path
+) -> None:
+    classes = list(getattr(model, "classes_", []))
     unit = "prediction" if not classes else "log odds" + f" of {canvas.short(classes[1], 18)}" * (len(classes) == 2)
     with canvas.styled():
         figures = {"importances": _bars(importances[:_MOST_BARS])}
-        if is_auto:
+        if hasattr(model, "degree_weights_"):
             figures["degrees"] = _bars(grouped_degrees(model.degree_weights_))
-            figures["effects"] = _effects(model, importances[importances > 0].index[:_MOST_CURVES], unit)
+        curved = [name for name in importances[importances > 0].index if not str(name).endswith(WHOLE_VIEW)]
+        if hasattr(model, "effect") and curved:
+            figures["effects"] = _effects(model, curved[:_MOST_CURVES], unit)
+        metric, tables = model._model.task.default_metric, {}
+        if found:
+            figures |= {"worth": views.worth(found, metric), "samples": views.samples(found, classes)}
+            tables = {
+                "worth": views.worth_table("", found, metric, "fold"),
+                "leaders": views.leaders_table("", found, "fold"),
+            }
         images = {key: (base64.b64encode(canvas.rendered(each, "png")).decode(), each) for key, each in figures.items()}
     pages = jinja2.Environment(loader=jinja2.PackageLoader("dmckp.report", "."), autoescape=True, trim_blocks=True)
     page = pages.get_template("explanation.html").render(
@@ -45,6 +57,9 @@ def write_explanation(model: Any, name: str, importances: pd.Series, rules: pd.D
         importances=importances,
         rules=rules,
         unit=unit,
+        is_auto=hasattr(model, "effect"),
+        tables=tables,
+        captions={"worth": views.WORTH.format("fold"), "samples": views.SAMPLES.format("fold")},
         of_kernels=importances.index.name == "kernel",
     )
     files.write_bytes(path, page.encode(errors="replace"))

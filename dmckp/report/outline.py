@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from dmckp.experiments.results import Results
-from dmckp.report import confusion, costs, curves, diagrams, pairs, probabilities, resampled, tables, weights
+from dmckp.report import confusion, costs, curves, diagrams, pairs, probabilities, resampled, tables, views, weights
 from dmckp.report.findings import too_few
 from dmckp.report.predictions import against_truth
 from dmckp.report.scores import ScoreTable, Section
@@ -79,6 +79,8 @@ def _comparison(section: Section) -> Iterator[Part]:
     standing, each = section.standing, section.tables
     yield from _under("Summary", summary(section), _against_time(section))
     yield from _under("Scores", *(part for table in each for part in tables.score_parts(table, differences=True)))
+    for table in each:
+        yield from _views(table)
     yield from _under("Log loss", *map(tables.log_losses, each))
     if not standing.rows.empty:
         tests = [*standing.unpaired(), *_over_datasets(section.name, standing), *_on_each(section.name, standing)]
@@ -98,6 +100,21 @@ def _comparison(section: Section) -> Iterator[Part]:
             "drawn. They are in predictions.csv, weights.csv and candidates.csv."
         )
     yield from _under("Time", *map(tables.times, each))
+
+
+def _views(table: ScoreTable) -> Iterator[Part]:
+    for k, (dataset, rows) in enumerate(
+        table.rows.drop_duplicates(["dataset", "method", "split"]).groupby("dataset", sort=False)
+    ):
+        if found := [record["views"] for record in rows["record"] if "views" in record]:
+            name, classes = f"{table.name}dataset{k + 1}-", table.results.manifest["datasets"][dataset]["classes"]
+            yield from _under(
+                f"The views of {dataset}",
+                views.worth_table(name, found, table.metric, "split"),
+                Picture(f"{name}worth", views.WORTH.format("split"), views.worth(found, table.metric)),
+                Picture(f"{name}samples", views.SAMPLES.format("split"), views.samples(found, classes)),
+                views.leaders_table(name, found, "split"),
+            )
 
 
 def _against_time(section: Section) -> Picture | None:
@@ -182,6 +199,8 @@ def _has_chances(row: Any) -> bool:
 
 def _weights(table: ScoreTable) -> Picture:
     caption = "The mean over splits and binary tasks; a band is their range. The cross at I is the identity kernel."
+    if any("views" in record for record in table.rows["record"]):
+        caption += " These weights are no measure of a view's worth."
     return Picture(f"{table.name}weights", caption, weights.by_dataset(table.own(table.results.weights())))
 
 

@@ -33,6 +33,7 @@ def warm_up(say: Callable[[str], None]) -> None:
             svm(stack.combined(weights), y, np.array([0.1, 1.0]), starts=np.zeros(len(y)))
             stack.product(weights, y[None])
             stack.contract(stack.block(weights))
+    KernelStack([*stack.sources] * 2).block(np.ones(2))
     for plane in (np.eye(len(y), dtype=np.uint8), np.eye(len(y))):
         copy_entries(plane, rows, rows, plane.copy(), rows, rows)
     kernel = ColumnKernel(np.ones((4, 1)), np.zeros(1, bool), np.ones(5))

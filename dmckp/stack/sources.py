@@ -92,17 +92,22 @@ class DirectSource(PlaneSource):
         self.names, self.size, self.feature_bytes = family.names, len(features), features.nbytes
 
     def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        return self.family.between(r, self.features.take(rows), self.features.take(cols))
+        return self.tile(rows, cols, keep=False).plane(r)
+
+    def tile(self, rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
+        left = self.features.take(rows)
+        return self.family.tile_between(left, left if cols is rows else self.features.take(cols))
 
     def diagonals(self, rows: np.ndarray) -> np.ndarray:
-        runs = np.array_split(rows, len(rows) // 64 + 1)
-        return np.array([np.concatenate([self.read(r, k, k).diagonal() for k in runs]) for r in range(len(self.names))])
+        tiles = [self.tile(run, run, keep=False) for run in np.array_split(rows, len(rows) // 64 + 1)]
+        return np.array([np.concatenate([each.plane(r).diagonal() for each in tiles]) for r in range(len(self.names))])
 
 
 def source_of(family: Family, features: Features) -> Source:
-    if isinstance(family, DirectFamily):
-        return NormalisedSource(DirectSource(family, features))
-    return FeatureSource(family, features)
+    if not isinstance(family, DirectFamily):
+        return FeatureSource(family, features)
+    source = DirectSource(family, features)
+    return source if family.is_normalised else NormalisedSource(source)
 
 
 def numbered(count: int) -> list[str]:
@@ -123,21 +128,6 @@ class ArraySource(PlaneSource):
 
     def diagonals(self, rows: np.ndarray) -> np.ndarray:
         return np.array([matrix[rows, rows] for matrix in self.matrices], np.float64)
-
-
-class PooledSource(PlaneSource):
-    """The mean of another source's kernels, as one kernel."""
-
-    def __init__(self, name: str, source: Source) -> None:
-        self.names, self.source, self.size, self.chunk = [name], source, source.size, source.chunk
-        self.feature_bytes = source.feature_bytes
-
-    def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        count = len(self.source.names)
-        return self.source.tile(rows, cols, keep=False).block(np.full(count, 1 / count))
-
-    def diagonals(self, rows: np.ndarray) -> np.ndarray:
-        return self.source.diagonals(rows).mean(axis=0, keepdims=True)
 
 
 class NormalisedSource(PlaneSource):

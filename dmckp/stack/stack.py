@@ -208,7 +208,8 @@ class KernelStack:
     def _place(self, rows: np.ndarray, cols: np.ndarray | None) -> None:
         self.rows, self.cols, self._square = rows, rows if cols is None else cols, cols is None
         self._held: dict[str, Any] = {}  # shared with selections of the kernels
-        self.entry_bytes = sum(source.entry_bytes() for source in self.sources) + 16 * (len(self.sources) > 1)
+        sizes = [source.entry_bytes() for source in self.sources]
+        self.entry_bytes = sum(sizes) + 8 * (len(sizes) > 1 and max(sizes) > 1)  # all but tables are summed densely
         room = self.resources.for_training_plane if self._square else self.resources.for_other_plane
         self.is_resident = len(self.rows) * len(self.cols) * self.entry_bytes <= room
 

@@ -1,10 +1,13 @@
 """Cutting a pass into tiles, and the work on one stripe of them."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from dmckp.kernels.gram import LOOKUPS, WeightedSum
+from dmckp.kernels.lookup import LookupTile
 from dmckp.kernels.tile import Tile
 from dmckp.stack.sources import Source
 
@@ -30,15 +33,33 @@ class _JointTile(Tile):
     def __init__(self, tiles: list[Tile]) -> None:
         self.tiles = tiles
         self.edges = np.cumsum([0] + [tile.count for tile in tiles])
+        self.lookups = [tile for tile in tiles if isinstance(tile, LookupTile)]
         owners = [(tile, r) for tile in tiles for r in range(tile.count)]
         super().__init__(tiles[0].shape, len(owners), lambda r: owners[r][0].plane(owners[r][1]))
 
-    def block(self, weights: np.ndarray) -> np.ndarray:
-        total = np.zeros(self.shape)
+    def add_to(self, total: np.ndarray, weights: np.ndarray) -> None:
         for tile, share in zip(self.tiles, np.split(weights, self.edges[1:-1]), strict=True):
             if share.any():
-                total += tile.block(share)
-        return total
+                tile.add_to(total, share)
+
+    def gram(self, weights: np.ndarray) -> WeightedSum:
+        if len(self.lookups) < len(self.tiles):
+            return super().gram(weights)
+        tables = np.zeros((len(self.tiles), 256))
+        for table, tile, share in zip(tables, self.tiles, np.split(weights, self.edges[1:-1]), strict=True):
+            own = tile.gram(share).table
+            table[: len(own)] = own
+        return WeightedSum(LOOKUPS, codes=self._codes, table=tables.ravel())
+
+    @cached_property
+    def _codes(self) -> np.ndarray:
+        codes = np.concatenate([tile.codes for tile in self.lookups])
+        for tile, own in zip(self.lookups, np.split(codes, len(self.lookups)), strict=True):
+            tile.codes = own  # or they would be held twice
+        return codes
+
+    def contract(self, matrix: np.ndarray) -> np.ndarray:
+        return np.concatenate([tile.contract(matrix) for tile in self.tiles])
 
     def product(self, weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         shares = zip(self.tiles, np.split(weights, self.edges[1:-1]), strict=True)

@@ -10,14 +10,19 @@ from scipy import sparse
 
 from dmckp.errors import InputError
 from dmckp.io.columns import numbers
-from dmckp.kernels import Conjunctive, Family, Polynomial
+from dmckp.kernels import ColumnWeighted, Conjunctive, Family, Polynomial, Screened
 from dmckp.kernels.family import TextFamily
 from dmckp.settings import Settings
 from dmckp.views.encoding import holds_only_bits
+from dmckp.views.joined import is_joined
+from dmckp.views.named_views import named_views
 from dmckp.views.scales import date_order
-from dmckp.views.selectors import column_positions
 from dmckp.views.tables import id_columns
-from dmckp.views.view import View
+from dmckp.views.view import View, columns_of
+
+WIDEST_BY_COLUMN = 2000  # columns, where they outnumber the rows
+ROWS_FOR_A_COLUMN = 10
+MOST_BLENDED = 10_000  # rows
 
 
 @dataclass
@@ -28,14 +33,39 @@ class Automatic(Settings):
     identity: bool | None = None
 
 
-def choose_views(kernels: Any, table: Any, finds_ids: bool) -> tuple[list[View], str]:
+def choose_views(
+    kernels: Any, table: Any, finds_ids: bool, settings: Mapping[str, Any], views: Mapping[str, Any]
+) -> tuple[list[View], str]:
     """The views, and why."""
-    if isinstance(kernels, Mapping):
-        return _named_views(kernels, table)
-    kernels = _family_or_automatic(kernels)
+    is_named = isinstance(kernels, Mapping)
+    views, kernels = (kernels, Automatic()) if is_named else (views, _family_or_automatic(kernels))
+
+    def choose(own: Any) -> tuple[Family, str]:
+        family, reason = _chosen(kernels, own)
+        return family.replace(**settings), reason
+
+    if is_named or views or is_joined(table):
+        return named_views(views, table, choose)
     finds_ids &= not isinstance(kernels, TextFamily)  # strings differ in every row, as ids do
-    view, reason = _view(kernels, table, feature_columns(table, isinstance(kernels, Automatic)) if finds_ids else None)
-    return [view], reason
+    columns = feature_columns(table, isinstance(kernels, Automatic)) if finds_ids else None
+    family, reason = choose(columns_of(table, columns))
+    return [View(family, columns)], reason
+
+
+def automatic_views(declared: Mapping[Any, Any] | None, table: Any, finds_ids: bool) -> tuple[list[View], str]:
+    """Those of the model with nothing to tune. Where rows are plenty, all columns share one kernel and interact."""
+    rows, by_column = table.shape[0], "kernels with a weight for each column"
+    screened = "linear and smooth kernels, with a weight for each column"
+    if not declared and not is_joined(table):
+        if not sparse.issparse(table) and max(rows, WIDEST_BY_COLUMN) < table.shape[1]:
+            return [View(Screened(), feature_columns(table, drop_ids=True) if finds_ids else None)], screened
+        columns = feature_columns(table, drop_ids=True, keeps_dates=True) if finds_ids else None
+        return [View(ColumnWeighted(), columns)], by_column  # dates differ in every row, as ids do, and stay
+    views, _ = named_views(declared or {}, table, lambda _: (ColumnWeighted(), by_column))
+    is_plain = all(isinstance(view.family, ColumnWeighted) and view.transformer is None for view in views)
+    if is_plain and (ROWS_FOR_A_COLUMN * sum(len(view.columns or ()) for view in views) <= rows or rows > MOST_BLENDED):
+        return views, f"{by_column}, over {len(views)} views"
+    return named_views(declared or {}, table, lambda _: (Screened(), screened))
 
 
 def choose_family(table: Any) -> tuple[Family, str]:
@@ -76,34 +106,9 @@ def _family_or_automatic(kernels: Any) -> Family | Automatic:
     return Automatic() if kernels == "auto" else Family.named(kernels)
 
 
-def _named_views(groups: Mapping[Any, Any], table: Any) -> tuple[list[View], str]:
-    if not groups:
-        raise InputError('kernels has no view. Name some, such as {"clinical": ["age", "sex"]}.')
-    views, reasons = [], []
-    for name, group in groups.items():
-        paired = isinstance(group, tuple) and len(group) == 2 and isinstance(group[0], Family)
-        family, columns = group if paired else (Automatic(), group)
-        view, reason = _view(family, table, _positions(columns, table, name), str(name))
-        views.append(view)
-        reasons.append(f"{name}: {reason}")
-    return views, "; ".join(reasons)
-
-
-def _view(
-    kernels: Family | Automatic, table: Any, columns: list[int] | None, name: str | None = None
-) -> tuple[View, str]:
+def _chosen(kernels: Family | Automatic, table: Any) -> tuple[Family, str]:
     if isinstance(kernels, Family):
-        return View(kernels.replace(), columns, name), f"{kernels.kind} kernels, as asked"
-    family, reason = choose_family(table if columns is None or sparse.issparse(table) else table.iloc[:, columns])
+        return kernels.replace(), f"{kernels.kind} kernels, as asked"
+    family, reason = choose_family(table)
     family = family.replace(**{name: value for name, value in kernels.get_params().items() if value is not None})
-    return View(family, columns, name), f"{family.kind} kernels, since {reason}"
-
-
-def _positions(columns: Any, table: Any, view: Any) -> list[int]:
-    try:
-        positions = column_positions(columns, table)
-    except InputError as error:
-        raise InputError(f"In the view {view!r}: {error}") from None
-    if not positions:
-        raise InputError(f"The view {view!r} has no column. Give it some, or remove it.")
-    return positions
+    return family, f"{family.kind} kernels, since {reason}"

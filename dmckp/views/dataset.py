@@ -1,5 +1,6 @@
 """Rows with a target, ready to be learned from."""
 
+import hashlib
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,6 +13,9 @@ from scipy import sparse
 
 from dmckp.settings import fingerprint
 from dmckp.tasks import Classification, Task
+from dmckp.views.joined import is_joined
+
+_WIDEST_HASHED = 5000  # columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +41,10 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(_hashes(self.table), [str(dtype) for dtype in self.table.dtypes], self.labels)
+        names = (
+            [list(map(str, axis)) for axis in self.table.axes] if is_joined(self.table) else []
+        )  # they say what is what
+        return fingerprint(_hashes(self.table), [str(dtype) for dtype in self.table.dtypes], self.labels, *names)
 
     @cached_property
     def row_hashes(self) -> np.ndarray:
@@ -65,6 +72,10 @@ class Dataset:
 def _hashes(table: Any) -> np.ndarray:
     if sparse.issparse(table):
         table = pd.DataFrame(table @ np.random.default_rng(0).normal(size=table.shape[1]))
+    if table.shape[1] > _WIDEST_HASHED and set(table.dtypes) == {np.dtype(float)}:  # column by column would take long
+        return pd.util.hash_array(
+            np.array([hashlib.sha1(row.tobytes()).hexdigest() for row in table.to_numpy()], object)
+        )
     try:
         return pd.util.hash_pandas_object(table, index=False).to_numpy()
     except TypeError:  # lists and the like

@@ -16,11 +16,12 @@ from scipy import sparse
 
 from dmckp.errors import InputError
 from dmckp.io.columns import category_codes, is_numeric, numbers, spell
-from dmckp.kernels import Family, Features
+from dmckp.kernels import Family, Features, Screened
 from dmckp.kernels.family import BinaryFamily, TextFamily
 
 MOST_CATEGORIES = 100_000
 MOST_CODES = 32  # whole numbers with no more distinct values than this are codes, and are not binned
+LARGEST_SCORE = 5.0  # in standard deviations, for the model with nothing to tune
 MOST_DENSE_INDICATORS = 2000  # more one-hot columns than this, beside numbers, are kept sparse
 
 
@@ -85,6 +86,7 @@ class Encoder:
     normalise: bool = False
     text: bool = False  # the one column is read as strings
     objects: bool = False  # the one column is handed on as it is
+    largest: float = 0.0  # if not 0, numbers are clipped to this size
 
     @classmethod
     def fit(cls, table: Any, family: Family) -> "Encoder":
@@ -159,7 +161,10 @@ class Encoder:
             blocks = [table @ sparse.diags_array(self.factors)]
         else:
             values = numbers(table.iloc[:, self.numeric])
-            blocks = [(np.where(np.isnan(values), self.fills, values) - self.shifts) * self.factors]
+            np.copyto(values, self.fills, where=np.isnan(values))
+            values -= self.shifts
+            values *= self.factors
+            blocks = [values.clip(-self.largest, self.largest, out=values) if self.largest else values]
         if self.onehots:
             indicators = self._indicators(table)
             blocks.append(indicators.toarray() if indicators.shape[1] <= MOST_DENSE_INDICATORS else indicators)
@@ -167,7 +172,7 @@ class Encoder:
             blocks.append(np.full((table.shape[0], 1), self.constant))
         if any(map(sparse.issparse, blocks)):
             return sparse.hstack(list(map(sparse.csr_array, blocks)), "csr")
-        return np.hstack(blocks)
+        return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
 
 
 def _holds_objects(table: Any) -> bool:
@@ -194,7 +199,7 @@ def _fit_bits(table: Any, family: BinaryFamily) -> Encoder:
 def _fit_reals(table: Any, family: Family) -> Encoder:
     settings = family.get_params()
     scaling = settings.get("scaling", "standard") or "none"
-    encoder = Encoder(binary=False, normalise=family.normalises)
+    encoder = Encoder(binary=False, normalise=family.normalises, largest=LARGEST_SCORE * isinstance(family, Screened))
     if sparse.issparse(table):  # shifting would fill it in, so columns are only divided by their greatest size
         spans = np.ones(table.shape[1]) if scaling == "none" else abs(table).max(axis=0).toarray().ravel()
         shifts = fills = np.zeros(table.shape[1])
@@ -203,9 +208,11 @@ def _fit_reals(table: Any, family: Family) -> Encoder:
         encoder.numeric = np.flatnonzero(kinds).tolist()
         encoder.onehots = [OneHot.fit(table, int(k), 0) for k in np.flatnonzero(~kinds)]
         values = numbers(table.iloc[:, encoder.numeric])
+        fills, gaps = np.median(values, axis=0), np.isnan(values)
         with warnings.catch_warnings(action="ignore"):  # a column may have no value at all
-            fills = np.nan_to_num(np.nanmedian(values, axis=0))
-        shifts, spans = _scaling(np.where(np.isnan(values), fills, values), scaling)
+            fills[gaps.any(axis=0)] = np.nan_to_num(np.nanmedian(values[:, gaps.any(axis=0)], axis=0))
+        np.copyto(values, fills, where=gaps)
+        shifts, spans = _scaling(values, scaling)
     factors = (spans > 0) / np.where(spans > 0, spans, 1)  # a constant column becomes 0
     encoder.fills, encoder.shifts, encoder.factors = fills.tolist(), shifts.tolist(), factors.tolist()
     keep_length = settings.get("keep_length", False)

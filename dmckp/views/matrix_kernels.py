@@ -143,6 +143,12 @@ class MatrixKernels(FittedKernels):
             stack = KernelStack([source], self.chosen.identity, resources)
             yield stack.restrict(np.arange(count), np.arange(count, len(stack)))
 
+    def between(self, left: Any, right: Any, weights: np.ndarray, model: str) -> np.ndarray:
+        stack = self.of(self.chosen, left, Resources()).stack(Resources())
+        if right is not None or stack.count != len(weights):
+            raise InputError(f"Give just X: the {len(self.kernel_names)} kernels of some rows against themselves.")
+        return stack.block(weights)
+
     def _checked(self, matrices: list[Any], names: list[str]) -> list[Any]:
         shapes = sorted({matrix.shape for matrix in matrices})
         if len(matrices) == len(names) and len(shapes) == 1 and shapes[0][1] == self.width and shapes[0][0]:

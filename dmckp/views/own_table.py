@@ -1,5 +1,6 @@
 """A user's file as a dataset."""
 
+import warnings
 from dataclasses import field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,13 +13,16 @@ from dmckp.errors import InputError
 from dmckp.io import Conventions, ReadOptions, read_table
 from dmckp.io.columns import category_codes
 from dmckp.io.matching import respell, warn_unseen
+from dmckp.io.request import listed
 from dmckp.settings import check_choice
 from dmckp.tasks import TASKS, Classification, Regression, Task
 from dmckp.tasks.classification import MOST_CLASSES, looks_continuous
 from dmckp.tasks.task import check_present
 from dmckp.validation import Text, Texts, one_of, validated
 from dmckp.views.dataset import Dataset
+from dmckp.views.joined import absent_rows
 from dmckp.views.tables import as_table, column_kinds, id_columns, require_columns
+from dmckp.views.view_files import ids_in, joined_files
 
 
 @validated
@@ -31,6 +35,8 @@ class OwnTable:
     drop: Texts | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
     task: Annotated[str, one_of("task", TASKS)] | None = None  # by default regression, if it looks continuous
+    key: Text | None = None  # the column of ids; with views, by default the first
+    views: dict[str, Text] = field(default_factory=dict)  # their files, by name
 
     def load(self, name: str) -> Dataset:
         return replace(self._dataset, name=name)
@@ -40,20 +46,44 @@ class OwnTable:
         frame = read_table(Path(self.path), self.reading, target=self.target, text=self._set_aside)
         require_columns(frame, self._set_aside, self.path)
         table = frame.drop(columns=[self.target, *self._set_aside])
-        if table.shape[1] == 0:
+        if table.shape[1] == 0 and not self.views:
             raise InputError(f"{self.path} has no column to learn from beside {self.target!r}. Check its separator.")
         (task, labels), groups = self._encoded(frame), self._groups(frame)
         test_rows, conventions = None, frame.attrs["reading"]
+        conventions.key = self._key
+        table = self._indexed(table, frame, self.path)
         if self.test:
             test_table, test_labels = self._test_set(self.test, table, conventions, task)
             test_rows = len(table) + np.arange(len(test_table))
             table, labels = _stacked(table, test_table), np.concatenate([labels, test_labels])
+        table = self._joined(table, conventions) if self.views else table
         table.attrs = {"reading": conventions}
         return Dataset("", as_table(table), labels, task, self.path, test_rows, groups, is_own=True)
 
     @property
+    def _key(self) -> str | None:
+        return self.key or ("first" if self.views else None)
+
+    @property
     def _set_aside(self) -> list[str]:
-        return [name for name in dict.fromkeys([*(self.drop or ()), self.groups]) if name and name != self.target]
+        names = dict.fromkeys([*(self.drop or ()), self.groups, self._key])
+        return [name for name in names if name and name != self.target]
+
+    def _indexed(self, table: pd.DataFrame, frame: pd.DataFrame, path: str) -> pd.DataFrame:
+        if not self.views or self._key is None:
+            return table
+        require_columns(frame, [self._key], path)
+        return table.set_axis(ids_in(frame, self._key, path, frame.attrs.get("lines")))
+
+    def _joined(self, table: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
+        """The table's own columns are a view too, named after its file."""
+        name, table.attrs = table_name(self.path), {}
+        conventions.view = (name if name not in self.views else f"{name} table") if table.shape[1] else None
+        own = {conventions.view: table} if conventions.view else {}
+        joined = joined_files(own, self.views, table.index, conventions, self.reading)
+        if (is_bare := absent_rows(joined)).any():
+            warnings.warn(f"No view has a value for {listed(joined.index[is_bare].tolist())}.", stacklevel=2)
+        return joined
 
     def _target_in(self, path: str) -> str:
         return f"The target {self.target!r} of {path}"
@@ -92,7 +122,14 @@ class OwnTable:
         self, path: str, training: pd.DataFrame, conventions: Conventions, task: Task
     ) -> tuple[pd.DataFrame, np.ndarray]:
         kinds = column_kinds(training)
-        frame = read_table(Path(path), self.reading, target=self.target, like=kinds, trained=conventions)
+        frame = read_table(
+            Path(path),
+            self.reading,
+            target=self.target,
+            text=[self._key] if self.views and self._key else [],
+            like=kinds,
+            trained=conventions,
+        )
         require_columns(frame, list(kinds), path)
         classes = list(task.classes)
         labels = self._test_classes(frame, path, classes) if classes else self._numbers(frame, path)[1]
@@ -103,7 +140,7 @@ class OwnTable:
                 trained = [spellings[code] for code in np.unique(seen)]
                 frame[name], unseen[name] = respell(frame[name], trained, conventions.missing)
         warn_unseen(unseen, path)
-        return frame[list(kinds)], labels
+        return self._indexed(frame[list(kinds)], frame, path), labels
 
     def _test_classes(self, frame: pd.DataFrame, path: str, classes: list[str]) -> np.ndarray:
         frame[self.target], _ = respell(frame[self.target], classes)
@@ -137,5 +174,5 @@ def _place(frame: pd.DataFrame, row: int) -> str:
 
 def _stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     first.attrs = second.attrs = {}
-    both = pd.concat([first, second], ignore_index=True)
+    both = pd.concat([first, second], ignore_index=isinstance(first.index, pd.RangeIndex))
     return both.astype({name: "category" for name, kind in column_kinds(first).items() if kind == "categorical"})

@@ -17,8 +17,8 @@ class KernelSpec(ABC):
     cubes: tuple[CubePlan | None, ...] = ()  # that they are read from
 
     @abstractmethod
-    def fit(self, table: Any, rows: np.ndarray) -> "FittedKernels":
-        """The kernels of the whole table. Scaling and binning see the given rows alone."""
+    def fit(self, table: Any, rows: np.ndarray, labels: np.ndarray | None = None) -> "FittedKernels":
+        """The kernels of the whole table. Scaling, binning and transformers see the given rows alone."""
 
 
 class FittedKernels(KernelSpec):
@@ -31,7 +31,7 @@ class FittedKernels(KernelSpec):
     chosen: Any  # the family, or each view's
     declared: Any  # an estimator's `kernels` argument that asks for these
 
-    def fit(self, table: Any, rows: np.ndarray) -> Self:
+    def fit(self, table: Any, rows: np.ndarray, labels: np.ndarray | None = None) -> Self:
         return self
 
     def cached(self, options: RuntimeOptions) -> Self:
@@ -51,6 +51,10 @@ class FittedKernels(KernelSpec):
     @abstractmethod
     def against(self, new: Any, resources: Resources, diagonals: Any, model: str) -> Iterator[KernelStack]:
         """Stacks of the support against new rows, batch by batch."""
+
+    @abstractmethod
+    def between(self, left: Any, right: Any, weights: np.ndarray, model: str) -> np.ndarray:
+        """The weighted sum between two sets of new rows; or, with no `right`, of one against itself."""
 
     @abstractmethod
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -1,5 +1,6 @@
 """The kernels of a table's columns."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -11,16 +12,19 @@ import pandas as pd
 from dmckp.cube.build import CubePlan
 from dmckp.cube.sources import source_for
 from dmckp.errors import InputError
-from dmckp.io.matching import warn_unseen
-from dmckp.kernels import ColumnWeighted, Conjunctive, Family, Features
+from dmckp.io.matching import UnseenWarning, warn_unseen
+from dmckp.kernels import Conjunctive, Family, Features, Given
 from dmckp.kernels.family import DirectFamily, TextFamily
 from dmckp.runtime.jobs import Job
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.stack import KernelStack, Resources, Source, source_of
-from dmckp.views.automatic import choose_views, feature_columns
+from dmckp.views.automatic import automatic_views, choose_views
+from dmckp.views.joined import absent_rows, lacking
 from dmckp.views.schema import Schema
 from dmckp.views.spec import FittedKernels, KernelSpec
-from dmckp.views.view import View, stack_of, take_rows
+from dmckp.views.transforms import Logarithm
+from dmckp.views.view import View, columns_of, stack_of, take_rows
+from dmckp.views.view_spec import ViewSpec
 
 _BATCH = 8192  # rows that are predicted at once
 
@@ -33,22 +37,33 @@ class TableSpec(KernelSpec):
     derived: Family | None = None  # another family on the views' features
 
     @classmethod
-    def of(cls, kernels: Any, table: Any, finds_ids: bool = True, settings: Mapping[str, Any] = {}) -> Self:
-        """What an estimator's `kernels` argument asks for. `settings` apply to whatever families are chosen."""
-        views, reason = choose_views(kernels, table, finds_ids)
-        return cls(Schema.of(table, views), views, reason).with_families(lambda family: family.replace(**settings))
+    def of(
+        cls,
+        kernels: Any,
+        table: Any,
+        finds_ids: bool = True,
+        settings: Mapping[str, Any] = {},
+        views: Mapping[str, Any] = {},
+    ) -> Self:
+        """What an estimator's `kernels` argument asks for. `settings` apply to the families that no view names."""
+        found, reason = choose_views(kernels, table, finds_ids, settings, views)
+        return cls(Schema.of(table, found), found, reason)
 
     @classmethod
-    def by_column(cls, table: Any) -> Self:
-        """Kernels with a weight for each column but the row ids. Dates differ in every row too, and stay."""
-        view = View(ColumnWeighted(), feature_columns(table, drop_ids=True, keeps_dates=True))
-        return cls(Schema.of(table, [view]), [view], "kernels with a weight for each column")
+    def automatic(cls, table: Any, declared: Mapping[str, Any] | None = None, finds_ids: bool = True) -> Self:
+        """For the model with nothing to tune."""
+        views, reason = automatic_views(declared, table, finds_ids)
+        return cls(Schema.of(table, views), views, reason)
 
     def with_families(self, change: Callable[[Family], Family]) -> Self:
-        return replace(self, views=[replace(view, family=change(view.family)) for view in self.views])
+        views = [
+            view if isinstance(view.family, Given) else replace(view, family=change(view.family)) for view in self.views
+        ]
+        return replace(self, views=views)
 
-    def fit(self, table: Any, rows: np.ndarray) -> "TableKernels":
-        views = [view.fit(take_rows(table, rows)) for view in self.views]
+    def fit(self, table: Any, rows: np.ndarray, labels: np.ndarray | None = None) -> "TableKernels":
+        training = take_rows(table, rows)
+        views = [view.fit(training, None if labels is None else labels[rows]) for view in self.views]
         kernels = TableKernels(self.schema, views, self.reason, [view.encode(table) for view in views])
         return kernels.deriving(self.derived)
 
@@ -76,15 +91,41 @@ class TableKernels(FittedKernels):
 
     def __post_init__(self) -> None:
         self.width, self.names, first = self.schema.width, self.schema.names, self.views[0]
-        self.learns_from_rows = any(view.encoder and view.encoder.learns_from_rows for view in self.views)
+        self.learns_from_rows = any(
+            view.transformer is not None
+            or features.absent is not None
+            or (view.encoder and view.encoder.learns_from_rows)
+            for view, features in zip(self.views, self.features, strict=True)
+        )
         self.chosen = {view.name: view.family for view in self.views} if first.name is not None else first.family
-        named = {view.name: (view.family, view.columns) for view in self.views}
-        self.declared = named if first.name is not None else first.family
+        self.declared = first.family if first.name is None else {view.name: self._declared(view) for view in self.views}
+
+    def _declared(self, view: View) -> Any:
+        columns = None if view.name in self.schema.joined else view.columns
+        if columns and view.transformer is None and not view.each:
+            return view.family, columns
+        is_logarithm = isinstance(view.transformer, Logarithm)
+        return ViewSpec(view.family, columns, view.transformer.kind if is_logarithm else view.transformer, view.each)
+
+    @property
+    def lacking(self) -> str | None:
+        pairs = zip(self.views, self.features, strict=True)
+        return lacking({str(view.name): (~each.present).sum() for view, each in pairs}, len(self.features[0]))
 
     @property
     def count(self) -> int:
         """Of the kernels, the identity aside."""
-        return sum(len(view.family.names) if view.name is None else 1 for view in self.views)
+        return sum(1 if view.is_pooled else len(view.family.names) for view in self.views)
+
+    @property
+    def view_names(self) -> pd.Index:
+        return pd.Index([view.name or "table" for view in self.views], name="view")
+
+    def by_view(self, weights: np.ndarray) -> pd.Series:
+        """The kernels' weights, summed for each view, as shares. The identity is no view's."""
+        owners = np.repeat(np.arange(len(self.views)), [1 if v.is_pooled else len(v.family.names) for v in self.views])
+        sums = np.bincount(owners, weights[: len(owners)]) + 1e-300
+        return pd.Series(sums / sums.sum(), self.view_names, name="weight")
 
     def deriving(self, family: Family | None) -> Self:
         """Another family on the same features, and so on the same cubes."""
@@ -106,12 +147,14 @@ class TableKernels(FittedKernels):
         sources = list(self._computed)
         for k, (view, cube) in enumerate(zip(self.views, self.cubes, strict=False)):
             if cube and not isinstance(view.family, DirectFamily):
-                sources[k] = source_for(cube, view.family, self.mode, resources.for_tile_cache)
+                stored = source_for(cube, view.family, self.mode, resources.for_tile_cache)
+                sources[k] = view.source(stored, self.features[k])
         return stack_of(self.views, sources, resources)
 
     @cached_property
     def _computed(self) -> list[Source]:
-        return [source_of(view.family, each) for view, each in zip(self.views, self.features, strict=True)]
+        pairs = zip(self.views, self.features, strict=True)
+        return [view.source(source_of(view.family, each), each) for view, each in pairs]
 
     def on_support(self, support: np.ndarray, rows: np.ndarray, labels: np.ndarray, keeps_stack: bool) -> Self:
         others, training = np.setdiff1d(rows, support), None
@@ -125,8 +168,7 @@ class TableKernels(FittedKernels):
     def against(self, new: Any, resources: Resources, diagonals: Any, model: str) -> Iterator[KernelStack]:
         if diagonals is not None:
             raise InputError("diagonals is for precomputed kernels. Leave it out.")
-        table, unseen = self.schema.aligned(as_column(new, self.chosen), self.views, model)
-        warn_unseen(unseen, "The table to predict")
+        table = self._announced(new, model)
         for first in range(0, table.shape[0], _BATCH):
             batch = take_rows(table, np.arange(first, min(first + _BATCH, table.shape[0])))
             try:
@@ -137,6 +179,25 @@ class TableKernels(FittedKernels):
                 raise
             yield self.across(encoded, resources)
 
+    def between(self, left: Any, right: Any, weights: np.ndarray, model: str) -> np.ndarray:
+        own = replace(self, features=self.encoded(left, model), cubes=())
+        return (own.stack(Resources()) if right is None else own.across(self.encoded(right, model), Resources())).block(
+            weights
+        )
+
+    def encoded(self, new: Any, model: str) -> list[Features]:
+        table = self._announced(new, model)
+        return [view.encode(table) for view in self.views]
+
+    def _announced(self, new: Any, model: str) -> Any:
+        """The aligned table, with a warning of what it has or lacks that training did not."""
+        table, unseen = self.schema.aligned(as_column(new, self.chosen), self.views, model)
+        warn_unseen(unseen, "The table to predict")
+        counts = {view.name: absent_rows(columns_of(table, view.columns)).sum() for view in self.views if view.name}
+        if note := lacking(counts, table.shape[0]):
+            warnings.warn(note, UnseenWarning, stacklevel=4)
+        return table
+
     def across(self, encoded: list[Features], resources: Resources) -> KernelStack:
         """The stack of these kernels' rows against other encoded ones."""
         both = [own.followed_by(others) for own, others in zip(self.features, encoded, strict=True)]
@@ -146,9 +207,13 @@ class TableKernels(FittedKernels):
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         sets = {f"view{k}": each for k, each in enumerate(self.features)}
         sets |= {"others": self.training.others} if self.training else {}
+        sets |= {f"typical{k}": view.typical for k, view in enumerate(self.views) if view.typical}
         arrays = {f"{stem}.{name}": a for stem, each in sets.items() for name, a in each.to_arrays().items()}
         arrays |= {"labels": self.training.labels} if self.training else {}
         views = [view.describe() for view in self.views]
+        arrays |= {
+            f"whitening{k}": v["encoder"].pop("whitening") for k, v in enumerate(views) if "whitening" in v["encoder"]
+        }
         return asdict(self.schema) | {"reason": self.reason, "views": views}, arrays
 
     @classmethod
@@ -157,7 +222,11 @@ class TableKernels(FittedKernels):
             own = {name.split(".")[1]: array for name, array in arrays.items() if name.startswith(f"{stem}.")}
             return Features.from_arrays(own)
 
-        views = [View.from_description(view) for view in described["views"]]
+        views = []
+        for k, view in enumerate(described["views"]):
+            view["encoder"] |= {"whitening": arrays[f"whitening{k}"]} if f"whitening{k}" in arrays else {}
+            typical = features(f"typical{k}") if f"typical{k}.norms" in arrays else None
+            views.append(View.from_description(view | {"typical": typical}))
         support = [features(f"view{k}") for k in range(len(views))]
         training = TrainingRows(features("others"), arrays["labels"]) if "labels" in arrays else None
         return cls(Schema.from_description(described), views, described["reason"], support, training)

@@ -88,7 +88,7 @@ def _typed(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def column_kinds(table: pd.DataFrame) -> dict[str, str]:
-    return {name: "numeric" if is_numeric(column) else "categorical" for name, column in table.items()}
+    return {name: "numeric" if dtype.kind in "iufb" else "categorical" for name, dtype in table.dtypes.items()}
 
 
 def require_columns(frame: pd.DataFrame, names: Sequence[str] | Mapping[str, str], where: object) -> None:
@@ -100,7 +100,7 @@ def require_columns(frame: pd.DataFrame, names: Sequence[str] | Mapping[str, str
 
 def id_columns(table: Any) -> list[int]:
     """Columns with another value in every row: text, a count from row to row, or whole numbers named like ids."""
-    if sparse.issparse(table) or len(table) < _FEWEST_ROWS_WITH_IDS:
+    if sparse.issparse(table) or not table.shape[1] or len(table) < _FEWEST_ROWS_WITH_IDS:
         return []
     numeric = np.array([dtype.kind in "iufb" for dtype in table.dtypes])
     suspects = ~numeric

@@ -1,47 +1,113 @@
 """A kernel family on some columns of a table, fitted to training rows."""
 
+import copy
 import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from dmckp.errors import InputError
-from dmckp.kernels import ColumnWeighted, Family, Features
-from dmckp.stack import KernelStack, PooledSource, Resources, Source
+from dmckp.kernels import ColumnWeighted, Family, Features, Given
+from dmckp.stack import KernelStack, PooledSource, Resources, Source, source_of
+from dmckp.stack.view_sources import FilledSource
+from dmckp.views import transforms
 from dmckp.views.encoding import Encoder
+from dmckp.views.joined import absent_rows, is_joined
+from dmckp.views.matrix_encoding import MatrixEncoder
 from dmckp.views.scales import Scales
+
+_TYPICAL_ROWS = 100
 
 
 @dataclass(frozen=True)
 class View:
     family: Family
     columns: list[int] | None = None  # positions; None is all
-    name: str | None = None  # a named view is one kernel: the mean of its family's
-    encoder: Encoder | Scales | None = None  # once fitted
+    name: str | None = None  # a named view may be absent from a row, and is one kernel: the mean of its family's
+    encoder: Encoder | Scales | MatrixEncoder | None = None  # once fitted
+    transformer: Any = None
+    each: bool = False  # whether a named view keeps its family's kernels apart
+    kept: list[int] | None = None  # for each column that a transformer gives, the one it stands for, or −1
+    typical: Features | None = None  # some training rows, whose mean stands in for an absent one
 
-    def fit(self, table: Any) -> "View":
-        own = self._own(table)
-        encoder = Scales.fit(own) if isinstance(self.family, ColumnWeighted) else Encoder.fit(own, self.family)
-        family = self.family.resolved(encoder.encode(own))
-        return dataclasses.replace(self, family=family, encoder=encoder)
+    @property
+    def is_pooled(self) -> bool:
+        return self.name is not None and not self.each
+
+    @property
+    def declaration(self) -> dict[str, Any]:
+        """What enters a cell's key."""
+        return {name: value for k, (name, value) in enumerate(vars(self).items()) if k < 4 or value}
+
+    def fit(self, table: Any, labels: np.ndarray | None = None) -> "View":
+        with self._naming_errors():
+            own, transformer, kept = self._own(table), None, None
+            if (absent := self._absent(own)).all():
+                raise InputError("No training row has any value. Check the ids, or leave the view out.")
+            if absent.any() and not self._takes_gaps:
+                own, labels = own[~absent], None if labels is None else labels[~absent]
+            if self.transformer is not None:
+                transformer, names = transforms.fitted(self.transformer, own, labels), pd.Index(map(str, _names(own)))
+                own = transforms.transformed(transformer, own)
+                kept = names.get_indexer(own.columns.astype(str)).tolist() if names.is_unique else [-1] * own.shape[1]
+            kind = _encoder_of(self.family)
+            encoder = Encoder.fit(own, self.family) if kind is Encoder else kind.fit(own)
+            features = encoder.encode(own)
+        spread = np.unique(np.linspace(0, len(features) - 1, _TYPICAL_ROWS).astype(int))
+        typical = None if self.name is None or self._takes_gaps else features.take(spread)
+        fitted: dict[str, Any] = {"encoder": encoder, "transformer": transformer, "kept": kept, "typical": typical}
+        return dataclasses.replace(self, family=self.family.resolved(features), **fitted)
 
     def encode(self, table: Any) -> Features:
-        assert self.encoder is not None
-        return self.encoder.encode(self._own(table))
+        own = self._own(table)
+        absent = self._absent(own)
+        if self.typical is None or not absent.any():
+            return self._encoded(own).lacking(absent & self._takes_gaps)
+        stand_in = self.typical.take(np.arange(1))
+        both = stand_in if absent.all() else stand_in.followed_by(self._encoded(own[~absent]))
+        return both.take(np.cumsum(~absent) * ~absent).lacking(absent)
+
+    def source(self, source: Source, features: Features) -> Source:
+        """The view's kernels, from those of its family on these rows."""
+        if features.absent is not None and self.typical is not None:
+            means = self._means(self.typical, features)
+            means[:, features.absent] = self._means(self.typical, self.typical).mean(axis=1, keepdims=True)
+            source = FilledSource(source, features.absent, means)
+        if self.name is None or self.is_pooled:
+            return source if self.name is None else PooledSource(self.name, source)
+        source = copy.copy(source)
+        source.names = [f"{self.name}: {kernel}" for kernel in source.names]
+        return source
+
+    def spans(self, features: Features) -> dict[int, np.ndarray]:
+        """By position in the table, the encoded columns that come from just that one. Others belong to none."""
+        if not isinstance(self.encoder, Encoder | Scales):
+            return {}
+        spans = self.encoder.spans(features.matrix.shape[-1])
+        spans = spans if self.kept is None else {self.kept[k]: each for k, each in spans.items() if self.kept[k] >= 0}
+        return spans if self.columns is None else {self.columns[k]: each for k, each in spans.items()}
 
     def categories(self) -> dict[int, list[str | None]]:
         """By position in the table, the trained values of each column that is read as categories."""
         return {
             coding.position if self.columns is None else self.columns[coding.position]: coding.categories
-            for coding in (self.encoder.onehots if self.encoder else ())
+            for coding in (self.encoder.onehots if self.encoder and self.transformer is None else ())
             if coding.edges is None
         }
 
     def describe(self) -> dict[str, Any]:
         _refuse_code(self.family)
-        described = dataclasses.asdict(self) | {"family": self.family.describe()}
+        if self.transformer is not None and not isinstance(self.transformer, transforms.Logarithm):
+            raise InputError(
+                f"A model file never holds or names code, and the view {self.name!r} has a transformer other than "
+                '"log" or "clr". Use pickle instead.'
+            )
+        described = dataclasses.asdict(dataclasses.replace(self, typical=None)) | {"family": self.family.describe()}
         described["encoder"].pop("objects", None)  # only functions take them
         return described
 
@@ -49,13 +115,48 @@ class View:
     def from_description(cls, description: dict[str, Any]) -> Self:
         family = Family.from_description(description["family"])
         _refuse_code(family)
-        encoder = (Scales if isinstance(family, ColumnWeighted) else Encoder).from_description(description["encoder"])
-        return cls(family, description["columns"], description["name"], encoder)
+        parts = {"family": family, "encoder": _encoder_of(family).from_description(description["encoder"])}
+        if description.get("transformer"):
+            parts["transformer"] = transforms.Logarithm(**description["transformer"])
+        return cls(**description | parts)
+
+    @property
+    def _takes_gaps(self) -> bool:
+        return isinstance(self.family, ColumnWeighted) and self.transformer is None
 
     def _own(self, table: Any) -> Any:
-        if self.columns is None:
-            return table
-        return table[:, self.columns] if sparse.issparse(table) else table.iloc[:, self.columns]
+        return columns_of(table, self.columns)
+
+    def _absent(self, own: Any) -> np.ndarray:
+        return absent_rows(own) if self.name is not None else np.zeros(own.shape[0], bool)
+
+    def _encoded(self, own: Any) -> Features:
+        assert self.encoder is not None
+        with self._naming_errors():
+            if self.transformer is None:
+                return self.encoder.encode(own)
+            return self.encoder.encode(transforms.transformed(self.transformer, own))
+
+    def _means(self, typical: Features, features: Features) -> np.ndarray:
+        """(kernels, rows): each row's mean kernel with the typical ones."""
+        stack, count = KernelStack([source_of(self.family, typical.followed_by(features))]), len(typical)
+        across, shares = stack.restrict(np.arange(count), np.arange(count, len(stack))), np.full((1, count), 1 / count)
+        return np.array([across.product(weights, shares)[0] for weights in np.eye(stack.count)])
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise error if self.name is None else InputError(f"In the view {self.name!r}: {error}") from error.__cause__
+
+
+def _encoder_of(family: Family) -> Any:
+    return Scales if isinstance(family, ColumnWeighted) else MatrixEncoder if isinstance(family, Given) else Encoder
+
+
+def _names(table: Any) -> Any:
+    return range(table.shape[1]) if sparse.issparse(table) else table.columns
 
 
 def _refuse_code(family: Family) -> None:
@@ -64,12 +165,21 @@ def _refuse_code(family: Family) -> None:
 
 
 def stack_of(views: list[View], sources: list[Source], resources: Resources) -> KernelStack:
-    """From the source of each view's family."""
-    pairs = zip(views, sources, strict=True)
-    sources = [each if view.name is None else PooledSource(view.name, each) for view, each in pairs]
-    identity = any(view.name is None and view.family.has_identity for view in views)
-    return KernelStack(sources, identity, resources)
+    """From each view's source."""
+    return KernelStack(sources, any(not view.is_pooled and view.family.has_identity for view in views), resources)
+
+
+def columns_of(table: Any, positions: list[int] | None) -> Any:
+    if positions is None:
+        return table
+    if sparse.issparse(table):
+        return table[:, positions]
+    is_run = positions == list(range(positions[0], positions[-1] + 1))  # which needs no copy
+    own = table.iloc[:, slice(positions[0], positions[-1] + 1) if is_run else positions]
+    return own.droplevel(0, axis=1) if is_joined(own) else own
 
 
 def take_rows(table: Any, rows: np.ndarray) -> Any:
+    if len(rows) == table.shape[0] and (rows == np.arange(len(rows))).all():
+        return table
     return table[rows] if sparse.issparse(table) else table.iloc[rows]

@@ -39,7 +39,7 @@ def test_fetch_goes_on_after_a_failure(run):
 
 def test_fetch_without_names_takes_every_public_dataset(run):
     *lines, _summary = run("fetch", "--offline").stderr.splitlines()
-    assert [line.split()[0] for line in lines] == [name for name in catalogue.names() if name != "keystrokes"]
+    assert [line.split()[0] for line in lines] == [name for name in catalogue.names() if catalogue.entry(name).sources]
 
 
 def test_fetch_refuses_an_unknown_name(run):

@@ -12,7 +12,7 @@ from dmckp.catalogue.mirror import WHEELS
 from dmckp.errors import InputError
 
 REAL_DATA = os.environ.get("DMCKP_DATA")
-PUBLIC = [name for name in catalogue.names() if name != "keystrokes"]
+PUBLIC = [name for name in catalogue.names() if catalogue.entry(name).sources]
 TEST_SET_SIZES = {"dna": 1186, "satimage": 2000, "usps": 2007, "pendigits": 3498, "letter": 5000}
 
 
@@ -23,7 +23,7 @@ def no_copies_at_hand(monkeypatch, tmp_path):
 
 
 def test_every_public_entry_is_complete():
-    assert len(PUBLIC) == 18 + 13 + 3 + 53
+    assert len(PUBLIC) == 18 + 13 + 3 + 53 + 2
     for entry in map(catalogue.entry, PUBLIC):
         assert entry.credit and entry.licence and entry.sources, entry.name
         assert sum(entry.class_counts.values()) == entry.rows or entry.target_mean, entry.name

@@ -268,10 +268,10 @@ def test_an_absent_file_is_named(tmp_path):
         read_table(tmp_path / "absent.csv")
 
 
-@pytest.mark.parametrize("unit", ["rows", "columns", "cells", "bytes"])
+@pytest.mark.parametrize("unit", ["rows", "columns", "cells", "streamed_bytes"])
 def test_limits(read, monkeypatch, unit):
     monkeypatch.setattr(limits, f"MAX_{unit.upper()}", 3)
-    with pytest.raises(InputError, match=f"more than 3 {unit}"):
+    with pytest.raises(InputError, match=f"more than 3 {unit.split('_')[-1]}"):
         read(CLEAN)
 
 

@@ -1,3 +1,4 @@
+import io
 import re
 import shlex
 from pathlib import Path
@@ -11,6 +12,7 @@ from dmckp import catalogue
 from dmckp.cli import main
 from dmckp.kernels import Family
 from dmckp.learners import Learner
+from tests.samples import omics
 
 ROOT = Path(__file__).parents[2]
 
@@ -30,6 +32,7 @@ def scratch(tmp_path, monkeypatch):
         "README.md",
         "docs/auto.md",
         "docs/own-data.md",
+        "docs/views.md",
         "docs/regression.md",
         "docs/from-mklpy.md",
         "docs/rules.md",
@@ -65,6 +68,22 @@ def test_the_commands_of_the_guide_run():
         result = CliRunner().invoke(main, shlex.split(line)[1:])
         assert result.exit_code == 0, result.output
     assert "contribution" in result.stdout and Path("outcome.model.html").is_file()
+
+
+def test_three_commands_lead_from_three_files_to_a_report_and_predictions(monkeypatch):
+    monkeypatch.delenv("DMCKP_REPORT")
+    views, level = omics(90)
+    subtype = level.gt(0).map({True: "basal", False: "luminal"}).rename("subtype").rename_axis("patient")
+    subtype[:70].to_csv("patients.csv")
+    for prefix, rows in {"": slice(70), "new-": slice(70, None)}.items():
+        views["rna"][rows].T.to_csv(f"{prefix}mrna.tsv", sep="\t")
+        views["protein"][rows][:0:-1].to_csv(f"{prefix}mirna.csv")
+    for line in (lines := blocks("docs/views.md", "sh")[0].splitlines()):
+        result = CliRunner().invoke(main, [*shlex.split(line)[1:], "--workers", "0", "--offline"])
+        assert result.exit_code == 0, result.output
+    assert len(lines) == 3 and "mirna" in Path("results/patients/report.html").read_text("utf-8")
+    predictions = pd.read_csv(io.StringIO(result.stdout), index_col="patient")["prediction"]
+    assert (predictions == subtype[70:]).mean() > 0.8
 
 
 def test_the_commands_of_regression_run():

@@ -198,5 +198,6 @@ def test_a_suite_can_be_planned_offline(suite, monkeypatch):
     declared = experiment.load(suite)
     declared.check_datasets()
     planned = make_plan(declared, OPTIONS, lambda name: catalogue.load(name, offline=True))
-    assert len({cell.key for cell in planned.cells}) == len(planned.cells) > 0
+    assert len({cell.key for cell in planned.cells}) == len(planned.cells)
+    assert bool(planned.cells) == (suite not in ("multiview", "structured"))  # which have no built-in dataset
     assert bool(planned.skipped) == (suite != "quick")

@@ -1,0 +1,117 @@
+"""The findings on several views, from those of each split or fold. The report and `explain` both show them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from dmckp.report import canvas
+from dmckp.report.colours import colour
+from dmckp.report.tables import Entry, Table
+from dmckp.report.wording import counted, number, shown
+
+Findings = Sequence[dict[str, Any]]
+_MOST_LEADERS = 8
+WORTH = (
+    "Left: each view's weight in each {0}, and their mean. Right: the held-out score of a model that is fitted on the "
+    "view alone, or on all the others, with its standard deviation; the line is that on all views."
+)
+SAMPLES = (
+    "Left: how alike the views' kernels are, from 0 to 1, with no regard to the target. Right: kernel PCA of the "
+    "learned kernel in one {0}. Filled points were held out; training rows, which are hollow, lie further apart."
+)
+
+
+def worth_table(name: str, found: Findings, metric: str, unit: str) -> Table:
+    def spread(values: np.ndarray) -> Entry:
+        return Entry(
+            " ± ".join(number(each, metric, 1) for each in (np.nanmean(values), np.nanstd(values))[: len(found)])
+        )
+
+    weights, alone, without, every = _arrays(found)
+    rows = [
+        [
+            Entry(view),
+            Entry(" ± ".join(f"{each:.2f}" for each in (w.mean(), w.std())[: len(found)])),
+            *map(spread, scores),
+        ]
+        for view, w, *scores in zip(found[0]["views"], weights.T, alone.T, without.T, (without.T - every), strict=True)
+    ]
+    title = f"Each view's weight in auto, and the held-out {shown(metric)[0]} with it alone and without it, over "
+    title += f"{counted(len(found), unit)}. With all views it is {spread(every).text}"
+    return Table(f"{name}views", title, ["view", "weight", "alone", "without", "change without"], rows)
+
+
+def leaders_table(name: str, found: Findings, unit: str) -> Table | None:
+    rows = []
+    for k, view in enumerate(found[0]["views"]):
+        leading = [each["leading"][k] for each in found]
+        counts = Counter(column for each in leading for column in each)
+        means = {column: np.mean([each[column] for each in leading if column in each]) for column in counts}
+        for column in sorted(counts, key=lambda each: (-counts[each], -means[each]))[:_MOST_LEADERS]:
+            rows.append([*map(Entry, [view, column, f"{counts[column]} of {len(found)}", f"{means[column]:.2%}"])])
+    title = (
+        f"Leading features: in how many {unit}s each is among its view's ten most important, and its importance there"
+    )
+    return Table(f"{name}leading", title, ["view", "feature", "leads in", "importance"], rows, 2) if rows else None
+
+
+def worth(found: Findings, metric: str) -> Figure:
+    (weights, alone, without, every), views, (label, factor) = _arrays(found), found[0]["views"], shown(metric)
+    figure = Figure((7.5, 1.3 + 0.36 * len(views)), layout="constrained")
+    (left, right), places = figure.subplots(1, 2, sharey=True), np.arange(len(views))
+    left.barh(places, weights.mean(axis=0), 0.6, color=colour(5), tick_label=[canvas.short(view) for view in views])
+    left.plot(weights.T, places, "o", color=colour(0), alpha=0.6)
+    left.set(xlabel="weight", ylim=(len(views) - 0.5, -0.5), xlim=(0, None))
+    left.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    for k, (name, scores) in enumerate({"alone": alone * factor, "without it": without * factor}.items()):
+        mean, deviation = np.nanmean(scores, axis=0), np.nanstd(scores, axis=0)
+        right.errorbar(
+            mean, places + 0.24 * k - 0.12, xerr=deviation, fmt="os"[k], ms=5, color=colour(k + 1), label=name
+        )
+    right.axvline(factor * np.nanmean(every), color="black", linewidth=0.8, label="all views")
+    right.set(xlabel=label)
+    figure.legend(loc="outside upper right", ncols=3)
+    return figure
+
+
+def samples(found: Findings, classes: Sequence[Any]) -> Figure:
+    views = [canvas.short(view, 14) for view in found[0]["views"]]
+    figure = Figure((8.5, 3.6), layout="constrained")
+    left, right = figure.subplots(1, 2, width_ratios=[1, 1.3])
+    similarity = np.mean([each["similarity"] for each in found], axis=0)
+    left.imshow(similarity, cmap="Blues", vmin=0, vmax=1)
+    left.set_xticks(range(len(views)), views, rotation=30, ha="right")
+    left.set_yticks(range(len(views)), views)
+    for (i, j), value in np.ndenumerate(similarity if len(views) <= 10 else []):
+        left.text(
+            j, i, f"{round(value, 2) + 0:.2f}", ha="center", va="center", color="white" if value > 0.6 else "black"
+        )
+    if embedding := next((each["embedding"] for each in found if "embedding" in each), None):
+        _scatter(figure, right, embedding, classes)
+    right.set_visible(bool(embedding))
+    return figure
+
+
+def _scatter(figure: Figure, axes: Any, embedding: dict[str, Any], classes: Sequence[Any]) -> None:
+    points, labels, trained = np.array(embedding["points"]), np.array(embedding["labels"]), embedding["trained"]
+    if len(classes):
+        inks = np.array([colour(k) for k in labels])
+        for k, name in enumerate(classes[:16]):
+            axes.plot([], [], "o", color=colour(k), markersize=5, label=canvas.entry(str(name)))
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0)
+    else:
+        scale = axes.scatter(*points.T, c=labels, s=0, vmin=np.quantile(labels, 0.02), vmax=np.quantile(labels, 0.98))
+        inks = scale.to_rgba(labels)
+        figure.colorbar(scale, label="target")
+    axes.scatter(*points[:trained].T, s=12, facecolors="none", edgecolors=inks[:trained], linewidths=0.6, alpha=0.6)
+    axes.scatter(*points[trained:].T, s=18, color=inks[trained:], linewidths=0)
+    across, up = (f"component {k + 1} ({share:.0%})" for k, share in enumerate(embedding["shares"]))
+    axes.set(xlabel=across, ylabel=up, xticks=[], yticks=[])
+
+
+def _arrays(found: Findings) -> list[np.ndarray]:
+    return [np.array([each[key] for each in found], float) for key in ("weights", "alone", "without", "all")]

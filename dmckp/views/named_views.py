@@ -1,0 +1,63 @@
+"""From a dict of views, or a joined table's own, to views with their families and columns."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from dmckp.errors import InputError, unknown
+from dmckp.kernels import Family, Given
+from dmckp.kernels.family import RealFamily
+from dmckp.views.joined import absent_rows, view_columns
+from dmckp.views.matrix_encoding import is_matrix
+from dmckp.views.selectors import column_positions
+from dmckp.views.transforms import looks_like_counts
+from dmckp.views.view import View, columns_of
+from dmckp.views.view_spec import ViewSpec
+
+Chooser = Callable[[Any], tuple[Family, str]]  # from a view's columns to its family, and why
+
+
+def named_views(declared: Mapping[Any, Any], table: Any, choose: Chooser) -> tuple[list[View], str]:
+    """The views, and why. Those of a joined table are all taken, but for any that are declared as "drop"."""
+    joined, views, reasons = view_columns(table), [], defaultdict(list)
+    for name, given in (dict.fromkeys(joined) | {str(name): each for name, each in declared.items()}).items():
+        if name in joined and isinstance(given, str) and given == "drop":
+            continue
+        spec = ViewSpec.of(given).replace()
+        if spec.columns is None and name not in joined:
+            raise unknown("view", name, joined) if joined else InputError(f"The view {name!r} needs its columns.")
+        columns = joined[name] if spec.columns is None else _positions(spec.columns, table, name, joined.get(name))
+        view, reason = _view(name, spec, table, columns, choose)
+        views.append(view)
+        reasons[reason].append(name)
+    if not views:
+        raise InputError('kernels has no view. Name some, such as {"clinical": ["age", "sex"]}.')
+    return views, "; ".join(f"for {', '.join(names)}: {reason}" for reason, names in reasons.items())
+
+
+def _view(name: str, spec: ViewSpec, table: Any, columns: list[int], choose: Chooser) -> tuple[View, str]:
+    own, is_joined = columns_of(table, columns), bool(view_columns(table))
+    transformer = None if isinstance(spec.transformer, str) and spec.transformer == "none" else spec.transformer
+    if is_joined and is_matrix(own[~absent_rows(own)]):
+        if transformer is not None or (spec.family is not None and not isinstance(spec.family, Given)):
+            raise InputError(f"The view {name!r} is a ready matrix, which takes no family and no transformer.")
+        return View(Given(), columns, name), "a ready matrix"
+    if spec.family is not None:
+        family = Family.named(spec.family)
+        reason = f"{family.kind} kernels, as asked"
+    else:
+        family, reason = choose(own)
+        is_scaled = isinstance(family, RealFamily) and not reason.endswith("as asked")
+        if is_joined and spec.transformer is None and is_scaled and looks_like_counts(own):
+            transformer, reason = "log", f"{reason}, on logarithms, since it looks like counts"
+    return View(family, columns, name, transformer=transformer, each=spec.each), reason
+
+
+def _positions(selector: Any, table: Any, view: str, within: list[int] | None) -> list[int]:
+    try:
+        positions = column_positions(selector, columns_of(table, within))
+    except InputError as error:
+        raise InputError(f"In the view {view!r}: {error}") from None
+    if not positions:
+        raise InputError(f"The view {view!r} has no column. Give it some, or remove it.")
+    return positions if within is None else [within[k] for k in positions]

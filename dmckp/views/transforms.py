@@ -1,0 +1,92 @@
+"""What happens to a view's columns before they are encoded."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from dmckp import plugins
+from dmckp.errors import InputError
+from dmckp.io.columns import numbers
+from dmckp.settings import check_choice
+
+LOGARITHMS = ("log", "clr")
+_SKEWED, _FEWEST_COUNTS, _MOST_JUDGED = 2.0, 10, 200  # a typical column's skewness; and numbers of columns
+
+
+@dataclass
+class Logarithm:
+    """The kind "log" is log(x + least), where `least` is the least positive training value: for counts, log(1 + x).
+
+    "clr" is Aitchison's centred log-ratio (1982): log x less its row's mean. A zero counts as half the least.
+    """
+
+    kind: str
+    least: float = 1.0
+
+    def fit(self, table: pd.DataFrame, labels: Any = None) -> Self:
+        values = self._values(table)
+        self.least = float(values.min(where=values > 0, initial=np.inf)) if (values > 0).any() else 1.0
+        return self
+
+    def transform(self, table: pd.DataFrame) -> pd.DataFrame:
+        values = self._values(table)
+        logs = np.log(values + self.least * (1 if self.kind == "log" else (values == 0) / 2))
+        logs -= np.nanmean(logs, axis=1, keepdims=True) if self.kind == "clr" else 0
+        return pd.DataFrame(logs, table.index, table.columns, copy=False)
+
+    def _values(self, table: pd.DataFrame) -> np.ndarray:
+        if len(negative := np.argwhere((values := numbers(table)) < 0)):
+            row, column = negative[0]
+            raise InputError(
+                f"{self.kind!r} is for counts and shares, but {table.columns[column]!r} is {values[row, column]:g} for "
+                f"the sample {table.index[row]!r}. Give it the raw values, or leave the transformer out."
+            )
+        return values
+
+
+def check_transformer(given: Any) -> None:
+    if isinstance(given, str):
+        check_choice("transformer", given, (*LOGARITHMS, "none"))
+    elif given is not None and (isinstance(given, type) or not hasattr(given, "transform")):
+        raise InputError(f'A transformer is "log", "clr" or an instance such as PCA(10), not {given!r}.')
+
+
+def fitted(given: Any, table: Any, labels: np.ndarray | None) -> Any:
+    if isinstance(given, str | Logarithm):
+        return Logarithm(getattr(given, "kind", given)).fit(table)  # type: ignore[arg-type]
+    from sklearn.base import clone
+
+    return _guarded(clone(given).fit, table, None if labels is None else labels.squeeze())
+
+
+def transformed(transformer: Any, table: Any) -> pd.DataFrame:
+    if isinstance(table, pd.DataFrame) and hasattr(transformer, "feature_names_in_"):
+        table = table.set_axis(transformer.feature_names_in_, axis=1)  # the schema has aligned them, under other names
+    values = _guarded(transformer.transform, table)
+    if isinstance(values, pd.DataFrame):
+        return values
+    frame = pd.DataFrame(values.toarray() if scipy.sparse.issparse(values) else values).infer_objects()
+    try:
+        return frame.set_axis(transformer.get_feature_names_out(), axis=1)
+    except (AttributeError, ValueError):
+        return frame.add_prefix("output ")
+
+
+def looks_like_counts(table: pd.DataFrame) -> bool:
+    """Many columns, none negative, and most with a long tail."""
+    if table.shape[1] < _FEWEST_COUNTS or any(dtype.kind not in "iuf" for dtype in table.dtypes):
+        return False
+    sample = table.iloc[:, :: -(-table.shape[1] // _MOST_JUDGED)]
+    return bool(sample.nunique().median() > 2 and sample.skew().median() > _SKEWED and table.min().min() >= 0)
+
+
+def _guarded(step: Any, table: Any, *more: Any) -> Any:
+    try:
+        return step(table.rename(columns=str) if isinstance(table, pd.DataFrame) else table, *more)
+    except InputError:
+        raise
+    except Exception as error:  # a user's transformer may raise anything
+        raise InputError(f"Its transformer failed. {plugins.described(error)}") from error
