@@ -16,7 +16,9 @@ class Usage(NamedTuple):
     output: str
 
     def __str__(self) -> str:
-        return f"{self.seconds:.1f} s, peaks of {self.peaks} MiB, CPU times of {[round(each, 1) for each in self.cpu]} s"
+        return (
+            f"{self.seconds:.1f} s, peaks of {self.peaks} MiB, CPU times of {[round(each, 1) for each in self.cpu]} s"
+        )
 
 
 def measured(*arguments: object) -> Usage:

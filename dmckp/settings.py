@@ -6,7 +6,9 @@ import inspect
 import json
 import math
 import numbers
+import re
 import sys
+import tomllib
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -75,7 +77,12 @@ class Settings:
 
     @classmethod
     def named(cls, name: Any, /, **values: Any) -> Self:
-        """From what a user gave: a kind, an entry point, "module:Class", a class or an instance."""
+        """From what a user gave: a kind, an entry point, "module:Class", a class or an instance.
+
+        A name may end in settings, as "polynomial(max_degree=5, scaling='unit')" does.
+        """
+        if isinstance(name, str) and name.endswith(")"):
+            name, values = name.partition("(")[0].strip(), _written_settings(name) | values
         if not isinstance(found := cls._resolved(name), type):
             return found.replace(**values)
         needed = [name for name, each in _arguments(found).items() if each.default is each.empty]
@@ -94,6 +101,14 @@ class Settings:
         if not issubclass(found if isinstance(found, type) else type(found), cls):
             raise InputError(f"{name} is no {cls.noun}. Derive it from dmckp.{cls.__name__}.")
         return found
+
+
+def _written_settings(call: str) -> dict[str, Any]:
+    inside = re.sub(r"\b(True|False)\b", lambda truth: truth[0].lower(), call.partition("(")[2][:-1])
+    try:
+        return tomllib.loads(f"settings = {{{inside}}}")["settings"]
+    except tomllib.TOMLDecodeError:
+        raise InputError(f"Cannot read the settings of {call}. Write them like name(a=1, b=true, c='text').") from None
 
 
 def path_of(kind: Any) -> str:

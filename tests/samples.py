@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -53,3 +54,20 @@ def omics(count=120, seed=0):
     views = {name: pd.DataFrame(random.normal(size=(count, p)), ids).add_prefix(name[0]) for name, p in widths.items()}
     level = views["rna"]["r0"] + views["rna"]["r1"] + views["protein"]["p0"] + random.normal(0, 0.2, count)
     return views, level.rename("level")
+
+
+def structures(kind, count=80, seed=0):
+    """Objects of which every other has a telling part: a triangle of N, the motif GATTACA, or (VP (V sleeps))."""
+    random, has, objects = np.random.default_rng(seed), np.arange(count) % 2 == 1, []
+    for is_marked in has:
+        if kind == "graph":
+            objects.append(graph := nx.random_labeled_tree(8, seed=int(random.integers(1 << 30))))
+            graph.add_edges_from([(0, 8), (8, 9), (9, 10)] + [(8, 10)] * int(is_marked))
+            nx.set_node_attributes(graph, {k: "N" if k > 7 else str(random.choice(["C", "O"])) for k in graph}, "label")
+        elif kind == "sequence":
+            text, at = "".join(random.choice(list("ACGT"), 30)), random.integers(23)
+            objects.append(text[:at] + "GATTACA" + text[at + 7 :] if is_marked else text)
+        else:
+            first, second = ("sleeps", f"w{random.integers(30)}")[:: 1 if is_marked else -1]
+            objects.append(f"(S (NP (D the) (N {second})) (VP (V {first})))")
+    return objects, has

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dmckp.catalogue.entries import Entry, File, Recipe
+from dmckp.catalogue.structures import FORMS
 from dmckp.catalogue.tables import check_shape, checked_classes, read_table_copy
 from dmckp.catalogue.unavailable import SourceFailed
 from dmckp.errors import InputError
@@ -29,7 +30,7 @@ def missing_files(recipe: Recipe, folder: Path) -> list[str]:
 
 def read_copy(entry: Entry, recipe: Recipe, folder: Path, origin: str) -> Dataset:
     """The dataset that the recipe makes of the files in `folder`, or `SourceFailed` naming the mismatch."""
-    if recipe.format in ("table", "views"):
+    if recipe.format in ("table", "views", *FORMS):
         return read_table_copy(entry, recipe, [_locate(file, folder) for file in recipe.files], origin)
     records = np.concatenate([_read_file(entry, recipe, file, folder) for file in recipe.files])
     for number, value in recipe.keep_rows_where.items():

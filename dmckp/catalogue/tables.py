@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dmckp.catalogue.entries import Entry, Recipe
+from dmckp.catalogue.structures import FORMS, read_structures
 from dmckp.catalogue.unavailable import SourceFailed
 from dmckp.errors import InputError
 from dmckp.io import ReadOptions, read_table
@@ -42,6 +43,8 @@ def _views(recipe: Recipe, paths: list[Path], rows: int) -> pd.DataFrame:
 
 
 def read_files(recipe: Recipe, paths: list[Path]) -> pd.DataFrame:
+    if recipe.format in FORMS:
+        return read_structures(recipe.format, paths)
     with warnings.catch_warnings(action="ignore"):  # the notes are for people who can change the file
         frames = [read_table(path, ReadOptions(**recipe.reading)) for path in paths]
     for frame in frames:

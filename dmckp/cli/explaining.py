@@ -15,6 +15,7 @@ from dmckp.cli.options import no_effect
 from dmckp.errors import InputError
 from dmckp.io.matching import UnseenWarning, match_values
 from dmckp.models import load_model
+from dmckp.models.substructures import has_substructures
 from dmckp.models.view_findings import cross_validated
 from dmckp.spreadsheet import to_csv
 
@@ -38,14 +39,14 @@ def explain_model(path: Path, page: Path | None, wanted: Wanted) -> None:
 
     model = load_model(path)
     is_auto, rules = hasattr(model, "effect"), _rules(model, wanted)
-    shows_importances = rules is None or (is_auto and not wanted.as_csv)
+    shows_importances = rules is None or (is_auto and not wanted.as_csv and model.n_features_in_ > 1)
     if page:
         explanation.check_replaceable(page)
-    elif shows_importances and not wanted.as_csv:
+    elif (shows_importances or is_auto) and not wanted.as_csv:
         page = _default_page(path)
     if rules is not None:
         _print_rules(rules, wanted)
-        if wanted.degree is None and (rules["degree"] > 6).any():
+        if wanted.degree is None and "degree" in rules and (rules["degree"] > 6).any():
             console.say("Long rules single out a few training rows. For general ones, try --degree 2.")
     importances = _by_view_too(model, model.importances()) if shows_importances or page else None
     found = (
@@ -102,8 +103,11 @@ def explain_row(path: Path, new: NewRows, row: int, wanted: Wanted) -> None:
     chosen = model._model.kernels.aligned(features, "the model")[row - 1 : row]
     (prediction,) = model.predict(chosen).tolist()
     with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # said once is enough
-        if hasattr(model, "contributions") and not (hasattr(model, "classes_") and _has_rules(model, wanted)):
-            remark: str | None = _by_columns(model, chosen, prediction, wanted)
+        if has_substructures(model._model) and not wanted.importances:
+            _print_rules(model.substructures(wanted.top, label=wanted.of_rules(model)["label"], of=chosen), wanted)
+            remark: str | None = None
+        elif hasattr(model, "contributions") and not (hasattr(model, "classes_") and _has_rules(model, wanted)):
+            remark = _by_columns(model, chosen, prediction, wanted)
         else:
             model._model.task.require_classes("A list of rules")
             remark = _by_rules(model, chosen, wanted)
@@ -153,6 +157,9 @@ def _has_rules(model: Any, wanted: Wanted) -> bool:
 
 def _rules(model: Any, wanted: Wanted) -> pd.DataFrame | None:
     """None where the model has none; unless a flag asked for them, which then gets the reason."""
+    if has_substructures(model._model) and not wanted.importances:
+        no_effect("on substructures", "degree", "max_nodes")
+        return model.substructures(wanted.top, label=wanted.of_rules(model)["label"])
     if not _has_rules(model, wanted) and (wanted.importances or (wanted.degree is None and wanted.label is None)):
         no_effect("on importances", "degree", "label", "max_nodes")
         return None
@@ -165,11 +172,10 @@ def _print_rules(rules: pd.DataFrame, wanted: Wanted) -> None:
     if wanted.as_csv:
         sys.stdout.buffer.write(to_csv(rules, wanted.verbatim).encode())
         return
-    rows = [
-        [rule, label, against, f"{weight:+.4g}", f"{coverage:.1%}", f"{precision:.1%}"]
-        for rule, _, weight, label, against, coverage, precision in rules.itertuples(index=False)
-    ]
-    console.print_table(["rule", "for", "against", "weight", "coverage", "precision"], rows, left=3)
+    from dmckp.report.explanation import rule_lines
+
+    header, rows, left = rule_lines(rules)
+    console.print_table(header, rows, left=left)
 
 
 def _print_shares(shares: pd.Series, wanted: Wanted, follows: bool) -> None:

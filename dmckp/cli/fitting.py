@@ -8,6 +8,7 @@ from dmckp.cli.options import given, no_effect
 from dmckp.console import say
 from dmckp.fitting.auto_method import SHARED_ROWS
 from dmckp.kernels import Family
+from dmckp.kernels.structures import StructureFamily
 from dmckp.learners import Learner
 from dmckp.models import AutoMKLClassifier, AutoMKLRegressor, MKLClassifier, MKLClassifierCV, MKLRegressor, model_file
 from dmckp.models.base import BaseMKL
@@ -30,7 +31,8 @@ def fit_file(table: OwnTable, out: Path, runtime: RuntimeOptions, flags: dict[st
     if flags["kernels"] != "auto":
         flags["kernels"] = Family.named(flags["kernels"])
     data = replace(table, positive=None).load(table_name(table.path))  # a model's classes are sorted
-    make = _ESTIMATORS[data.task.kind] if flags["kernels"] != "auto" or given(*_OF_THE_PAPERS) else _automatic
+    is_open = flags["kernels"] == "auto" or isinstance(flags["kernels"], StructureFamily)
+    make = _automatic if is_open and not given(*_OF_THE_PAPERS) else _ESTIMATORS[data.task.kind]
     model = make(data, flags | {"positive": table.positive})
     if flags["max_degree"] is not None:
         model.set_params(kernels__max_degree=flags["max_degree"])
@@ -38,7 +40,7 @@ def fit_file(table: OwnTable, out: Path, runtime: RuntimeOptions, flags: dict[st
         check_choice("view", name, view_columns(data.table))
     views = {name: declared_view(name, each) for name, each in flags["of_views"].items()}
     if make is _automatic:
-        spec = TableSpec.automatic(data.table, views)
+        spec = TableSpec.automatic(data.table, views if flags["kernels"] == "auto" else flags["kernels"])
     else:
         spec = TableSpec.of(model.kernels, data.table, views=views)
     with open_pool(runtime.sized_for(len(data.labels), SHARED_ROWS if make is _automatic else None), say) as pool:

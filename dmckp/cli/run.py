@@ -55,7 +55,7 @@ def run(
 ) -> None:
     """Compare methods: in a suite, in an experiment, or on a table.
 
-    The suites are quick, conjunctive, multiclass, figures, tabular and multiview.
+    The suites are quick, conjunctive, multiclass, figures, tabular, multiview and structured.
     The same command resumes an interrupted run.
     """
     from dmckp.experiments import adding, experiment, needs, runner

@@ -2,7 +2,7 @@
 
 import datetime
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from dmckp.cube import usage
 from dmckp.cube.store import TILE, Cube
 from dmckp.kernels import Family
 from dmckp.kernels.features import Dots
+from dmckp.kernels.structures import StructureFamily
 from dmckp.runtime.jobs import Job
 from dmckp.settings import fingerprint
-from dmckp.stack import Resources
+from dmckp.stack import Resources, Source, source_of
 from dmckp.version import __version__
 
 LARGEST_AUTO_GRAM = 256 << 20
@@ -40,6 +41,9 @@ class CubePlan:
 
     def arrays(self, mode: str) -> list[str]:
         """What `--cube auto|full|compact` stores."""
+        if isinstance(self.family, StructureFamily):  # they have no `dot`
+            largest = LARGEST_AUTO_DOT if self.family.is_dear else LARGEST_AUTO_GRAM
+            return ["gram"] * (mode != "auto" or self.array_bytes("gram") <= largest)
         if mode == "auto":
             limits = {"dot": LARGEST_AUTO_DOT, "gram": LARGEST_AUTO_GRAM}
             return [name for name, limit in limits.items() if self.array_bytes(name) <= limit]
@@ -84,10 +88,16 @@ class CubePlan:
         # Always the lower tile, so that a rebuilt one has the very bits of the first.
         j, i = sorted(indices[0][-2:])
         rows, cols = self.cube.span(i), self.cube.span(j)
-        dot = self.features.dot(rows, cols)
-        tile = self.family.tile(dot, self.features.norms[rows], self.features.norms[cols])
-        for *plane, _, _ in indices:
-            self.cube.write_tile(name, (*plane, i, j), tile.plane(plane[0]) if plane else dot)
+        if name == "dot":
+            return self.cube.write_tile(name, (i, j), self.features.dot(rows, cols))
+        tile = self.source.tile(rows, cols, keep=False)
+        for r, _, _ in indices:
+            self.cube.write_tile(name, (r, i, j), tile.plane(r))
+
+    @cached_property
+    def source(self) -> Source:
+        """The same kernels, computed."""
+        return source_of(self.family, self.features)  # type: ignore[arg-type]
 
 
 def provenance(source: str) -> dict[str, str]:

@@ -12,6 +12,7 @@ from dmckp.cube.store import TILE, Cube, DamagedTile
 from dmckp.kernels import Family
 from dmckp.kernels.arrays import as_slice, copy_entries
 from dmckp.kernels.features import Dots
+from dmckp.kernels.structures import StructureFamily
 from dmckp.kernels.tile import Tile
 from dmckp.settings import fingerprint
 from dmckp.stack import FeatureSource, Source
@@ -98,7 +99,7 @@ class GramSource(PlaneSource):
 
     def diagonals(self, rows: np.ndarray) -> np.ndarray:
         if self.plan:
-            return self.plan.family.diagonals(self.plan.features.norms[rows])
+            return self.plan.source.diagonals(rows)
         if self._diagonals is None:
             tiles = range(self.cube.tiles_per_side)
             read = partial(self.cube.read_tile, "gram")
@@ -111,6 +112,8 @@ def source_for(plan: CubePlan, family: Family, mode: str, cache_bytes: int) -> S
     """The route that `--cube` asks for."""
     if mode == "full" and family == plan.family:
         return GramSource(plan.cube, plan)
+    if isinstance(family, StructureFamily):
+        return GramSource(plan.cube, plan) if family.is_dear and plan.arrays(mode) else plan.source
     # Beyond the tile cache, every task would decode every tile anew.
     if mode == "auto" and plan.array_bytes("dot") > min(cache_bytes, LARGEST_AUTO_DOT):
         return FeatureSource(family, plan.features)

@@ -11,6 +11,7 @@ from dmckp.cube.sources import DotSource
 from dmckp.cube.store import Cube, mirrored
 from dmckp.errors import InputError
 from dmckp.kernels import Family, Features
+from dmckp.kernels.structures import StructureFamily
 from dmckp.runtime import files
 from dmckp.runtime.jobs import Job, Pool
 from dmckp.stack import Resources
@@ -37,7 +38,8 @@ class StoredDots:
 
 def expansion(cube: Cube, cache_url: str, max_degree: int | None) -> CubePlan:
     """The cube itself, or that of another degree, under the key that a run would give it."""
-    family = _family(cube)
+    if isinstance(family := _family(cube), StructureFamily):
+        raise InputError(f"{family.kind} kernels have no dot products to derive from. Build the cube anew.")
     if max_degree is None or family.replace(max_degree=max_degree) == family:
         return CubePlan(cube, family, StoredDots(cube))
     return CubePlan.in_cache(cache_url, family.replace(max_degree=max_degree), StoredDots(cube))
@@ -68,7 +70,7 @@ def repair(cube: Cube, damaged: list[TileName], features: Features | None) -> li
             cube.write_tile(name, index, cube.read_tile(name, mirrored(index)).T)
         elif features is not None:
             CubePlan(cube, _family(cube), features).write(name, [index])
-        elif cube.family and cube.can_read("norm", (0,)) and cube.can_read("dot", index[-2:]):
+        elif cube.family and cube.has("dot") and cube.can_read("norm", (0,)) and cube.can_read("dot", index[-2:]):
             CubePlan(cube, cube.family, StoredDots(cube)).write(name, [index])
         else:
             left.append((name, index))

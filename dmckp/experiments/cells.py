@@ -21,11 +21,13 @@ from dmckp.fitting.kernel_method import KernelMethod
 from dmckp.fitting.method import Method
 from dmckp.fitting.problem import Problem
 from dmckp.kernels import Family
+from dmckp.kernels.structures import StructureFamily
 from dmckp.runtime.jobs import Job
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings import fingerprint, to_json
 from dmckp.stack import Resources
 from dmckp.views.dataset import Dataset
+from dmckp.views.structures import structure_columns
 from dmckp.views.table_kernels import TableKernels, TableSpec
 from dmckp.views.view import take_rows
 
@@ -89,6 +91,8 @@ class Cells:
 
     def _of_estimator(self, name: str, baseline: Baseline) -> Iterator[Cell]:
         (decomposition,) = self.dataset.task.decompositions(["native"])
+        if not baseline.raw and len(structure_columns(self.dataset.table)) == self.dataset.table.shape[1]:
+            raise NotServed(f"{name} takes tables, not graphs, sequences or trees. Leave it out, or give raw = true.")
         method = baseline.method(self.dataset.task, self.seed)
         settings = [self.dataset.fingerprint, *baseline.describe(method, self.seed)]
         for index in range(len(self.splits)):
@@ -98,7 +102,13 @@ class Cells:
         dataset, (decomposition,) = self.dataset, self.dataset.task.decompositions(["native"])
         method = auto_method.AutoMethod.of(dataset.task, self.seed)
         table = take_rows(dataset.table, dataset.training_rows)
-        problem = Problem(dataset, spec := TableSpec.automatic(table, self.study.view_specs(), finds_ids=False))
+        first = self.specs[0][1].views[0]
+        declared = (
+            first.family
+            if first.name is None and isinstance(first.family, StructureFamily)
+            else self.study.view_specs()
+        )
+        problem = Problem(dataset, spec := TableSpec.automatic(table, declared, finds_ids=False))
         settings = [dataset.fingerprint, dataset.groups, auto_method.VERSION, self.seed, *_declaration(spec)]
         for index in range(len(self.splits)):
             yield self._cell(name, decomposition, index, method, problem, settings)
@@ -108,6 +118,10 @@ class Cells:
         specs = study.specs(self.dataset, weighting.kernels) if weighting.kernels else self.specs
         if (has_views := specs[0][1].views[0].name is not None) and (weighting.polynomial or weighting.one_depth):
             raise NotServed(f"{name} has kernels of its own, and no use for views. Leave it out.")
+        if isinstance(family := specs[0][1].views[0].family, StructureFamily) and (
+            weighting.polynomial or weighting.one_depth
+        ):
+            raise NotServed(f"{name} has kernels of its own, which are for tables. Leave it out.")
         if weighting.polynomial or weighting.one_depth:  # such methods fix their kernels
             specs = [({}, specs[0][1])]
         every = [self._shared(spec.with_families(weighting.family), not specs[0][0]) for _, spec in specs]
@@ -121,7 +135,7 @@ class Cells:
             grid = study.grid if depth is None else dataclasses.replace(study.grid, depth=(depth,))
             for decomposition in task.decompositions(study.decompositions):
                 method = weighting.method(task, decomposition, variants, grid)
-                method = _by_view(method, shared.whole) if has_views else method
+                method = _by_view(method, shared.whole) if has_views or family.first_degree != 1 else method
                 candidates = [each.describe() for each in method.candidates]
                 settings = [shared.key, self.solver, study.measures, method.Cs, candidates]
                 settings += [each.key for each in every[1:]] + own_code.hashes(method.candidates[0].learner)
@@ -167,7 +181,7 @@ def _declaration(spec: TableSpec) -> list[Any]:
 
 
 def _by_view(method: KernelMethod, kernels: TableKernels) -> KernelMethod:
-    """A single kernel is then a view's, and has no degree."""
+    """A single kernel is then a view's or a level's, and goes by its name."""
     names, candidates = kernels.stack(Resources()).names, list(method.candidates)
     for k, each in enumerate(candidates):
         if each.single is not None:

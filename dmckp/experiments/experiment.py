@@ -19,6 +19,7 @@ from dmckp.stack.resources import SOLVERS
 from dmckp.validation import must_be, number, one_of, validate, validated
 from dmckp.views.dataset import Dataset
 from dmckp.views.own_table import OwnTable, table_name
+from dmckp.views.structures import structure_columns
 
 SUITES = Path(__file__).parent / "suites"
 Bit = Annotated[int, Field(ge=0, le=1)]
@@ -79,7 +80,10 @@ def from_arguments(
             raise InputError(f"--{flag} is for a table, with --target. An experiment declares such things itself.")
         return experiment
     name, own = table_name(what), OwnTable(what, target, reading=reading, **table)
-    methods = (USUAL_ON_VIEWS if own.views else USUAL)[own.load(name).task.kind]
+    data = own.load(name)
+    structures = len(structure_columns(data.table))
+    methods = (USUAL_ON_VIEWS if own.views or structures else USUAL)[data.task.kind]
+    methods = methods[:-1] if structures == data.table.shape[1] else methods  # the last takes tables
     study = Study([name], methods, kernels={"family": kernels}, views=of_views)
     return Experiment(name, [study], tables={name: own})
 

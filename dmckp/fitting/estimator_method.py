@@ -15,6 +15,7 @@ from dmckp.stack import Resources
 from dmckp.views.joined import absent_rows, flattened, view_columns
 from dmckp.views.joining import spelt
 from dmckp.views.matrix_encoding import is_matrix
+from dmckp.views.structures import structure_columns
 from dmckp.views.view import View, columns_of, take_rows
 
 
@@ -55,6 +56,8 @@ class EstimatorMethod(Method):
         from sklearn.utils import get_tags
 
         table = _plain(table, fold.train)
+        if 0 < len(structures := structure_columns(table)) < table.shape[1] and not self.raw:
+            table = table.drop(columns=table.columns[list(structures)])
         parts = [take_rows(table, rows) for rows in fold]
         if self.raw:
             return parts

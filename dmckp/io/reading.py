@@ -16,6 +16,10 @@ from dmckp.io.delimited import read_delimited
 from dmckp.io.kinds import typed_frame
 from dmckp.io.libsvm import looks_like_libsvm, read_libsvm
 from dmckp.io.request import Conventions, ReadOptions, Request
+from dmckp.io.structures import read_bracketed, read_fasta, read_smiles
+from dmckp.io.trees import looks_like_trees
+
+_READERS = {"libsvm": read_libsvm, "fasta": read_fasta, "trees": read_bracketed, "smiles": read_smiles}
 
 
 def read_table(
@@ -70,10 +74,14 @@ def read_batches(
 def _read(request: Request) -> Iterator[pd.DataFrame]:
     blocks = iter(()) if request.path.is_dir() else read_blocks(request)
     form, start = request.options.format, next(blocks, b"")
-    blocks = chain([start], blocks)
+    blocks, form = chain([start], blocks), form or _graph_format(request.path, start)
     # Imported here, as each takes longer to load than most files take to read.
     # PAR1 is also a gene, with which a header may start. In Parquet, a control byte follows.
-    if request.path.is_dir() or form == "parquet" or (not form and re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", start)):
+    if form in ("tudataset", "graphml"):
+        from dmckp.io.graphs import read_graphml, read_tudataset
+
+        yield (read_graphml if form == "graphml" else read_tudataset)(request)
+    elif request.path.is_dir() or form == "parquet" or (not form and re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", start)):
         from dmckp.io.parquet import read_parquet
 
         yield from read_parquet(blocks, request)
@@ -92,7 +100,7 @@ def _read_text(batches: Iterator[tuple[list[str], Request]], request: Request) -
     if (form := request.options.format or _text_format(lines, request)) != "csv":
         limits.check_bytes(request, request.path.stat().st_size)
         lines += (line for more, _ in batches for line in more)
-        yield read_libsvm(lines, request) if form == "libsvm" else typed_frame(read_arff(lines, request), request)
+        yield _READERS[form](lines, request) if form in _READERS else typed_frame(read_arff(lines, request), request)
         return
     for lines, part in chain([(lines, first)], batches):  # noqa: B020
         if columns := read_delimited(lines, part):
@@ -101,8 +109,21 @@ def _read_text(batches: Iterator[tuple[list[str], Request]], request: Request) -
             yield typed_frame(columns, part)
 
 
+def _graph_format(path: Path, start: bytes) -> str | None:
+    if path.is_dir():
+        return "tudataset" if any(path.glob("*_A.txt")) else "graphml" if any(path.glob("*.graphml")) else None
+    return "graphml" if b"<graphml" in start[:2000].replace(b"\0", b"") else None
+
+
 def _text_format(lines: list[str], request: Request) -> str:
     first = next((line.strip() for line in lines if line.strip() and not line.lstrip().startswith("%")), "")
     if first.lower().startswith(("@relation", "@attribute")):
         return "arff"
+    opening = [line.strip() for line in lines[:100] if line.strip() and not line.startswith(";")][:2]
+    if opening[:1] and opening[0].startswith(">") and not re.search(r"[,;\t]", "".join(opening[1:]).partition(">")[0]):
+        return "fasta"
+    if request.options.separator is None and looks_like_trees(lines):
+        return "trees"
+    if ".smi" in request.path.suffixes and "smiles" not in first.lower():
+        return "smiles"
     return "libsvm" if request.options.separator is None and looks_like_libsvm(lines) else "csv"

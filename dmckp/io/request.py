@@ -15,7 +15,7 @@ from dmckp.errors import InputError, unknown
 from dmckp.io.matching import fold
 from dmckp.validation import Flag, Texts, must_be, number
 
-FORMATS = ("csv", "xlsx", "parquet", "arff", "keel", "libsvm")
+FORMATS = ("csv", "xlsx", "parquet", "arff", "keel", "libsvm", "fasta", "trees", "smiles", "tudataset", "graphml")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 

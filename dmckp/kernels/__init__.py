@@ -8,12 +8,15 @@ from dmckp.kernels.conjunctive import Conjunctive
 from dmckp.kernels.custom import Custom
 from dmckp.kernels.family import Family
 from dmckp.kernels.features import Features
+from dmckp.kernels.gapped_kmers import GappedKmers
 from dmckp.kernels.linear import Given, Screened
 from dmckp.kernels.polynomial import Polynomial
 from dmckp.kernels.random_partition import RandomPartition
 from dmckp.kernels.rbf import RBF
 from dmckp.kernels.spectrum import Spectrum
+from dmckp.kernels.subtrees import Subtrees
 from dmckp.kernels.tanimoto import Tanimoto
+from dmckp.kernels.weisfeiler_lehman import WeisfeilerLehman
 
 __all__ = [
     "CNF",
@@ -26,11 +29,14 @@ __all__ = [
     "Disjunctive",
     "Family",
     "Features",
+    "GappedKmers",
     "Given",
     "Polynomial",
     "RandomPartition",
     "Screened",
     "Spectrum",
+    "Subtrees",
     "Tanimoto",
+    "WeisfeilerLehman",
     "theory",
 ]

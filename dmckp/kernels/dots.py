@@ -7,7 +7,8 @@ from numba import types
 from numba.extending import intrinsic
 from scipy import sparse
 
-from dmckp.compiling import compiled_leaf
+from dmckp.compiling import compiled_leaf, plain
+from dmckp.interrupts import heed_signals
 
 _BLOCK = 2048
 
@@ -26,12 +27,50 @@ def dense_dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 def shared_keys(left: tuple[np.ndarray, ...], right: tuple[np.ndarray, ...], shape: tuple[int, int]) -> np.ndarray:
     """The dot products of counts of explicit features. Each side lists the row and the key of each occurrence."""
+    add_shared_keys(left, right, products := np.zeros(shape))
+    return products
+
+
+def add_shared_keys(
+    left: tuple[np.ndarray, ...], right: tuple[np.ndarray, ...], out: np.ndarray, least: bool = False
+) -> None:
+    """With `least`, a key adds the lesser of its two counts, and not their product."""
     keys, columns = np.unique(np.concatenate([left[1], right[1]]), return_inverse=True)
-    a, b = (
-        sparse.csr_array((np.ones(len(rows)), (rows, own)), (size, len(keys)))
-        for (rows, _), own, size in zip((left, right), np.split(columns, [len(left[1])]), shape, strict=True)
+    ours, theirs = np.split(columns, [len(left[1])])
+    by_row = sparse.csr_array((np.ones(len(ours)), (left[0], ours)), (out.shape[0], len(keys)))
+    by_key = sparse.csr_array((np.ones(len(theirs)), (theirs, right[0])), (len(keys), out.shape[1]))
+    is_common = np.diff(by_key.indptr) > out.shape[1] // 8  # such a key is added as a whole row, which vectorises
+    arrays = [(plain(m.indptr, np.int64), plain(m.indices, np.uint32), m.data) for m in (by_row, by_key)]
+    _add_shared(
+        *arrays[0], *arrays[1], np.cumsum(is_common) * is_common - 1, by_key[is_common].toarray(), bool(least), out
     )
-    return (a @ b.T).toarray()
+
+
+@compiled_leaf
+def _add_shared(
+    starts: np.ndarray,
+    keys: np.ndarray,
+    counts: np.ndarray,
+    key_starts: np.ndarray,
+    holders: np.ndarray,
+    held: np.ndarray,
+    places: np.ndarray,
+    common: np.ndarray,
+    least: bool,
+    out: np.ndarray,
+) -> None:
+    for i in range(len(out)):
+        heed_signals(16 * i * out.shape[1], 16 * out.shape[1])
+        row = out[i]
+        for k in range(starts[i], starts[i + 1]):
+            key, count = keys[k], counts[k]
+            if places[key] >= 0:
+                theirs = common[places[key]]
+                for j in range(len(row)):
+                    row[j] += min(count, theirs[j]) if least else count * theirs[j]
+            else:
+                for at in range(np.uint64(key_starts[key]), np.uint64(key_starts[key + 1])):
+                    row[holders[at]] += min(count, held[at]) if least else count * held[at]
 
 
 @intrinsic

@@ -28,6 +28,8 @@ class Family(Settings):
     noun = "kernel family"
     encoding_settings: ClassVar[tuple[str, ...]] = ()  # those that shape the features, not the kernels
     normalises: ClassVar[bool] = False  # whether rows of numbers are brought to length 1
+    has_cube: ClassVar[bool] = True
+    first_degree: ClassVar[int] = 1  # the number of the first kernel
 
     def __init_subclass__(cls) -> None:
         """A new `plane` sets aside the shortcuts that were written for an inherited one."""
@@ -148,6 +150,7 @@ class DirectFamily(Family):
     They need `between`; or `tile_between`, where one pass gives all their kernels.
     """
 
+    has_cube = False
     is_normalised: ClassVar[bool] = False  # whether k(x, x) is 1 as it comes
 
     def between(self, r: int, left: Features, right: Features) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Encoded rows: the input of every kernel family."""
 
+import itertools
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, Self
@@ -62,12 +64,26 @@ class Features:
 
     @classmethod
     def from_strings(cls, strings: list[str]) -> Self:
-        """Each letter's code point, plus one, in the column of its position."""
-        lengths = np.array(list(map(len, strings)))
+        """As runs of code points."""
+        return cls._laid_out(np.frombuffer("".join(strings).encode("utf-32-le", "surrogatepass"), "<u4"), strings)
+
+    @classmethod
+    def from_runs(cls, runs: list[list[int]]) -> Self:
+        """Rows of any lengths, of whole numbers from 0 on. `records` reads them."""
+        return cls._laid_out(np.fromiter(itertools.chain.from_iterable(runs), np.int64), runs)
+
+    @classmethod
+    def _laid_out(cls, numbers: np.ndarray, runs: Sequence[Sized]) -> Self:
+        """Each number, plus one, in the column of its position."""
+        lengths = np.array(list(map(len, runs)), np.int64)
         starts = np.append(0, np.cumsum(lengths))
-        letters = np.frombuffer("".join(strings).encode("utf-32-le", "surrogatepass"), "<u4") + 1.0
-        positions = np.arange(len(letters)) - np.repeat(starts[:-1], lengths)
-        return cls(sparse.csr_array((letters, positions, starts), (len(strings), 2**31 - 1)), plain(lengths), False)
+        positions = np.arange(len(numbers)) - np.repeat(starts[:-1], lengths)
+        return cls(sparse.csr_array((numbers + 1.0, positions, starts), (len(runs), 2**31 - 1)), plain(lengths), False)
+
+    def records(self, width: int) -> tuple[np.ndarray, np.ndarray]:
+        """The runs, cut into records of so many numbers: the row of each, and the records."""
+        rows = np.repeat(np.arange(len(self)), np.diff(self.matrix.indptr) // width)
+        return rows, (self.matrix.data.astype(np.int64) - 1).reshape(-1, width)
 
     @classmethod
     def from_objects(cls, objects: np.ndarray) -> Self:

@@ -16,7 +16,7 @@ from dmckp.auto.blend import Views
 from dmckp.auto.contributions import degree_shares
 from dmckp.errors import InputError
 from dmckp.fitting.auto_method import AutoMethod
-from dmckp.kernels import ColumnWeighted
+from dmckp.kernels import ColumnWeighted, Family
 from dmckp.models import model_file
 from dmckp.models.auto_model import AutoModel
 from dmckp.models.auto_rules import AutoRuleBook
@@ -41,7 +41,9 @@ class BaseAuto(BaseMKL):
     random_state: Any
     _model: Any
 
-    kernels = ColumnWeighted()
+    @property
+    def kernels(self) -> Any:
+        return self.views if isinstance(self.views, Family) else ColumnWeighted()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """X is a DataFrame as it is, an array or a sparse matrix.
@@ -172,6 +174,7 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
     Parameters
     ----------
     views : a dict of `ViewSpec`s by name, for those of `join_views` that need one, or for groups of a table's columns.
+        On graphs, sequences or trees alone, it may be their family.
     class_weight : "balanced", or a dict of labels and weights. Probabilities are then those of the weighted problem.
     random_state : of the blocks of rows that the weights are learned on.
     memory_limit : such as "2GiB". Below 1GiB, leaves hold fewer rows.

@@ -20,6 +20,7 @@ from dmckp.learners import Learner
 from dmckp.models import model_file
 from dmckp.models.fitted import FittedModel
 from dmckp.models.importances import shuffled_importances
+from dmckp.models.substructures import heaviest
 from dmckp.models.training import Training
 from dmckp.runtime.connect import pool_on
 from dmckp.runtime.jobs import Pool
@@ -168,6 +169,18 @@ class BaseMKL(BaseEstimator):
         if isinstance(kernels := self._model.kernels, TableKernels):
             return self._named(shuffled_importances(self._model, kernels))
         return self.weight_table_.mean().rename("importance").rename_axis("kernel").sort_values(ascending=False)
+
+    def substructures(self, top: int = 20, *, label: Any = None, of: Any = None) -> pd.DataFrame:
+        """On graphs, sequences or trees: the patterns, windows or fragments that weigh most, or most for one class.
+
+        A weight is what one occurrence adds to the decision or prediction: of an object of the median size, or of the
+        one row `of`. `coverage` is the share of the model's own rows that have it.
+        """
+        check_is_fitted(self)
+        row = None if of is None else self._model.kernels.encoded(of, type(self).__name__)  # type: ignore[attr-defined]
+        if row and len(row[0]) != 1:
+            raise InputError(f"of must be one row, not {len(row[0]):,}. Give it such as X[3:4].")
+        return heaviest(self._model, top, label, row)
 
     def _named(self, importances: np.ndarray) -> pd.Series:
         columns = pd.Index(self._model.kernels.names or range(len(importances)), name="column")

@@ -1,18 +1,16 @@
 """Kernels as pictures of the samples: how alike the views are, their consensus, and principal components."""
 
-from dataclasses import replace
-
 import numpy as np
 import scipy
 
-from dmckp.stack import Resources
+from dmckp.stack import KernelStack, Resources
 from dmckp.views.table_kernels import TableKernels
 
 
 def view_planes(kernels: TableKernels) -> np.ndarray:
     """(views, rows, rows): the mean of each one's kernels, centred."""
-    pooled = replace(kernels, views=[replace(view, each=False) for view in kernels.views])
-    return centred(pooled.stack(Resources()).planes())
+    stacks = (KernelStack([source]) for source in kernels.stack(Resources(0)).sources)
+    return centred(np.array([each.block(np.full(each.count, 1 / each.count)) for each in stacks]))
 
 
 def centred(planes: np.ndarray) -> np.ndarray:

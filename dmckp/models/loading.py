@@ -7,6 +7,7 @@ import numpy as np
 
 from dmckp.errors import InputError
 from dmckp.kernels import Family
+from dmckp.kernels.structures import StructureFamily
 from dmckp.learners import Learner
 from dmckp.models import model_file
 from dmckp.models.auto import AutoMKLClassifier, AutoMKLRegressor
@@ -40,7 +41,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
 
 def _auto(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
     fitted = AutoModel.from_description(document, arrays)
-    views = fitted.kernels.declared if isinstance(fitted.kernels.declared, dict) else None
+    views = fitted.kernels.declared if isinstance(fitted.kernels.declared, dict | StructureFamily) else None
     if not len(fitted.task.classes):
         return AutoMKLRegressor(views=views, random_state=document["seed"])._adopt(fitted, {})
     model = AutoMKLClassifier(views=views, class_weight=class_weight_in(document), random_state=document["seed"])

@@ -12,12 +12,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from dmckp.errors import InputError
+from dmckp.models.substructures import has_substructures
 from dmckp.report import canvas, views
 from dmckp.runtime import files
 
 _MARK = b'<meta name="generator" content="dmckp explain">'
 _MOST_BARS, _MOST_CURVES, _MOST_CLASSES, _MOST_CATEGORIES = 25, 12, 10, 8
 WHOLE_VIEW = " (all columns)"
+_FORMS = {"weight": "{:+.4g}", "coverage": "{:.1%}", "precision": "{:.1%}"}
 _COLOUR = "#0b62a4"
 
 
@@ -37,9 +39,16 @@ def write_explanation(
     unit = "prediction" if not classes else "log odds" + f" of {canvas.short(classes[1], 18)}" * (len(classes) == 2)
     with canvas.styled():
         figures = {"importances": _bars(importances[:_MOST_BARS])}
+        if has_substructures(model._model):
+            figures["levels"] = _bars(model.weight_table_.mean()[:_MOST_BARS])
         if hasattr(model, "degree_weights_"):
             figures["degrees"] = _bars(grouped_degrees(model.degree_weights_))
         curved = [name for name in importances[importances > 0].index if not str(name).endswith(WHOLE_VIEW)]
+        curved = (
+            [name for name in curved if hasattr(model, "effect") and model.effect(name).index.notna().any()]
+            if "levels" in figures
+            else curved
+        )
         if hasattr(model, "effect") and curved:
             figures["effects"] = _effects(model, curved[:_MOST_CURVES], unit)
         metric, tables = model._model.task.default_metric, {}
@@ -55,7 +64,7 @@ def write_explanation(
         name=name,
         images=images,
         importances=importances,
-        rules=rules,
+        rules=None if rules is None else rule_lines(rules),
         unit=unit,
         is_auto=hasattr(model, "effect"),
         tables=tables,
@@ -63,6 +72,15 @@ def write_explanation(
         of_kernels=importances.index.name == "kernel",
     )
     files.write_bytes(path, page.encode(errors="replace"))
+
+
+def rule_lines(rules: pd.DataFrame) -> tuple[list[str], list[list[Any]], int]:
+    """Of rules or substructures: the header, the rows, and how many columns are text."""
+    table = rules.drop(columns="degree", errors="ignore").rename(columns={"class": "for"})
+    forms = {name: form for name, form in _FORMS.items() if name in table}
+    texts = table.drop(columns=list(forms))
+    table = texts.assign(**{name: table[name].map(form.format) for name, form in forms.items()})
+    return list(table), table.to_numpy(object).tolist(), texts.shape[1]
 
 
 def grouped_degrees(weights: pd.Series, most: int = 6) -> pd.Series:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cache, cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from dmckp.kernels import Family, Features
 from dmckp.kernels.arrays import as_slice, inverse_root
 from dmckp.kernels.family import DirectFamily
 from dmckp.kernels.features import Dots
+from dmckp.kernels.structures import StructureFamily
 from dmckp.kernels.tile import Tile
 
 
@@ -21,6 +23,7 @@ class Source(ABC):
     chunk: int | None = None  # the side of a stored tile, if reading part of one costs as much as all of it
     feature_bytes = 0  # held whole by every process that uses the source
     is_quick = False  # whether rows are computed about as fast as they could be read
+    is_whole = False  # whether even a tile that is not kept holds all its planes at once
 
     @abstractmethod
     def tile(self, rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
@@ -103,9 +106,52 @@ class DirectSource(PlaneSource):
         return np.array([np.concatenate([each.plane(r).diagonal() for each in tiles]) for r in range(len(self.names))])
 
 
+class StructureSource(PlaneSource):
+    """All levels of a tile come from one pass. Dear ones are computed once for all rows, if they fit in `room`."""
+
+    is_whole = True
+
+    def __init__(self, family: StructureFamily, features: Features) -> None:
+        self.family, self.features, self.room = family, features, 0
+        self.names, self.size, self.feature_bytes = family.names, len(features), features.nbytes
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_whole"}
+
+    @cached_property
+    def scales(self) -> np.ndarray:
+        return inverse_root(self.family.own(self.features))
+
+    def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        return self.tile(rows, cols, keep=False).plane(r)
+
+    def tile(self, rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
+        if self.family.is_dear and 8 * len(self.names) * self.size**2 <= self.room:
+            planes = self._whole.take(rows, axis=1).take(cols, axis=2)
+        else:
+            planes = self._computed(rows, cols)
+        return Tile(planes.shape[1:], len(planes), planes.__getitem__)
+
+    def diagonals(self, rows: np.ndarray) -> np.ndarray:
+        return (self.scales[:, rows] > 0).astype(np.float64)
+
+    @cached_property
+    def _whole(self) -> np.ndarray:
+        return self._computed(np.arange(self.size), np.arange(self.size))
+
+    def _computed(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        left = self.features.take(rows)
+        planes = self.family.levels(left, left if np.array_equal(rows, cols) else self.features.take(cols))
+        planes *= self.scales[:, rows, None]
+        planes *= self.scales[:, None, cols]
+        return planes
+
+
 def source_of(family: Family, features: Features) -> Source:
     if not isinstance(family, DirectFamily):
         return FeatureSource(family, features)
+    if isinstance(family, StructureFamily):
+        return StructureSource(family, features)
     source = DirectSource(family, features)
     return source if family.is_normalised else NormalisedSource(source)
 

@@ -242,7 +242,10 @@ class KernelStack:
         """One task for each group of columns; yields the rows' and the columns' positions, and its result."""
         if not len(self.rows) or not len(self.cols):
             return
-        entries = self.resources.for_other_plane // (min(self.entry_bytes, 32) + 8 + extra_bytes)
+        passing = max(
+            min(self.entry_bytes, 32), sum(source.entry_bytes() for source in self.sources if source.is_whole)
+        )
+        entries = self.resources.for_other_plane // (passing + 8 + extra_bytes)
         side = int(np.clip(math.isqrt(entries), 16, 4096))
         groups = [cut(ids, side, self.chunk) for ids in (self.rows, self.cols)]
         if thin and not self.chunk:

@@ -1,5 +1,7 @@
 """Sources that make a view of another: one kernel of a family's, and kernels for rows that lack the view."""
 
+from functools import cache
+
 import numpy as np
 
 from dmckp.kernels.tile import Tile
@@ -41,12 +43,21 @@ class FilledSource(PlaneSource):
         """`means` is (kernels, rows): each row's product with that mean."""
         self.names, self.source, self.size, self.chunk = source.names, source, source.size, source.chunk
         self.feature_bytes, self.absent, self.means = source.feature_bytes, absent, means
+        self.is_whole = source.is_whole
 
     def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        plane = np.array(self.source.tile(rows, cols, keep=False).plane(r))
-        plane[self.absent[rows]] = self.means[r, cols]
-        plane[:, self.absent[cols]] = self.means[r, rows, None]
-        return plane
+        return self.tile(rows, cols, keep=False).plane(r)
+
+    def tile(self, rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
+        inner = cache(lambda: self.source.tile(rows, cols, keep=False))
+
+        def plane(r: int) -> np.ndarray:
+            values = inner().plane(r) if self.is_whole else np.array(self.source.tile(rows, cols, keep=False).plane(r))
+            values[self.absent[rows]] = self.means[r, cols]
+            values[:, self.absent[cols]] = self.means[r, rows, None]
+            return values
+
+        return Tile((len(rows), len(cols)), len(self.names), cache(plane) if keep else plane)
 
     def diagonals(self, rows: np.ndarray) -> np.ndarray:
         return np.where(self.absent[rows], self.means[:, rows], self.source.diagonals(rows))

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,17 +13,20 @@ from dmckp.errors import InputError
 from dmckp.io.columns import numbers
 from dmckp.kernels import ColumnWeighted, Conjunctive, Family, Polynomial, Screened
 from dmckp.kernels.family import TextFamily
+from dmckp.kernels.structures import StructureFamily
 from dmckp.settings import Settings
 from dmckp.views.encoding import holds_only_bits
-from dmckp.views.joined import is_joined
+from dmckp.views.joined import flattened, is_joined, view_columns
 from dmckp.views.named_views import named_views
 from dmckp.views.scales import date_order
+from dmckp.views.structures import structure_columns
 from dmckp.views.tables import id_columns
 from dmckp.views.view import View, columns_of
 
 WIDEST_BY_COLUMN = 2000  # columns, where they outnumber the rows
 ROWS_FOR_A_COLUMN = 10
 MOST_BLENDED = 10_000  # rows
+_HOLDS = {"weisfeiler-lehman": "graphs", "gapped-kmers": "sequences", "subtrees": "trees"}
 
 
 @dataclass
@@ -44,34 +48,72 @@ def choose_views(
         family, reason = _chosen(kernels, own)
         return family.replace(**settings), reason
 
+    if isinstance(kernels, Automatic):
+        views = _with_structures(views, table, finds_ids)
     if is_named or views or is_joined(table):
         return named_views(views, table, choose)
-    finds_ids &= not isinstance(kernels, TextFamily)  # strings differ in every row, as ids do
+    finds_ids &= not isinstance(kernels, TextFamily | StructureFamily)  # strings differ in every row, as ids do
     columns = feature_columns(table, isinstance(kernels, Automatic)) if finds_ids else None
+    if isinstance(kernels, StructureFamily) and len(id_columns(table)) == table.shape[1] - 1 > 0:
+        columns = feature_columns(table, drop_ids=True)
     family, reason = choose(columns_of(table, columns))
     return [View(family, columns)], reason
 
 
-def automatic_views(declared: Mapping[Any, Any] | None, table: Any, finds_ids: bool) -> tuple[list[View], str]:
+def automatic_views(declared: Any, table: Any, finds_ids: bool) -> tuple[list[View], str]:
     """Those of the model with nothing to tune. Where rows are plenty, all columns share one kernel and interact."""
+    if isinstance(declared, StructureFamily):
+        return choose_views(declared, table, finds_ids, {}, {})
     rows, by_column = table.shape[0], "kernels with a weight for each column"
     screened = "linear and smooth kernels, with a weight for each column"
+    declared = _with_structures(declared or {}, table, finds_ids)
     if not declared and not is_joined(table):
+        if structures := structure_columns(table):
+            family, reason = _of_structures(columns_of(table, list(structures)))
+            return [View(family, list(structures) if table.shape[1] > 1 else None)], reason
         if not sparse.issparse(table) and max(rows, WIDEST_BY_COLUMN) < table.shape[1]:
             return [View(Screened(), feature_columns(table, drop_ids=True) if finds_ids else None)], screened
         columns = feature_columns(table, drop_ids=True, keeps_dates=True) if finds_ids else None
         return [View(ColumnWeighted(), columns)], by_column  # dates differ in every row, as ids do, and stay
-    views, _ = named_views(declared or {}, table, lambda _: (ColumnWeighted(), by_column))
+    views, _ = named_views(declared, table, partial(_or_structures, ColumnWeighted(), by_column))
     is_plain = all(isinstance(view.family, ColumnWeighted) and view.transformer is None for view in views)
     if is_plain and (ROWS_FOR_A_COLUMN * sum(len(view.columns or ()) for view in views) <= rows or rows > MOST_BLENDED):
         return views, f"{by_column}, over {len(views)} views"
-    return named_views(declared or {}, table, lambda _: (Screened(), screened))
+    return named_views(declared, table, partial(_or_structures, Screened(), screened))
+
+
+def _with_structures(declared: Mapping[Any, Any], table: Any, finds_ids: bool) -> Mapping[Any, Any]:
+    """A column of graphs, sequences or trees that stands beside others becomes a view of its own."""
+    if (declared and not is_joined(table)) or not (found := structure_columns(table)):
+        return declared
+    names, views = flattened(table).columns, dict(declared)
+    if not is_joined(table):
+        kept = (feature_columns(table, drop_ids=True) if finds_ids else None) or range(table.shape[1])
+        others = [k for k in kept if k not in found]
+        if others or len(found) > 1:
+            return ({"table": others} if others else {}) | {str(names[k]): [k] for k in found}
+    for name, own in view_columns(table).items():
+        if name not in declared and len(own) > 1 and found.keys() & own:
+            views[name] = [place for place, k in enumerate(own) if k not in found] or "drop"
+            views |= {names[k]: [k] for k in own if k in found}
+    return views
+
+
+def _or_structures(family: Family, reason: str, table: Any) -> tuple[Family, str]:
+    return _of_structures(table) if table.shape[1] == 1 and structure_columns(table) else (family, reason)
+
+
+def _of_structures(table: Any) -> tuple[Family, str]:
+    family = structure_columns(table)[0]
+    return family, f"{family.kind} kernels, since it holds {_HOLDS[family.kind]}"
 
 
 def choose_family(table: Any) -> tuple[Family, str]:
     """The family, and why."""
     if sparse.issparse(table):
         return Polynomial(), "the matrix is wide and sparse"
+    if table.shape[1] == 1 and (found := structure_columns(table)):
+        return found[0], f"it holds {_HOLDS[found[0].kind]}"
     numeric = [k for k, dtype in enumerate(table.dtypes) if dtype.kind in "iufb"]
     values = numbers(table.iloc[:, numeric])
     measured = int((~(np.isin(values, (0, 1)) | np.isnan(values)).all(axis=0)).sum())

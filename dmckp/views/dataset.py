@@ -13,6 +13,7 @@ from scipy import sparse
 
 from dmckp.settings import fingerprint
 from dmckp.tasks import Classification, Task
+from dmckp.views.graph_encoding import graph_hash, is_graph
 from dmckp.views.joined import is_joined
 
 _WIDEST_HASHED = 5000  # columns
@@ -76,6 +77,10 @@ def _hashes(table: Any) -> np.ndarray:
         return pd.util.hash_array(
             np.array([hashlib.sha1(row.tobytes()).hexdigest() for row in table.to_numpy()], object)
         )
+    for k in [k for k, dtype in enumerate(table.dtypes) if dtype == np.dtype(object)]:
+        if any(map(is_graph, table.iloc[:, k])):  # their text gives only their sizes
+            table = table.copy(deep=False)
+            table.isetitem(k, [graph_hash(each) if is_graph(each) else "" for each in table.iloc[:, k]])
     try:
         return pd.util.hash_pandas_object(table, index=False).to_numpy()
     except TypeError:  # lists and the like

@@ -21,6 +21,7 @@ from dmckp.tasks.task import check_present
 from dmckp.validation import Text, Texts, one_of, validated
 from dmckp.views.dataset import Dataset
 from dmckp.views.joined import absent_rows
+from dmckp.views.structures import structure_columns
 from dmckp.views.tables import as_table, column_kinds, id_columns, require_columns
 from dmckp.views.view_files import ids_in, joined_files
 
@@ -133,7 +134,7 @@ class OwnTable:
         require_columns(frame, list(kinds), path)
         classes = list(task.classes)
         labels = self._test_classes(frame, path, classes) if classes else self._numbers(frame, path)[1]
-        ids, unseen = training.columns[id_columns(training)], {}
+        ids, unseen = training.columns[[*id_columns(training), *structure_columns(training)]], {}
         for name, kind in kinds.items():
             if kind == "categorical" and name not in ids:
                 seen, spellings = category_codes(training[name])
@@ -175,4 +176,4 @@ def _place(frame: pd.DataFrame, row: int) -> str:
 def _stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     first.attrs = second.attrs = {}
     both = pd.concat([first, second], ignore_index=isinstance(first.index, pd.RangeIndex))
-    return both.astype({name: "category" for name, kind in column_kinds(first).items() if kind == "categorical"})
+    return both.astype({name: "category" for name, dtype in first.dtypes.items() if dtype == "category"})

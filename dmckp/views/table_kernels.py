@@ -8,20 +8,23 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from dmckp.cube.build import CubePlan
 from dmckp.cube.sources import source_for
 from dmckp.errors import InputError
 from dmckp.io.matching import UnseenWarning, warn_unseen
 from dmckp.kernels import Conjunctive, Family, Features, Given
-from dmckp.kernels.family import DirectFamily, TextFamily
+from dmckp.kernels.family import TextFamily
 from dmckp.runtime.jobs import Job
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.stack import KernelStack, Resources, Source, source_of
+from dmckp.stack.sources import StructureSource
 from dmckp.views.automatic import automatic_views, choose_views
 from dmckp.views.joined import absent_rows, lacking
 from dmckp.views.schema import Schema
 from dmckp.views.spec import FittedKernels, KernelSpec
+from dmckp.views.structures import family_for
 from dmckp.views.transforms import Logarithm
 from dmckp.views.view import View, columns_of, stack_of, take_rows
 from dmckp.views.view_spec import ViewSpec
@@ -50,7 +53,7 @@ class TableSpec(KernelSpec):
         return cls(Schema.of(table, found), found, reason)
 
     @classmethod
-    def automatic(cls, table: Any, declared: Mapping[str, Any] | None = None, finds_ids: bool = True) -> Self:
+    def automatic(cls, table: Any, declared: Any = None, finds_ids: bool = True) -> Self:
         """For the model with nothing to tune."""
         views, reason = automatic_views(declared, table, finds_ids)
         return cls(Schema.of(table, views), views, reason)
@@ -133,7 +136,7 @@ class TableKernels(FittedKernels):
 
     def cached(self, options: RuntimeOptions) -> Self:
         cubes = (
-            None if isinstance(view.family, DirectFamily) else CubePlan.in_cache(options.cache_url, view.family, each)
+            CubePlan.in_cache(options.cache_url, view.family, each) if view.family.has_cube else None
             for view, each in zip(self.views, self.features, strict=True)
         )
         return replace(self, cubes=tuple(cubes), mode=options.cube)
@@ -144,17 +147,23 @@ class TableKernels(FittedKernels):
         return [job for job in jobs if job]
 
     def stack(self, resources: Resources) -> KernelStack:
+        for source in self._plain:
+            if isinstance(source, StructureSource):
+                source.room = resources.for_tile_cache
         sources = list(self._computed)
         for k, (view, cube) in enumerate(zip(self.views, self.cubes, strict=False)):
-            if cube and not isinstance(view.family, DirectFamily):
+            if cube and view.family.has_cube:
                 stored = source_for(cube, view.family, self.mode, resources.for_tile_cache)
                 sources[k] = view.source(stored, self.features[k])
         return stack_of(self.views, sources, resources)
 
     @cached_property
     def _computed(self) -> list[Source]:
-        pairs = zip(self.views, self.features, strict=True)
-        return [view.source(source_of(view.family, each), each) for view, each in pairs]
+        return list(map(View.source, self.views, self._plain, self.features))
+
+    @cached_property
+    def _plain(self) -> list[Source]:
+        return [source_of(view.family, each) for view, each in zip(self.views, self.features, strict=True)]
 
     def on_support(self, support: np.ndarray, rows: np.ndarray, labels: np.ndarray, keeps_stack: bool) -> Self:
         others, training = np.setdiff1d(rows, support), None
@@ -201,7 +210,7 @@ class TableKernels(FittedKernels):
     def across(self, encoded: list[Features], resources: Resources) -> KernelStack:
         """The stack of these kernels' rows against other encoded ones."""
         both = [own.followed_by(others) for own, others in zip(self.features, encoded, strict=True)]
-        stack, count = replace(self, features=both).stack(resources), len(self.features[0])
+        stack, count = stack_of(self.views, replace(self, features=both)._computed, resources), len(self.features[0])
         return stack.restrict(np.arange(count), np.arange(count, len(stack)))
 
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -236,14 +245,14 @@ def as_column(features: Any, kernels: Any) -> Any:
     """A family of strings or other objects takes a plain list of them too."""
     if isinstance(kernels, str) and kernels not in ("auto", "precomputed"):
         kernels = Family.named(kernels)
-    if not isinstance(kernels, Family) or not kernels.takes_objects:
-        return features
     if isinstance(features, list | tuple):
-        rows = all(isinstance(row, list | tuple | np.ndarray) for row in features)
+        rows = all(type(row) in (list, tuple, np.ndarray) for row in features)
         is_list = not rows or len({len(row) for row in features}) > 1
     else:
-        is_list = getattr(features, "ndim", None) == 1
+        is_list = getattr(features, "ndim", None) == 1 and not sparse.issparse(features)
     if not is_list:
         return features
-    name = getattr(features, "name", None) if isinstance(kernels, TextFamily) else None
-    return pd.DataFrame({name or 0: np.fromiter(features, object, len(features))})
+    takes_objects = isinstance(kernels, Family) and kernels.takes_objects
+    name = getattr(features, "name", None) if isinstance(kernels, TextFamily) or not takes_objects else None
+    table = pd.DataFrame({name or 0: np.fromiter(features, object, len(features))})
+    return table if takes_objects or family_for(table.iloc[:, 0]) else features

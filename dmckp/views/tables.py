@@ -10,8 +10,9 @@ from scipy import sparse
 
 from dmckp.errors import InputError, unknown
 from dmckp.io.columns import category_codes, is_numeric, numbers
+from dmckp.views.structures import family_for
 
-MOST_ROWS = 5_000_000
+MOST_ROWS = 20_000_000
 MOST_COLUMNS = 5_000_000
 WIDEST_DENSIFIED = 2000  # a narrower sparse matrix is treated exactly like its dense form, if it is small too
 LARGEST_DENSIFIED = 50_000_000
@@ -105,7 +106,7 @@ def id_columns(table: Any) -> list[int]:
     numeric = np.array([dtype.kind in "iufb" for dtype in table.dtypes])
     suspects = ~numeric
     suspects[numeric] = (numbers(table.iloc[:, numeric]) % 1 == 0).all(axis=0)
-    found = [int(k) for k in np.flatnonzero(suspects) if _names_rows(table.iloc[:, k])]
+    found = [int(k) for k in np.flatnonzero(suspects) if not family_for(own := table.iloc[:, k]) and _names_rows(own)]
     return found if len(found) < table.shape[1] else []
 
 

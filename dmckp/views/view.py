@@ -13,6 +13,7 @@ from scipy import sparse
 
 from dmckp.errors import InputError
 from dmckp.kernels import ColumnWeighted, Family, Features, Given
+from dmckp.kernels.structures import StructureFamily
 from dmckp.stack import KernelStack, PooledSource, Resources, Source, source_of
 from dmckp.stack.view_sources import FilledSource
 from dmckp.views import transforms
@@ -20,6 +21,7 @@ from dmckp.views.encoding import Encoder
 from dmckp.views.joined import absent_rows, is_joined
 from dmckp.views.matrix_encoding import MatrixEncoder
 from dmckp.views.scales import Scales
+from dmckp.views.structures import StructureEncoder
 
 _TYPICAL_ROWS = 100
 
@@ -29,7 +31,7 @@ class View:
     family: Family
     columns: list[int] | None = None  # positions; None is all
     name: str | None = None  # a named view may be absent from a row, and is one kernel: the mean of its family's
-    encoder: Encoder | Scales | MatrixEncoder | None = None  # once fitted
+    encoder: Encoder | Scales | MatrixEncoder | StructureEncoder | None = None  # once fitted
     transformer: Any = None
     each: bool = False  # whether a named view keeps its family's kernels apart
     kept: list[int] | None = None  # for each column that a transformer gives, the one it stands for, or −1
@@ -37,7 +39,7 @@ class View:
 
     @property
     def is_pooled(self) -> bool:
-        return self.name is not None and not self.each
+        return self.name is not None and not self.each and not isinstance(self.family, StructureFamily)
 
     @property
     def declaration(self) -> dict[str, Any]:
@@ -56,7 +58,7 @@ class View:
                 own = transforms.transformed(transformer, own)
                 kept = names.get_indexer(own.columns.astype(str)).tolist() if names.is_unique else [-1] * own.shape[1]
             kind = _encoder_of(self.family)
-            encoder = Encoder.fit(own, self.family) if kind is Encoder else kind.fit(own)
+            encoder = kind.fit(own, self.family) if kind in (Encoder, StructureEncoder) else kind.fit(own)
             features = encoder.encode(own)
         spread = np.unique(np.linspace(0, len(features) - 1, _TYPICAL_ROWS).astype(int))
         typical = None if self.name is None or self._takes_gaps else features.take(spread)
@@ -152,6 +154,8 @@ class View:
 
 
 def _encoder_of(family: Family) -> Any:
+    if isinstance(family, StructureFamily):
+        return StructureEncoder
     return Scales if isinstance(family, ColumnWeighted) else MatrixEncoder if isinstance(family, Given) else Encoder
 
 

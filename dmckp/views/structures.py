@@ -1,0 +1,102 @@
+"""Columns of graphs, sequences and trees: telling them from others, and encoding them."""
+
+import importlib.util
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import pandas as pd
+from scipy import sparse
+
+from dmckp.errors import InputError
+from dmckp.io.request import quoted
+from dmckp.io.trees import looks_like_tree, nodes_of
+from dmckp.kernels import Features, GappedKmers, Subtrees, WeisfeilerLehman
+from dmckp.kernels.structures import StructureFamily, hashed
+from dmckp.views.graph_encoding import GraphEncoder, is_graph
+
+_JUDGED, _SHORTEST_SEQUENCE = 50, 20  # values of a column; and letters of a typical one
+
+
+def family_for(column: pd.Series) -> StructureFamily | None:
+    if column.dtype.kind in "iufbmM" or not (values := column[: 20 * _JUDGED].dropna()[:_JUDGED].tolist()):
+        return None
+    if is_graph(values[0]):
+        return WeisfeilerLehman()
+    texts = sorted(map(str, values), key=len)
+    if 2 * sum(map(looks_like_tree, texts)) > len(texts):
+        return Subtrees()
+    if 2 * len(set(texts)) <= len(texts):
+        return None
+    if "smiles" in str(column.name).lower() and importlib.util.find_spec("rdkit"):
+        return WeisfeilerLehman()
+    is_long = len(texts[len(texts) // 2]) >= _SHORTEST_SEQUENCE or column.name == "sequence"
+    return GappedKmers() if is_long and all(re.fullmatch(r"[A-Za-z*.\-]*", text) for text in texts) else None
+
+
+def structure_columns(table: Any) -> dict[int, StructureFamily]:
+    suspects = () if sparse.issparse(table) else [k for k, dtype in enumerate(table.dtypes) if dtype.kind == "O"]
+    return {k: family for k in suspects if (family := family_for(table.iloc[:, k]))}
+
+
+@dataclass
+class StructureEncoder:
+    onehots = ()
+    kind: str  # the family's
+    keep_case: bool = False
+    graphs: GraphEncoder | None = None
+    labels: list[str] = field(default_factory=list)  # those of training, with which substructures are spelt
+
+    @classmethod
+    def fit(cls, table: Any, family: Any) -> Self:
+        if sparse.issparse(table) or table.shape[1] != 1:
+            raise InputError(
+                f"{family.kind} kernels read one column, but there are {table.shape[1]}. Leave out the others, or give "
+                "each a view of its own."
+            )
+        if isinstance(family, GappedKmers):
+            return cls(GappedKmers.kind, family.keep_case)
+        graphs = GraphEncoder.fit(_objects(table), family) if isinstance(family, WeisfeilerLehman) else None
+        encoder = cls(WeisfeilerLehman.kind if graphs else Subtrees.kind, graphs=graphs)
+        encoder.labels = sorted({label for records in encoder._records(table) for *_, label in records})
+        return encoder
+
+    @classmethod
+    def from_description(cls, described: dict[str, Any]) -> Self:
+        graphs = described["graphs"] and GraphEncoder(**described["graphs"])
+        return cls(described["kind"], described["keep_case"], graphs, described["labels"])
+
+    @property
+    def learns_from_rows(self) -> bool:
+        return bool(self.graphs and self.graphs.attributes)
+
+    @property
+    def words(self) -> dict[int, str]:
+        return {hashed(label): label for label in self.labels}
+
+    def encode(self, table: pd.DataFrame) -> Features:
+        if self.kind == GappedKmers.kind:
+            texts = ["" if each is None else str(each).strip() for each in _objects(table)]
+            return Features.from_strings(texts if self.keep_case else [text.upper() for text in texts])
+        runs = [[n for *places, label in records for n in (*places, hashed(label))] for records in self._records(table)]
+        return Features.from_runs(runs)
+
+    def _records(self, table: pd.DataFrame) -> Iterator[list[tuple[Any, ...]]]:
+        for row, each in enumerate(_objects(table), 1):
+            try:
+                if each is None:
+                    yield []
+                else:
+                    yield self.graphs.records(each) if self.graphs else list(zip(*nodes_of(str(each)), strict=True))
+            except ValueError as reason:
+                what = "graph" if self.graphs else "tree"
+                raise InputError(
+                    f"Row {row} ({quoted(str(each))}) is no usable {what}: {reason}. Correct it."
+                ) from None
+
+
+def _objects(table: pd.DataFrame) -> list[Any]:
+    """A missing one is None, and counts as empty."""
+    column = table.iloc[:, 0]
+    return [None if is_missing else each for each, is_missing in zip(column, column.isna(), strict=True)]
