@@ -12,7 +12,7 @@ from dmckp import catalogue
 from dmckp.cli import main
 from dmckp.kernels import Family
 from dmckp.learners import Learner
-from tests.samples import omics
+from tests.samples import omics, structures
 
 ROOT = Path(__file__).parents[2]
 
@@ -33,6 +33,7 @@ def scratch(tmp_path, monkeypatch):
         "docs/auto.md",
         "docs/own-data.md",
         "docs/views.md",
+        "docs/structures.md",
         "docs/regression.md",
         "docs/from-mklpy.md",
         "docs/rules.md",
@@ -84,6 +85,15 @@ def test_three_commands_lead_from_three_files_to_a_report_and_predictions(monkey
     assert len(lines) == 3 and "mirna" in Path("results/patients/report.html").read_text("utf-8")
     predictions = pd.read_csv(io.StringIO(result.stdout), index_col="patient")["prediction"]
     assert (predictions == subtype[70:]).mean() > 0.8
+
+
+def test_the_commands_on_sequences_run():
+    records = zip(*structures("sequence"), strict=True)
+    Path("peaks.fasta").write_text("".join(f">s{k} {label}\n{text}\n" for k, (text, label) in enumerate(records)))
+    for line in blocks("docs/structures.md", "sh")[0].splitlines():
+        result = CliRunner().invoke(main, [*shlex.split(line)[1:], *["--workers", "0"] * ("--target" in line)])
+        assert result.exit_code == 0, result.output
+        assert ("TGTAATC" in result.stdout or "GATTACA" in result.stdout) == ("explain" in line)
 
 
 def test_the_commands_of_regression_run():
