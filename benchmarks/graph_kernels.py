@@ -44,6 +44,7 @@ if __name__ == "__main__":
             times[0].append(first)
             times[1].append(second)
         peer, own = map(statistics.median, times)
-        print(f"GraKeL {peer:.2f} s, dmckp {own:.2f} s: {peer / own:.1f}×. They differ by {np.abs(found - expected).max():g}.")
+        print(f"GraKeL {peer:.2f} s, dmckp {own:.2f} s: {peer / own:.1f}×.")
+        print(f"They differ by {np.abs(found - expected).max():g}.")
         TABLE = TABLE[:300]  # GraKeL's assignment kernel would take too long on all
         print(f"By assignment, on 300 graphs, they differ by {np.abs(ours(True) - theirs(True)).max():g}.")

@@ -1,38 +1,49 @@
-"""What a command takes: its time, and each of its processes' peak memory and CPU time."""
+"""What a command takes: its time, and each of its processes' peak memory, CPU time and bytes read (Linux)."""
 
 import contextlib
 import subprocess
 import sys
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
+TWO_WORKERS = ["--workers", "2", "--memory-limit", "2GiB"]
+
 
 class Usage(NamedTuple):
     seconds: float
-    peaks: list[int]  # MiB: the command's own process first, then its workers
+    peaks: list[int]  # MiB: the command's own process first, then its workers. A restarted one would show as a third.
     cpu: list[float]
+    read: int  # bytes
     output: str
 
     def __str__(self) -> str:
-        return (
-            f"{self.seconds:.1f} s, peaks of {self.peaks} MiB, CPU times of {[round(each, 1) for each in self.cpu]} s"
-        )
+        cpu = [round(each, 1) for each in self.cpu]
+        return f"{self.seconds:.1f} s, peaks of {self.peaks} MiB, CPU times of {cpu} s"
 
 
 def measured(*arguments: object) -> Usage:
-    """Of `dmckp ARGUMENTS`, sampled ten times a second."""
-    start, peaks, cpu = time.perf_counter(), dict[int, int](), dict[int, float]()
-    command = psutil.Popen([sys.executable, "-m", "dmckp", *map(str, arguments)], stderr=subprocess.PIPE, text=True)
-    while command.poll() is None:
-        with contextlib.suppress(psutil.Error):
-            for process in [command, *command.children(recursive=True)]:
-                peaks[process.pid] = max(peaks.get(process.pid, 0), process.memory_info().rss >> 20)
-                cpu[process.pid] = sum(process.cpu_times()[:2])
-        time.sleep(0.1)
-    output = command.stderr.read()
+    """Of `dmckp ARGUMENTS`."""
+    return of_python("-m", "dmckp", *arguments)
+
+
+def of_python(*arguments: object) -> Usage:
+    """Processes are looked at five times a second. The peaks are the kernel's own high-water marks."""
+    start, seen = time.perf_counter(), dict[int, tuple[int, float, int]]()
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    command = psutil.Popen([sys.executable, *map(str, arguments)], text=True, **pipes)
+    while True:
+        with contextlib.suppress(psutil.Error, OSError, IndexError):  # one has just ended
+            workers = [child for child in command.children() if "spawn_main" in " ".join(child.cmdline())]
+            for process in [command, *workers]:
+                peak = int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) >> 10
+                seen[process.pid] = peak, sum(process.cpu_times()[:2]), process.io_counters().read_chars
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            output = command.communicate(timeout=0.2)[1]
+            break
     if command.returncode:
         sys.exit(output)
-    busy = [pid for pid in peaks if pid == command.pid or cpu[pid] > 0.5]
-    return Usage(time.perf_counter() - start, [peaks[pid] for pid in busy], [cpu[pid] for pid in busy], output)
+    peaks, cpu, read = map(list, zip(*seen.values(), strict=True))
+    return Usage(time.perf_counter() - start, peaks, cpu, sum(read), output)

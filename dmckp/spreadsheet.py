@@ -12,9 +12,9 @@ def as_text(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
-def to_csv(table: Any, verbatim: bool = False) -> str:
+def to_csv(table: Any, verbatim: bool = False, header: bool = True) -> str:
     """A DataFrame, without its index. Unless `verbatim`, formulas get an apostrophe before them, with a warning."""
-    return (table if verbatim else _guarded(table)).to_csv(index=False, lineterminator="\n")
+    return (table if verbatim else _guarded(table)).to_csv(index=False, header=header, lineterminator="\n")
 
 
 def _guarded(table: Any) -> Any:

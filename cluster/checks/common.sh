@@ -45,6 +45,14 @@ listening() {
     (exec 3<>"/dev/tcp/127.0.0.1/$1")
 }
 
+# use_moto_at HOST PORT
+use_moto_at() {
+    unset "${!AWS_@}" # none of your own settings may take part
+    export AWS_ENDPOINT_URL=http://$1:$2 AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy
+    export AWS_DEFAULT_REGION=us-east-1 AWS_EC2_METADATA_DISABLED=true
+    export AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null no_proxy=$1
+}
+
 # run_into NAME FLAGS...: with a cache of its own, unless the flags name one.
 run_into() {
     DMCKP_CACHE=$SCRATCH/$1-cache dmckp "${RUN[@]}" --out "$1" "${@:2}" >"$1.log" 2>&1 ||

@@ -3,10 +3,7 @@
 source "$(dirname "$0")/common.sh"
 
 port=$(free_port)
-unset "${!AWS_@}" # none of your own settings may take part
-export AWS_ENDPOINT_URL=http://127.0.0.1:$port AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy
-export AWS_DEFAULT_REGION=us-east-1 AWS_EC2_METADATA_DISABLED=true
-export AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null no_proxy=127.0.0.1
+use_moto_at 127.0.0.1 "$port"
 serve moto moto_server --host 127.0.0.1 --port "$port"
 eventually listening "$port"
 python -c 'import s3fs; s3fs.S3FileSystem().mkdir("bucket")'

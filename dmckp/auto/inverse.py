@@ -4,15 +4,21 @@ import numpy as np
 import scipy
 
 
+def cholesky(lower: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The upper factor of lower + diag(noise). Where rounding leaves that indefinite, the noise is raised."""
+    for jitter in [0.0, *10.0 ** np.arange(-12, 1, 2)]:
+        matrix = lower.copy()
+        matrix.flat[:: len(lower) + 1] += noise + jitter * lower.diagonal().max()
+        factor, failed = scipy.linalg.lapack.dpotrf(matrix.T, overwrite_a=True)
+        if not failed:
+            break
+    return factor
+
+
 class Inverse:
     def __init__(self, lower: np.ndarray, noise: np.ndarray) -> None:
-        """Of lower + diag(noise). Where rounding leaves that indefinite, the noise is raised until it is not."""
-        for jitter in [0.0, *10.0 ** np.arange(-12, 1, 2)]:
-            matrix = lower.copy()
-            matrix.flat[:: len(lower) + 1] += noise + jitter * lower.diagonal().max()
-            factor, failed = scipy.linalg.lapack.dpotrf(matrix.T, overwrite_a=True)
-            if not failed:
-                break
+        """Of lower + diag(noise)."""
+        factor = cholesky(lower, noise)
         self.log_det = 2 * np.log(factor.diagonal()).sum()
         self.lower = scipy.linalg.lapack.dpotri(factor, overwrite_c=True)[0].T
         self.diagonal = self.lower.diagonal().copy()

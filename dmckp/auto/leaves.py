@@ -1,5 +1,7 @@
 """Cutting many rows into leaves of near neighbours."""
 
+import heapq
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,17 +17,20 @@ class Cut(NamedTuple):
     is_above: bool
 
 
-def leaves(kernel: ColumnKernel, rows: np.ndarray, size: int) -> list[tuple[list[Cut], np.ndarray]]:
-    """The cuts that lead to each leaf, and its rows' numbers. Of more equal rows than fit, the first are kept."""
-    found, pending = [], [(list[Cut](), np.arange(len(rows)))]
+def leaves(kernel: ColumnKernel, rows: np.ndarray, size: int) -> Iterator[tuple[list[Cut], np.ndarray]]:
+    """The cuts that lead to each leaf, and its rows' numbers, by their first row.
+
+    Of more equal rows than fit, the first are kept.
+    """
+    pending = [(0, list[Cut](), np.arange(len(rows)))]
     while pending:
-        cuts, members = pending.pop()
+        _, cuts, members = heapq.heappop(pending)
         if len(members) <= size or not (cut := _best_cut(kernel, rows, members, size)):
-            found.append((cuts, members[:size]))
+            yield cuts, members[:size]
             continue
-        for side in (cut, cut._replace(is_above=False)):
-            pending.append(([*cuts, side], members[(rows[members, 2 * side.column] > side.position) == side.is_above]))
-    return found
+        is_above = rows[members, 2 * cut.column] > cut.position
+        for side, own in ((cut, members[is_above]), (cut._replace(is_above=False), members[~is_above])):
+            heapq.heappush(pending, (own[0], [*cuts, side], own))
 
 
 def members(cuts: list[Cut], rows: np.ndarray) -> np.ndarray:
@@ -35,10 +40,26 @@ def members(cuts: list[Cut], rows: np.ndarray) -> np.ndarray:
     return np.flatnonzero(inside)
 
 
+def routed(paths: Sequence[list[Cut]], rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Given the cuts that lead to each leaf: the number of each that has any of the rows, and those rows' numbers."""
+    pending = [(0, list(range(len(paths))), np.arange(len(rows)))] if len(rows) else []
+    while pending:
+        depth, numbers, members = pending.pop()
+        if len(numbers) == 1:
+            yield numbers[0], members
+            continue
+        column, position, _ = paths[numbers[0]][depth]
+        is_above = rows[members, 2 * column] > position
+        for side in (True, False):
+            if (own := members[is_above == side]).size:
+                pending.append((depth + 1, [k for k in numbers if paths[k][depth].is_above == side], own))
+
+
 def _best_cut(kernel: ColumnKernel, rows: np.ndarray, members: np.ndarray, size: int) -> Cut | None:
     """The one that puts most distance between even sides, each of which takes a whole number of leaves."""
     count = -(-len(members) // size)
-    for sample in (rows[members[:_MOST_JUDGED]], rows[members]) if len(members) > _MOST_JUDGED else (rows[members],):
+    for judged in sorted({min(_MOST_JUDGED, len(members)), len(members)}):  # all, if those are all equal
+        sample = rows[members[:judged]]
         positions = sample[:, ::2]
         middles = np.quantile(positions, count // 2 / count, axis=0, method="lower")
         # Where many rows share the middle value, it joins the side that leaves them most even.

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from dmckp.auto.inverse import Inverse
-from dmckp.auto.leaves import Cut, members
+from dmckp.auto.leaves import Cut, routed
 from dmckp.auto.likelihoods import Observations
 from dmckp.auto.posterior import Leaf, posterior
 from dmckp.auto.relevance import Covariance, Relevance
@@ -45,6 +45,7 @@ class Process:
         weights: np.ndarray,
         groups: np.ndarray | None,
         resources: Resources,
+        leaf_size: int | None = None,
     ) -> tuple[Self, np.ndarray, np.ndarray]:
         """And for each row, its held-out outputs and their variance. The rows come in random order."""
         weights = weights / weights.mean()
@@ -53,7 +54,7 @@ class Process:
             groups = first[groups]
         observed, shift, scale = kind.of(truths, weights, groups)
         covariance = Relevance().learn(family, rows, observed)
-        found = posterior(covariance, rows, observed, resources)
+        found = posterior(covariance, rows, observed, resources, leaf_size)
         process = cls(covariance, found.leaves, found.landmarks, np.zeros(len(shift)), weights, groups)
         return process.mapped(scale * np.eye(len(shift)), shift), scale * found.held_out + shift, found.variances
 
@@ -88,9 +89,8 @@ class Process:
 
     def routed(self, new: np.ndarray) -> Iterator[tuple[Leaf, list[np.ndarray]]]:
         """Each leaf that has any of the new rows, and their numbers in batches."""
-        for leaf in self.leaves:
-            if (inside := members(leaf.cuts, new)).size:
-                yield leaf, np.array_split(inside, -(-len(inside) // _BATCH))
+        for number, inside in routed([leaf.cuts for leaf in self.leaves], new):
+            yield self.leaves[number], np.array_split(inside, -(-len(inside) // _BATCH))
 
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         kernel, noise, group = self.covariance

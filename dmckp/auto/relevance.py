@@ -57,10 +57,8 @@ class Relevance:
         steps = int(np.clip(self.steps * count // 5, self.steps, 2 * self.steps))
         for step in range(steps):
             if step == steps // 3 and count > 1:
-                near = sorted(
-                    (own for _, own in leaves(objective.covariance(point).kernel, rows, self.block_rows)), key=min
-                )
-                blocks = [block for pair in zip(near, blocks, strict=False) for block in pair]
+                near = leaves(objective.covariance(point).kernel, rows, self.block_rows)
+                blocks = [block for broad, (_, own) in zip(blocks, near, strict=False) for block in (own, broad)]
             block = blocks[step % len(blocks)]
             _, gradient = objective.evidence(point, rows[block], part := observed.take(block))
             observed.put(block, part)

@@ -37,6 +37,9 @@ def _settings(_context: click.Context, _flag: click.Parameter, pairs: tuple[str,
 @click.option("--lam", type=float, help="EasyMKL's λ, from 0 to 1. [default: cross-validated]")
 @click.option("--C", "C", type=float, help="The SVM's cost of an error. [default: cross-validated]")
 @click.option("--ridge", type=float, help="Of a regression. [default: the likeliest]")
+@click.option(
+    "--leaf-size", type=int, metavar="ROWS", help="The most that the model with nothing to tune solves together."
+)
 @options.metric_flag
 @click.option("--multiclass", type=click.Choice(["ovo", "ovr"]), default="ovo", help="One-vs-one, or one-vs-rest.")
 @click.option("--class-weight", type=click.Choice(["balanced"]), help="Give each class the same total weight.")

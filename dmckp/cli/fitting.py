@@ -6,13 +6,12 @@ from typing import Any
 
 from dmckp.cli.options import given, no_effect
 from dmckp.console import say
-from dmckp.fitting.auto_method import SHARED_ROWS
 from dmckp.kernels import Family
 from dmckp.kernels.structures import StructureFamily
 from dmckp.learners import Learner
 from dmckp.models import AutoMKLClassifier, AutoMKLRegressor, MKLClassifier, MKLClassifierCV, MKLRegressor, model_file
 from dmckp.models.base import BaseMKL
-from dmckp.runtime.connect import open_pool
+from dmckp.runtime.connect import pool_for_one_fit
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings import check_choice
 from dmckp.views.dataset import Dataset
@@ -34,6 +33,7 @@ def fit_file(table: OwnTable, out: Path, runtime: RuntimeOptions, flags: dict[st
     is_open = flags["kernels"] == "auto" or isinstance(flags["kernels"], StructureFamily)
     make = _automatic if is_open and not given(*_OF_THE_PAPERS) else _ESTIMATORS[data.task.kind]
     model = make(data, flags | {"positive": table.positive})
+    no_effect("on an exact model", "leaf_size", when=make is not _automatic)
     if flags["max_degree"] is not None:
         model.set_params(kernels__max_degree=flags["max_degree"])
     for name in flags["of_views"]:
@@ -43,7 +43,7 @@ def fit_file(table: OwnTable, out: Path, runtime: RuntimeOptions, flags: dict[st
         spec = TableSpec.automatic(data.table, views if flags["kernels"] == "auto" else flags["kernels"])
     else:
         spec = TableSpec.of(model.kernels, data.table, views=views)
-    with open_pool(runtime.sized_for(len(data.labels), SHARED_ROWS if make is _automatic else None), say) as pool:
+    with pool_for_one_fit(runtime, say) as pool:
         model.fit_dataset(data, pool, runtime if given("cache", "cube") else None, spec)
     model.save(out)
     say(f"Used {model.kernels_reason_}.")
@@ -58,10 +58,10 @@ def _automatic(data: Dataset, flags: dict[str, Any]) -> BaseMKL:
     no_effect("on a model with nothing to tune", "positive", "cache")
     if not data.classes:
         no_effect("on regression", "class_weight", "probability")
-        return AutoMKLRegressor()
+        return AutoMKLRegressor(leaf_size=flags["leaf_size"])
     if flags["positive"] is not None:
         check_choice("class", flags["positive"], data.classes)
-    model = AutoMKLClassifier(class_weight=flags["class_weight"])
+    model = AutoMKLClassifier(class_weight=flags["class_weight"], leaf_size=flags["leaf_size"])
     model.probability = flags["probability"]
     return model
 

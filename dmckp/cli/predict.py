@@ -36,11 +36,10 @@ def predict(
     **extras: bool,
 ) -> None:
     """Apply a model to a table, or to views. Prints CSV: a line for each row, with the column "prediction"."""
-    from dmckp.cli.applying import NewRows, predict_file
-    from dmckp.spreadsheet import to_csv
+    from dmckp.cli.applying import NewRows
+    from dmckp.cli.predicting import predicted_lines
 
-    options.no_effect("on predictions, which are made in this process", *options.WORKER_FLAGS, "cache", "cube")
-    predictions = predict_file(
-        model, NewRows(table, reading, key, views), ids or [], {name for name in extras if extras[name]}, runtime
-    )
-    sys.stdout.buffer.write(to_csv(predictions, verbatim).encode())
+    options.no_effect("on predictions", "cube")
+    new, wanted = NewRows(table, reading, key, views), {name for name in extras if extras[name]}
+    for lines in predicted_lines(model, new, ids or [], wanted, verbatim, runtime):
+        sys.stdout.buffer.write(lines.encode())

@@ -8,16 +8,16 @@ from functools import partial
 import numpy as np
 
 from dmckp.cube.build import LARGEST_AUTO_DOT, CubePlan
+from dmckp.cube.combined import combined
+from dmckp.cube.gathering import gather
 from dmckp.cube.store import TILE, Cube, DamagedTile
 from dmckp.kernels import Family
-from dmckp.kernels.arrays import as_slice, copy_entries
 from dmckp.kernels.features import Dots
 from dmckp.kernels.structures import StructureFamily
 from dmckp.kernels.tile import Tile
 from dmckp.settings import fingerprint
 from dmckp.stack import FeatureSource, Source
 from dmckp.stack.sources import DerivedSource, PlaneSource
-from dmckp.stack.tiling import cut
 
 
 class _Recent:
@@ -72,7 +72,7 @@ class DotSource(DerivedSource):
         self.feature_bytes = plan.features.nbytes if plan else 0
 
     def dot(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        return _gather(self._read, self.cube.tile_side, rows, cols, self.dot_dtype)
+        return gather(self._read, self.cube.tile_side, rows, cols, self.dot_dtype)
 
     def cheapest(self) -> Source:
         return self._cheapest or self
@@ -92,10 +92,11 @@ class GramSource(PlaneSource):
         self.names = plan.family.names if plan else cube.names  # a planned cube need not exist yet
         self.size, self.chunk = len(plan.features) if plan else cube.size, TILE
         self._diagonals: np.ndarray | None = None
+        self.combine = partial(combined, f"{cube.url.rpartition('/')[0]}/parcels")
 
     def read(self, r: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         read = partial(read_or_rebuild, self.cube, self.plan, "gram", r)
-        return _gather(read, self.cube.tile_side, rows, cols, np.dtype(np.float64))
+        return gather(read, self.cube.tile_side, rows, cols, np.dtype(np.float64))
 
     def diagonals(self, rows: np.ndarray) -> np.ndarray:
         if self.plan:
@@ -137,18 +138,3 @@ def read_or_rebuild(cube: Cube, plan: CubePlan | None, name: str, *index: int) -
             raise
     plan.write(name, [index])
     return cube.read_tile(name, index)
-
-
-def _gather(
-    read: Callable[[int, int], np.ndarray], side: int, rows: np.ndarray, cols: np.ndarray, dtype: np.dtype
-) -> np.ndarray:
-    """Any rows and columns of a plane, reading each tile that they touch once."""
-    if all(len(ids) == side and ids[0] % side == 0 and isinstance(as_slice(ids), slice) for ids in (rows, cols)):
-        return read(int(rows[0] // side), int(cols[0] // side)).astype(dtype, copy=False)
-    out = np.empty((len(rows), len(cols)), dtype)
-    col_groups = [(int(cols[at[0]] // side), at, cols[at] % side) for at in cut(cols, side, side)]
-    for at in cut(rows, side, side):
-        i, inside = int(rows[at[0]] // side), rows[at] % side
-        for j, col_at, col_inside in col_groups:
-            copy_entries(read(i, j), inside, col_inside, out, at, col_at)
-    return out

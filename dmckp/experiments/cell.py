@@ -12,8 +12,7 @@ from dmckp.fitting.folds import Fold, Split
 from dmckp.fitting.method import Method, Sweep
 from dmckp.fitting.problem import Problem
 from dmckp.fitting.radius_margin import ratio_job
-from dmckp.fitting.search import Search
-from dmckp.fitting.selection import refit_job, refit_parts, select_and_refit
+from dmckp.fitting.selection import estimated_work, refit_job, select_and_refit
 from dmckp.runtime.jobs import Job, Steps
 from dmckp.settings import fingerprint
 from dmckp.tasks import Metric
@@ -54,9 +53,7 @@ class Cell:
     @cached_property
     def work(self) -> tuple[float, int]:
         """Estimated seconds and tasks."""
-        pieces = Search(self.method.expected(), self.split.validation * self.method.is_validated).pieces
-        parts, seconds = refit_parts(self.method, self.split.final)
-        return seconds + sum(piece.seconds for piece in pieces), len(parts) + sum(len(piece.runs) for piece in pieces)
+        return estimated_work(self.method, self.split)
 
     def steps(self) -> Steps:
         """Search, select, refit and score. Returns the record that docs/formats.md describes."""

@@ -23,7 +23,7 @@ from dmckp.fitting.problem import Problem
 from dmckp.kernels import Family
 from dmckp.kernels.structures import StructureFamily
 from dmckp.runtime.jobs import Job
-from dmckp.runtime.options import RuntimeOptions
+from dmckp.runtime.options import RuntimeOptions, resources_within
 from dmckp.settings import fingerprint, to_json
 from dmckp.stack import Resources
 from dmckp.views.dataset import Dataset
@@ -163,7 +163,7 @@ class Cells:
             declared, *code = _declaration(spec)
             # The stored planes round differently from `dot`, so their results are not interchanged.
             key = fingerprint(content, dataset.labels, declared, self.options.cube == "full", *code)
-            jobs = cache(partial(whole.cube_jobs, dataset.name))
+            jobs = cache(partial(whole.cube_jobs, dataset.name, resources_within(self.options.limit)))
             self.shared[name] = _Shared(whole, whole if is_fixed else spec, key, jobs, {})
         return self.shared[name]
 

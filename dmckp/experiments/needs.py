@@ -27,6 +27,7 @@ def outline(plan: Plan) -> Iterator[str]:
         yield f"Peak memory: about {in_units(peak)} for each worker, of {in_units(limit)}."
     if beyond := dict.fromkeys(name for name, footprint in footprints if footprint.out_of_core):
         yield f"Out of core, tile by tile: {', '.join(beyond)}."
+    yield from slowness(cells, resources)
     yield f"Disk: at most {in_units(_new_bytes(cells, options))} more in {options.cache_url}."
     yield from (f"Skipped: {reason}" for reason in plan.skipped.values())
     yield from (f"Skipped: {each['method']} on {each['dataset']}. {each['reason']}" for each in plan.not_served)
@@ -37,6 +38,13 @@ def require(cells: list[Cell], resources: Resources, options: RuntimeOptions) ->
     for name, footprint in _footprints(cells, resources):
         footprint.require(name)
     require_disk(_new_bytes(cells, options), options.cache_url, options.cube)
+
+
+def slowness(cells: list[Cell], resources: Resources) -> Iterator[str]:
+    for name, footprint in dict(_footprints(cells, resources)).items():
+        exact = [cell for cell in cells if cell.dataset.name == name and isinstance(cell.method, KernelMethod)]
+        if warning := footprint.slowness(sum(cell.work[0] for cell in exact)):
+            yield f"{name}: {warning}"
 
 
 def require_disk(needed: int, cache_url: str, mode: str) -> None:

@@ -55,15 +55,15 @@ def _shares(dataset: Dataset, rows: np.ndarray, shares: list[float], seed: list[
         folds = stratified_folds(dataset, rows, round(1 / shares[0]), int(random.integers(2**31)))
         parts = [fold.held_out for fold in folds[: len(shares)]]
     else:
-        taken: list[list[int]] = [[] for _ in shares]
-        strata = dataset.task.strata(dataset.labels[rows])
-        for stratum in np.unique(strata):
-            members = list(random.permutation(rows[strata == stratum]))
-            for part, size in zip(taken, [max(round(share * len(members)), 1) for share in shares], strict=True):
-                part += [members.pop() for _ in range(min(size, len(members) - 1))]
-        parts = [np.array(sorted(part), np.int64) for part in taken]
+        strata, part_of = dataset.task.strata(dataset.labels[rows]), np.full(len(rows), len(shares))
+        for stratum in np.flatnonzero(np.bincount(strata)):
+            members = random.permutation(np.flatnonzero(strata == stratum))[::-1]
+            ends = np.minimum(np.cumsum([max(round(share * len(members)), 1) for share in shares]), len(members) - 1)
+            for part, taken in enumerate(np.split(members, ends)):
+                part_of[taken] = part
+        parts = [rows[part_of == part] for part in range(len(shares))]
     if not all(map(len, parts)):
         raise InputError(
             f"{dataset.name} has too few rows to split. It needs at least 3; with classes, of two of them."
         )
-    return [*parts, np.setdiff1d(rows, np.concatenate(parts))]
+    return [*parts, rows[~np.isin(rows, np.concatenate(parts), kind="table")]]

@@ -55,6 +55,8 @@ def _work(plan: Plan, cells: list[Cell], journal: Journal, folder: Path, manifes
         console.progress(plan.experiment.name, sum(cell.work[0] for cell in cells), len(cells)) as advance,
     ):
         needs.require(cells, pool.resources, plan.options)  # only now is a cluster's memory known
+        for warning in needs.slowness(cells, pool.resources):
+            console.say(f"Note: {warning}")
         scheduler = Scheduler(pool, journal, advance, fail)
         scheduler.run(cells)
     manifest["work"] = scheduler.counts

@@ -2,11 +2,12 @@
 
 import heapq
 import itertools
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from dmckp.errors import DmckpError
 from dmckp.experiments.cell import Cell
 from dmckp.experiments.journal import Journal
 from dmckp.runtime.jobs import Job, Outcome, Pool, Steps, reason
@@ -35,6 +36,7 @@ class Scheduler:
         self._queue: list[tuple[int, int, Job]] = []
         self._order = itertools.count()
         self._waiting: dict[str, list[_Active]] = {}
+        self._unawaited: deque[Job] = deque()  # they fill the workers that the last cells leave idle
         self._unstored: dict[str, Outcome] = {}  # cubes and failures: known for this run alone
 
     def run(self, cells: list[Cell]) -> None:
@@ -48,12 +50,18 @@ class Scheduler:
                     running += 1
                 elif active := next(fresh, None):
                     self._resume(active, None)
+                elif self._unawaited:
+                    self.pool.submit(self._unawaited.popleft())
+                    running += 1
                 else:
                     break
             if not running:
-                return
+                break
             self._record(self.pool.next_outcome())
             running -= 1
+        for job, _, _, error in self._unstored.values():
+            if error and not job.awaited:
+                raise DmckpError(f"The fits have ended, but a cube could not be written. {reason(error)}")
 
     def _record(self, outcome: Outcome) -> None:
         job = outcome.job
@@ -91,14 +99,19 @@ class Scheduler:
                 self.journal.add(active.cell.key, end.value, active.seconds)
                 self.advance(0.0, 1)
                 return
-            active.keys = [job.key for job in jobs]
+            active.keys = [job.key for job in jobs if job.awaited]
             for job in jobs:
                 if job.key in self.journal.entries or job.key in self._unstored:
                     self.advance(job.seconds, 0)
                     continue
                 if job.key not in self._waiting:
-                    heapq.heappush(self._queue, (active.rank, next(self._order), job))
-                self._waiting.setdefault(job.key, []).append(active)
-                active.pending += 1
+                    self._waiting[job.key] = []
+                    if job.awaited:
+                        heapq.heappush(self._queue, (active.rank, next(self._order), job))
+                    else:
+                        self._unawaited.append(job)
+                if job.awaited:
+                    self._waiting[job.key].append(active)
+                    active.pending += 1
             if active.pending or (values := self._values(active)) is None:
                 return

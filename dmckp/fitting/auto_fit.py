@@ -10,6 +10,7 @@ import numpy as np
 from dmckp.auto.blend import Views
 from dmckp.auto.blending import Blender
 from dmckp.auto.likelihoods import Observations, Sites
+from dmckp.auto.posterior import MOST_LINKED
 from dmckp.auto.process import Process
 from dmckp.errors import InputError
 from dmckp.kernels import ColumnWeighted, Family, Features
@@ -45,6 +46,7 @@ class AutoFit:
     labels: np.ndarray
     weights: np.ndarray
     groups: np.ndarray | None
+    leaf_size: int | None = None
     fits: dict[Chosen, Fitted] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -117,10 +119,13 @@ class AutoFit:
 
         def fit(kind: type[Observations], count: int) -> Fitted:
             groups = None if self.groups is None else self.groups[:count]
-            found = Process.fit(family, rows[:count], truths[:count], kind, self.weights[:count], groups, resources)
+            given = rows[:count], truths[:count], kind, self.weights[:count], groups
+            found = Process.fit(family, *given, resources, self.leaf_size)
             return self._finished(self.labels[:count], *found)
 
-        return _better_for_classes(fit, len(rows)) if len(self.task.classes) else fit(Observations, len(rows))
+        if len(self.task.classes) and len(rows) <= MOST_LINKED:
+            return _better_for_classes(fit, len(rows))
+        return fit(Observations, len(rows))
 
     def _finished(self, labels: np.ndarray, process: Any, held_out: np.ndarray, variances: np.ndarray) -> Fitted:
         return (_calibrated if len(self.task.classes) else _with_errors)(process, labels, held_out, variances)

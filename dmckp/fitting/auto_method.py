@@ -15,8 +15,7 @@ from dmckp.stack import Resources
 from dmckp.tasks import Task
 from dmckp.views.table_kernels import TableKernels
 
-VERSION = 2  # raise this when a change alters its results
-SHARED_ROWS = 10_000  # from so many on, the workers share the leaves of one fit
+VERSION = 3  # raise this when a change alters its results
 
 
 class Seed(NamedTuple):
@@ -35,11 +34,11 @@ class AutoTrained(NamedTuple):
 class AutoMethod(Method):
     """One process for all classes. Its held-out outputs need no refit, so it has no use for folds."""
 
-    is_spread: bool = False  # whether a large fit is driven from the client; in a run, workers have other cells
+    leaf_size: int | None = None
 
     @classmethod
-    def of(cls, task: Task, seed: int, is_spread: bool = False) -> Self:
-        return cls(task, [Seed({}, seed)], is_validated=False, is_spread=is_spread)
+    def of(cls, task: Task, seed: int, leaf_size: int | None = None) -> Self:
+        return cls(task, [Seed({}, seed)], is_validated=False, leaf_size=leaf_size)
 
     @property
     def has_probabilities(self) -> bool:
@@ -54,7 +53,9 @@ class AutoMethod(Method):
         content = [each.matrix if isinstance(family, ColumnWeighted) else each.norms for family, each in pairs]
         truths = np.eye(self.task.width)[data.labels] if data.classes else data.labels
         rows = fold.train[shuffled(np.column_stack([*content, truths, weights])[fold.train], self.candidates[0].seed)]
-        fit = AutoFit(self.task, families, kernels.features, data.labels, weights, data.groups).take(rows)
+        fit = AutoFit(self.task, families, kernels.features, data.labels, weights, data.groups, self.leaf_size).take(
+            rows
+        )
         fit.on(fit.every, resources)
         held_out = [each.take(fold.held_out) for each in kernels.features]
         outputs = self.task.outputs_from(fit.outputs(held_out)) if len(fold.held_out) else self.task.outputs()
@@ -65,7 +66,7 @@ class AutoMethod(Method):
         return 0.5 + 2e-3 * train
 
     def plane_bytes(self, problem: Problem, train: int) -> int:
-        return (1 << 62) * (self.is_spread and train >= SHARED_ROWS)
+        return 8 * train**2
 
     def rows(self, train: int) -> float:
         return train

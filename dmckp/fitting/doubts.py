@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from dmckp.fitting.folds import Fold
 from dmckp.tasks import Metric, Task
 from dmckp.views.dataset import Dataset
 
 _MOST_REPEATS = 0.05  # of the held-out rows; a few repeats are usual, and harmless
+_MOST_LOOKED_AT = 10_000_000  # rows, over all folds
 
 
 def constant_score(task: Task, metric: Metric, train: np.ndarray, held_out: np.ndarray) -> float:
@@ -26,8 +28,10 @@ def beats_constant(scores: np.ndarray, metric: Metric, folds: Sequence[Fold], da
 
 def repeated_rows(data: Dataset, folds: Sequence[Fold]) -> str | None:
     """A warning, if many held-out rows have a copy, label and all, among their training rows."""
-    rows = data.row_hashes
-    share = np.mean(np.concatenate([np.isin(rows[held_out], rows[train]) for train, held_out in folds]))
+    copy_of, repeats = pd.factorize(data.row_hashes)[0], []
+    for train, held_out in folds[: max(_MOST_LOOKED_AT // len(copy_of), 1)]:
+        repeats.append(np.bincount(copy_of[train], minlength=len(copy_of))[copy_of[held_out]] > 0)
+    share = np.concatenate(repeats).mean()
     if share <= _MOST_REPEATS:
         return None
     return (

@@ -21,7 +21,8 @@ from dmckp.settings import fingerprint
 from dmckp.stack import Resources
 from dmckp.tasks import Metric
 
-TASK_SECONDS = 1.5
+TASK_SECONDS, SHORTEST_TASK = 1.5, 0.05
+FEWEST_TASKS = 8
 LARGEST_OUTPUTS = 64 << 20  # bytes
 TIE = 1e-12  # means of the same fold scores differ by their order of summation
 Item = TypeVar("Item")
@@ -55,6 +56,7 @@ class Choice(NamedTuple):
 class Search:
     method: Method
     folds: list[Fold]
+    is_alone: bool = False  # with no other searches to keep the workers busy, it is cut finer
 
     @cached_property
     def pieces(self) -> list[Piece]:
@@ -63,7 +65,9 @@ class Search:
             return []
         method, (train, held_out) = self.method, map(len, self.folds[0])
         path = method.seconds(train, held_out)
-        target = max(TASK_SECONDS, 4 * path)  # a task first loads its plane, which must pay off
+        whole = path * len(method.candidates) * len(method.subproblems) * len(self.folds)
+        wanted = np.clip(whole / FEWEST_TASKS, SHORTEST_TASK, TASK_SECONDS) if self.is_alone else TASK_SECONDS
+        target = max(wanted, 4 * path)  # a task first loads its plane, which must pay off
         outputs = 10 * len(method.Cs) * held_out * method.task.width
         pieces = []
         longest = min(target / path, LARGEST_OUTPUTS / outputs)

@@ -35,18 +35,26 @@ def select_and_refit(
     final: Problem | None = None,
     calibrating: Sequence[Fold] = (),
 ) -> Steps:
-    """With no folds to validate on, the first candidate is taken. `final` may have the refit's kernels ready.
+    """With no folds to validate on, the first candidate is taken.
 
+    An estimator's search is alone, and has the refit's kernels ready in `final`.
     Given folds for `calibrating`, the sweep that `finish` gets has a calibration.
     """
     method, notes = yield from method.shortlist(problem, split.final, key)
-    search = Search(method, split.validation if method.is_validated else [])
+    search = Search(method, split.validation if method.is_validated else [], is_alone=final is not None)
     choice = search.choose((yield search.jobs(key, problem, metric)), metric)
     best = replace(method.only([choice.candidate]), Cs=[method.Cs[choice.C]])
     if calibration := (yield from calibration_of(best, problem, list(calibrating), f"{key}-calibration")):
         finish, key = partial(_with_calibration, finish, calibration), f"{key}-calibrated"
     (refit,) = yield [refit_job(best, final or problem, split.final, finish, f"{key}-refit")]
     return Selection(method, choice, best, refit, notes)
+
+
+def estimated_work(method: Method, split: Split) -> tuple[float, int]:
+    """Rough seconds, and tasks."""
+    pieces = Search(method.expected(), split.validation * method.is_validated).pieces
+    parts, seconds = refit_parts(method, split.final)
+    return seconds + sum(piece.seconds for piece in pieces), len(parts) + sum(len(piece.runs) for piece in pieces)
 
 
 def refit_job(best: Method, problem: Problem, fold: Fold, finish: Finish, key: str) -> Job:

@@ -33,11 +33,13 @@ from dmckp.views.table_kernels import TableSpec
 from dmckp.views.tables import as_pandas, dates_as_categories
 from dmckp.views.view import take_rows
 
+FEWEST_LEAF_ROWS = 20
 MOST_REPEATS = 10  # whole sample weights up to this are counts
 
 
 class BaseAuto(BaseMKL):
     views: Any
+    leaf_size: int | None
     random_state: Any
     _model: Any
 
@@ -58,9 +60,11 @@ class BaseAuto(BaseMKL):
     ) -> Self:
         seed = as_python(self.random_state)
         seed = seed if isinstance(seed, int) and 0 <= seed < 2**32 else int(check_random_state(seed).randint(2**31))
+        if (leaf_size := as_python(self.leaf_size)) is not None:
+            check_number("leaf_size", leaf_size, FEWEST_LEAF_ROWS, whole=True)
         data = self._weighted(_repeated(data))
         training = Training(data, spec or TableSpec.automatic(data.table, self.views), pool, None)
-        trained = training.select(AutoMethod.of(data.task, seed, is_spread=True), []).refit
+        trained = training.select(AutoMethod.of(data.task, seed, leaf_size), []).refit
         return self._adopt(AutoModel(trained.kernels, trained.fit, trained.rows), {})
 
     def _adopt(self, model: Any, found: dict[str, Any]) -> Self:
@@ -68,6 +72,8 @@ class BaseAuto(BaseMKL):
         self.weights_, self.kernel_names_ = np.array([[*model.kernel_shares.values()]]), list(model.kernel_shares)
         self.support_, self.intercept_ = np.sort(model.rows), model.process.biases
         self.converged_, self.flags_ = True, []
+        if len(sizes := self.leaf_sizes_) > 1:
+            self.flags_ = [f"the rows are cut into {len(sizes):,} leaves of up to {sizes.max():,}, each an exact model"]
         return self
 
     @property
@@ -81,6 +87,14 @@ class BaseAuto(BaseMKL):
         """Each column's mean absolute contribution, as a share of all."""
         check_is_fitted(self)
         return self._model.importances
+
+    @property
+    def leaf_sizes_(self) -> np.ndarray:
+        """The training rows in each leaf."""
+        check_is_fitted(self)
+        if self._model.fit.is_blend:
+            return np.array([len(self.support_)])
+        return np.array([len(leaf.rows) - self._model.process.landmarks for leaf in self._model.process.leaves])
 
     @property
     def base_value_(self) -> Any:
@@ -147,9 +161,8 @@ class BaseAuto(BaseMKL):
         check_is_fitted(self)
         document, arrays = self._model.describe()
         seed = as_python(self.random_state)
-        model_file.write(
-            path, document | self._params_to_store() | {"seed": seed if isinstance(seed, int) else None}, arrays
-        )
+        document |= self._params_to_store() | {"seed": seed if isinstance(seed, int) else None}
+        model_file.write(path, document, arrays)
 
     def set_params(self, **params: Any) -> Self:
         return super(BaseMKL, self).set_params(**views_set("views", {} if self.views is None else self.views, params))
@@ -176,6 +189,7 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
     views : a dict of `ViewSpec`s by name, for those of `join_views` that need one, or for groups of a table's columns.
         On graphs, sequences or trees alone, it may be their family.
     class_weight : "balanced", or a dict of labels and weights. Probabilities are then those of the weighted problem.
+    leaf_size : the most rows that are solved together, exactly. By default up to 3,000, and fewer on a large table.
     random_state : of the blocks of rows that the weights are learned on.
     memory_limit : such as "2GiB". Below 1GiB, leaves hold fewer rows.
     client : a Dask client, whose workers share the leaves of a large table. Without one, no process is started.
@@ -185,6 +199,7 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
     feature_importances_ : one for each column; they sum to 1.
     view_weights_ : a Series by view; they sum to 1.
     degree_weights_ : the weight of each degree of interaction.
+    leaf_sizes_ : the rows in each leaf. One leaf is the exact model; of more, `flags_` tells.
     base_value_ : what `contributions` add to.
     weights_, kernel_names_, weight_table_ : the shares of the four kernels of `ColumnWeighted`.
     """
@@ -196,12 +211,13 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
         *,
         views: Any = None,
         class_weight: Any = None,
+        leaf_size: int | None = None,
         random_state: Any = 0,
         memory_limit: str | None = None,
         client: Any = None,
     ) -> None:
         self.views, self.class_weight, self.random_state = views, class_weight, random_state
-        self.memory_limit, self.client = memory_limit, client
+        self.leaf_size, self.memory_limit, self.client = leaf_size, memory_limit, client
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, a column for each of `classes_`."""
@@ -226,9 +242,16 @@ class AutoMKLRegressor(RegressorMixin, BaseAuto):
     """A regressor with nothing to tune. Its parameters and attributes are those of `AutoMKLClassifier`."""
 
     def __init__(
-        self, *, views: Any = None, random_state: Any = 0, memory_limit: str | None = None, client: Any = None
+        self,
+        *,
+        views: Any = None,
+        leaf_size: int | None = None,
+        random_state: Any = 0,
+        memory_limit: str | None = None,
+        client: Any = None,
     ) -> None:
-        self.views, self.random_state, self.memory_limit, self.client = views, random_state, memory_limit, client
+        self.views, self.leaf_size, self.random_state = views, leaf_size, random_state
+        self.memory_limit, self.client = memory_limit, client
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """With `return_std`, also the standard deviation of each new row's target, noise included."""

@@ -150,6 +150,7 @@ class AutoModel:
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         (kernels, arrays), (process, more) = self.kernels.describe(), self.process.describe()
         document = {"task": self.task.kind, "input": {"kind": self.kernels.kind, **kernels}, "process": process}
+        document |= {"leaf_size": self.fit.leaf_size} if self.fit.leaf_size else {}
         more |= {"errors": self.fitted.errors, "targets": self.fit.labels, "support": self.rows}
         return document | self.task.describe(), arrays | more
 
@@ -159,6 +160,7 @@ class AutoModel:
         kernels = TableKernels.from_description(document["input"], arrays)
         families = [view.family for view in kernels.views]
         fit = AutoFit(task, families, kernels.features, arrays["targets"], arrays["row_weights"], arrays.get("groups"))
+        fit.leaf_size = document.get("leaf_size")
         if fit.is_blend:
             process: Any = Blend.from_description(described, arrays, families)
         else:

@@ -42,9 +42,10 @@ def load_model(path: str | os.PathLike[str]) -> Any:
 def _auto(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
     fitted = AutoModel.from_description(document, arrays)
     views = fitted.kernels.declared if isinstance(fitted.kernels.declared, dict | StructureFamily) else None
+    settings = {"views": views, "leaf_size": fitted.fit.leaf_size, "random_state": document["seed"]}
     if not len(fitted.task.classes):
-        return AutoMKLRegressor(views=views, random_state=document["seed"])._adopt(fitted, {})
-    model = AutoMKLClassifier(views=views, class_weight=class_weight_in(document), random_state=document["seed"])
+        return AutoMKLRegressor(**settings)._adopt(fitted, {})
+    model = AutoMKLClassifier(class_weight=class_weight_in(document), **settings)
     model.probability = document["probability"]
     return model._adopt(fitted, {})
 

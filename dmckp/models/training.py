@@ -13,7 +13,7 @@ from dmckp.fitting.folds import Fold, Split, stratified_folds
 from dmckp.fitting.kernel_method import KernelMethod
 from dmckp.fitting.method import Method, Sweep
 from dmckp.fitting.problem import Problem
-from dmckp.fitting.selection import Selection, select_and_refit
+from dmckp.fitting.selection import Selection, estimated_work, select_and_refit
 from dmckp.models.fitted import FittedModel
 from dmckp.runtime.jobs import Pool
 from dmckp.runtime.options import RuntimeOptions
@@ -36,7 +36,7 @@ class Training:
         self.kernels = kernels.cached(cubes) if cubes else kernels
         self.final = Problem(data, self.kernels, with_margins=True)
         self.validated = Problem(data, spec, with_margins=True) if kernels.learns_from_rows else self.final
-        pool.run_all(self.kernels.cube_jobs(data.name))
+        pool.run_all(self.kernels.cube_jobs(data.name, pool.resources))
 
     def folds(self, cv: Any = None) -> list[Fold]:
         """From scikit-learn's `cv`. By default five stratified folds, shuffled with a fixed seed."""
@@ -64,8 +64,12 @@ class Training:
         return found
 
     def select(self, method: KernelMethod | AutoMethod, folds: list[Fold], metric: Metric | None = None) -> Selection:
-        self.final.footprint(method.rows(len(self.rows)), self.pool.resources).require("This fit")
         split, metric = Split(folds, Fold(self.rows, self.rows[:0])), metric or self.data.task.metric(None)
+        if isinstance(method, KernelMethod):
+            footprint = self.final.footprint(method.rows(len(self.rows)), self.pool.resources)
+            footprint.require("This fit")
+            if slowness := footprint.slowness(estimated_work(method, split)[0]):
+                warnings.warn(slowness, stacklevel=6)
         return self.pool.run_steps(select_and_refit(method, self.validated, split, metric, _trained, "fit", self.final))
 
     def model(self, selection: Selection) -> FittedModel:

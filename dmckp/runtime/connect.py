@@ -4,6 +4,7 @@ import logging
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import replace
 from multiprocessing import resource_tracker
 from typing import Any
 
@@ -14,6 +15,7 @@ from dmckp.runtime.clusters import tuning
 from dmckp.runtime.clusters.profile import read_profile
 from dmckp.runtime.dask_pool import DaskPool
 from dmckp.runtime.jobs import Pool
+from dmckp.runtime.lazy_pool import LazyPool
 from dmckp.runtime.options import LEAST_MEMORY, RuntimeOptions, resources_within
 from dmckp.runtime.warm_up import warm_up
 from dmckp.runtime.watch import Watch
@@ -46,6 +48,18 @@ def open_pool(
         limit = _limit(options, watch, connection.memory_limit)
         pool = DaskPool(watch, resources_within(limit, solver), options.cache_url, admission)
         yield started.enter_context(closing(pool))
+
+
+@contextmanager
+def pool_for_one_fit(options: RuntimeOptions, say: Callable[[str], None]) -> Iterator[Pool]:
+    """Workers that were not asked for start only when they would pay."""
+    is_default = options.workers is None and not options.scheduler and not options.cluster
+    with ExitStack() as started:
+        pool = started.enter_context(open_pool(replace(options, workers=0) if is_default else options, say))
+        if is_default and options.worker_count > 1:
+            each = resources_within(options.limit)
+            pool = LazyPool(pool.resources, each, lambda: started.enter_context(open_pool(options, say)))
+        yield pool
 
 
 def pool_on(

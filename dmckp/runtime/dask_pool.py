@@ -1,4 +1,4 @@
-"""Running jobs, and the tile passes of large fits, on Dask workers."""
+"""Running jobs on Dask workers."""
 
 import dataclasses
 import pickle
@@ -6,7 +6,7 @@ import queue
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -16,17 +16,19 @@ from dmckp.errors import DmckpError
 from dmckp.runtime import files, payload
 from dmckp.runtime.admission import Admission, UnfitWorker
 from dmckp.runtime.jobs import Job, Outcome, Pool, run_here, run_part, run_reduction
+from dmckp.runtime.passes import Passes
 from dmckp.runtime.payload import Payload
 from dmckp.runtime.watch import Watch
-from dmckp.stack import Executor, Resources
+from dmckp.stack import Resources
 from dmckp.version import __version__
 
 _LOOK_EVERY = 1.0  # seconds
+_WORKERS_FOR_A_FIT = 4  # about the most that one solve keeps busy
 
 
-class DaskPool(Pool, Executor):
+class DaskPool(Pool):
     def __init__(self, watch: Watch, resources: Resources, cache_url: str, admission: Admission | None = None) -> None:
-        super().__init__(dataclasses.replace(resources, executor=self))
+        super().__init__(dataclasses.replace(resources, executor=Passes(self)))
         self.watch, self.client, self.cache_url = watch, watch.client, cache_url
         self._worker_resources = resources
         self._admission = admission or Admission(__version__)
@@ -43,24 +45,30 @@ class DaskPool(Pool, Executor):
         self._check_present_workers()
 
     @property
+    def threads(self) -> int:
+        return max(sum(each["nthreads"] for each in self._workers.values()), 1)
+
+    @property
     def has_room(self) -> bool:
         """Enough to keep all workers busy; more would only pile up unreduced results."""
-        threads = sum(each["nthreads"] for each in self._workers.values())
-        return not self._waiting and not self._suspects and len(self._running) < 3 * threads + 8
+        return not self._suspects and len(self._running) + len(self._waiting) < 3 * self.threads + 8
 
     def submit(self, job: Job) -> None:
         if job.plane_bytes > self._worker_resources.for_training_plane:
             self._waiting.append(job)
-            return
+        else:
+            self._send(job)
+
+    def _send(self, job: Job) -> None:
         self._submitted += 1
         if not self._submitted % 20:  # workers may have joined, and then there is room for more
             self._workers = self.watch.workers()
-        shared, resources = self._post(job.shared), self._worker_resources
+        shared, resources = self.post(job.shared), self._worker_resources
         if len(job.parts) == 1:
-            future = self._call("job", partial(_whole, job.parts[0], job.reduce, resources, shared))
+            future = self.call("job", partial(_whole, job.parts[0], job.reduce, resources, shared))
         else:
-            parts = [self._call("part", partial(_part, part, resources, shared)) for part in job.parts]
-            future = self._call("reduce", partial(_reduction, job.reduce, shared), *parts)
+            parts = [self.call("part", partial(_part, part, resources, shared)) for part in job.parts]
+            future = self.call("reduce", partial(_reduction, job.reduce, shared), *parts)
         self._running[future] = job
         future.add_done_callback(self._finished.put)
 
@@ -68,20 +76,23 @@ class DaskPool(Pool, Executor):
         from distributed import KilledWorker
 
         while True:
+            if self._is_crowded():
+                while self._waiting:
+                    self._send(self._waiting.popleft())
             if self._waiting and self._finished.empty():
                 outcome = run_here(self._waiting.popleft(), self.resources)
                 self.watch.workers()  # a lost scheduler ends the run, not just this job
                 return outcome
             if self._suspects and not self._running:
                 self._tried_alone.add(self._suspects[0])
-                self.submit(self._suspects.popleft())
-            future = self._next_finished(self._finished)
+                self._send(self._suspects.popleft())
+            future = self.next_finished(self._finished)
             job = self._running.pop(future)
             try:
                 return Outcome(job, *future.result())
             except UnfitWorker as error:
-                self._bar(error)
-                self.submit(job)
+                self.bar(error)
+                self._send(job)
             except KilledWorker:
                 if job in self._tried_alone:
                     return Outcome(job, None, 0.0, DmckpError("A task keeps killing its worker. Raise --memory-limit."))
@@ -89,23 +100,6 @@ class DaskPool(Pool, Executor):
             except Exception as error:
                 self.watch.workers()
                 return Outcome(job, None, 0.0, error)
-
-    def map(self, function: Callable[..., Any], shared: Any, tasks: Sequence[tuple[Any, ...]]) -> list[Any]:
-        posted = self._post(shared)
-        while True:
-            futures = [self._call("tiles", partial(_tile_task, function, task, posted)) for task in tasks]
-            finished: queue.Queue[Any] = queue.Queue()
-            for future in futures:
-                future.add_done_callback(finished.put)
-            for _ in futures:
-                self._next_finished(finished)
-            try:
-                return self.client.gather(futures)
-            except UnfitWorker as error:
-                self._bar(error)
-            except Exception:
-                self.watch.workers()
-                raise
 
     def close(self) -> None:
         if self._running and self.client.status == "running":
@@ -116,7 +110,7 @@ class DaskPool(Pool, Executor):
                 files.remove(posted.url)
         self._payloads.clear()
 
-    def _call(self, name: str, function: Callable[..., Any], *futures: Any) -> Any:
+    def call(self, name: str, function: Callable[..., Any], *futures: Any) -> Any:
         return self.client.submit(
             _Call(function, self._admission),
             *futures,
@@ -125,6 +119,11 @@ class DaskPool(Pool, Executor):
             fifo_timeout=0,
             workers=self._restriction(),
         )
+
+    def _is_crowded(self) -> bool:
+        """Whether the fits beyond memory are better off with a worker each, than with all workers in turn."""
+        tasks = sum(len(job.parts) for job in (*self._waiting, *self._running.values()) if job.stored)
+        return tasks > max(self.threads / _WORKERS_FOR_A_FIT, 1)
 
     def _restriction(self) -> list[str] | None:
         """Dask cannot exclude a worker, only list the others. `_look` keeps that list up to date.
@@ -144,13 +143,13 @@ class DaskPool(Pool, Executor):
                 self.client.run_on_scheduler(_allow_workers, list(self._workers), self._id)
         self._next_look = time.monotonic() + _LOOK_EVERY
 
-    def _post(self, shared: Any) -> Payload:
+    def post(self, shared: Any) -> Payload:
         identity = tuple(map(id, shared)) if isinstance(shared, tuple) else id(shared)
         if identity not in self._payloads:  # holding the object keeps its id from being reused
             self._payloads[identity] = shared, payload.post(shared, self.cache_url)
         return self._payloads[identity][1]
 
-    def _next_finished(self, finished: queue.Queue[Any]) -> Any:
+    def next_finished(self, finished: queue.Queue[Any]) -> Any:
         while True:
             try:
                 future = finished.get(timeout=_LOOK_EVERY)
@@ -170,7 +169,7 @@ class DaskPool(Pool, Executor):
             if isinstance(error, Exception) and not isinstance(error, OSError):  # OSError: it has just left
                 raise UnfitWorker(address, f"cannot run dmckp {__version__} ({error}). Install it there.")
 
-    def _bar(self, error: UnfitWorker) -> None:
+    def bar(self, error: UnfitWorker) -> None:
         self.watch.say_once(f"{error} It gets no work meanwhile.")
         self.watch.barred.add(error.args[0])
         self._workers.pop(error.args[0], None)
@@ -211,7 +210,3 @@ def _reduction(reduce: Any, shared: Payload, *timed: tuple[Any, float]) -> tuple
 
 def _whole(part: Any, reduce: Any, resources: Resources, shared: Payload) -> tuple[Any, float]:
     return _reduction(reduce, shared, _part(part, resources, shared))
-
-
-def _tile_task(function: Callable[..., Any], task: tuple[Any, ...], shared: Payload) -> Any:
-    return function(shared.open(), *task)

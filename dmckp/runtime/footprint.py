@@ -9,6 +9,8 @@ from dmckp.stack import Resources
 
 _VECTOR_BYTES = 400  # for each row: gradients, bounds, and the solutions along a path
 _DENSE_COPIES = 6  # that cvxopt makes
+_FEWEST_SLOW = 20_000  # rows
+_SLOWER_BYTES, _SLOWER_REALS = 3, 30  # than the estimate, on a large and noisy table, by the entries of its plane
 
 
 def in_units(size: float) -> str:
@@ -41,6 +43,16 @@ class Footprint:
         planes = min(self.plane, given.for_training_plane) + min(self.plane // 3, given.for_other_plane)
         caches = min(16 * self.rows**2, given.for_solver) + min(3 * self.plane, given.for_tile_cache)
         return OVERHEAD + self.least + planes + caches
+
+    def slowness(self, seconds: float) -> str | None:
+        """A warning, if fits of this size take hours. The `seconds` are those estimated for small ones."""
+        hours = seconds * (_SLOWER_BYTES if self.plane < 8 * self.rows**2 else _SLOWER_REALS) / 3600
+        if self.rows < _FEWEST_SLOW or hours < 2:
+            return None
+        return (
+            f"Exact fits on {self.rows:,} rows may take some {float(f'{hours:.1g}'):,.0f} hours of one core. "
+            "The model with nothing to tune, auto, takes minutes."
+        )
 
     def require(self, what: str) -> None:
         if self.least > self.resources.memory:

@@ -23,8 +23,9 @@ class Job:
     parts: Sequence[Part]
     reduce: Callable[[Any, list[Any]], Any]
     seconds: float = 0.0  # estimated
-    plane_bytes: int = 0  # if a part's plane fits no worker, the client drives it and workers make its passes
+    plane_bytes: int = 0  # if a part's plane fits no worker, several may share its tasks
     stored: bool = True  # whether its value may stand in for it later; a cube can be deleted meanwhile
+    awaited: bool = True  # not so a cube that no fit will read
 
 
 Steps = Generator[list[Job], list[Any], Any]  # yields jobs, is sent their values, and returns a result
@@ -72,6 +73,10 @@ class Pool:
     def __init__(self, resources: Resources) -> None:
         self.resources = resources
         self._waiting: deque[Job] = deque()
+
+    @property
+    def threads(self) -> int:
+        return 1
 
     @property
     def has_room(self) -> bool:

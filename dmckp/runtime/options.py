@@ -24,10 +24,10 @@ class RuntimeOptions:
     cache: str | None = None
     cube: str = "auto"
 
-    def sized_for(self, rows: int, fewest: int | None = None) -> "RuntimeOptions":
+    def sized_for(self, rows: int) -> "RuntimeOptions":
         """The options for so many rows: unless workers were asked for, small work stays in this process."""
         is_default = self.workers is None and not self.cluster
-        return replace(self, workers=0) if is_default and rows < (fewest or FEWEST_ROWS_FOR_WORKERS) else self
+        return replace(self, workers=0) if is_default and rows < FEWEST_ROWS_FOR_WORKERS else self
 
     @property
     def worker_count(self) -> int:

@@ -8,7 +8,7 @@ import pickle
 import re
 import uuid
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +17,10 @@ from dmckp.errors import DmckpError
 from dmckp.runtime import files
 
 LARGEST_INLINE = 1 << 20
+
+
+class NotAtHand(Exception):
+    """The worker has yet to be sent a payload's content."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,10 @@ class Payload:
 
     def open(self) -> Any:
         return _load(self)
+
+    def bare(self) -> "Payload":
+        """Without the content, which a worker that has opened it once still holds."""
+        return replace(self, inline=b"")
 
 
 def post(content: Any, cache_url: str) -> Payload:
@@ -44,6 +52,8 @@ def post(content: Any, cache_url: str) -> Payload:
 @lru_cache(maxsize=3)
 def _load(payload: Payload) -> Any:
     if payload.url is None:
+        if not payload.inline:
+            raise NotAtHand
         return pickle.loads(payload.inline)
     try:
         packed = files.read_bytes(payload.url)
@@ -62,5 +72,5 @@ def sweep(cache_url: str) -> None:
     long_ago = files.store_time(f"{cache_url}/parcels") - 30 * 86400
     for name in fs.ls(path, detail=False):
         with suppress(OSError):  # another run may remove its own meanwhile
-            if re.search(r"/[0-9a-f]{32}\.(parcel|token)$", name) and fs.modified(name).timestamp() < long_ago:
+            if re.search(r"/[0-9a-f]{32}[-\d]*\.(parcel|token)$", name) and fs.modified(name).timestamp() < long_ago:
                 fs.rm_file(name)

@@ -1,30 +1,63 @@
-"""A kernel too large for memory: solve a working set in memory, then refresh the gradient tile by tile."""
+"""A kernel too large for memory: solve working sets in memory, and refresh the gradient tile by tile.
+
+Where one set cannot hold all that moves, the next is solved while the gradient is still being refreshed for the last.
+That set is chosen from a gradient one round old, but is solved on its true one, so every round still descends.
+
+Stored tiles are dear to read, so the rows that can still move are copied out, and solved on by themselves.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from dmckp.solver import working_set
 from dmckp.solver.descent import verdict
 from dmckp.solver.program import CAPPED, OPTIMAL, Program, Solution, objective_of
-from dmckp.solver.resident import ResidentKernel
 
 MOST_SWEEPS = 200  # a solve is capped once it has refreshed this many times as many rows as there are
+FEWEST_OVERLAPPED = 16_000  # rows
+_MOST_MOVABLE = 0.7  # of the rows: so many are solved on by themselves
+_SHRUNK_GAIN = 50  # by which those rows' violation must fall, before all are looked at again
+_STORED_GAIN = 8  # by which a set is solved more closely, where each round reads every tile
+
+
+class WorkingSet(NamedTuple):
+    members: np.ndarray
+    program: Program
+    values: np.ndarray
+    gradient: np.ndarray  # but for the change that is pending
+
+
+class Tiles(Protocol):
+    """A kernel matrix, wherever its tiles are made."""
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether any set of rows costs a read of every tile."""
+
+    def product(self, v: np.ndarray) -> np.ndarray:
+        """Kv, from only the rows where v ≠ 0."""
+
+    def start(self, chosen: WorkingSet, pending: np.ndarray) -> Callable[[], np.ndarray]:
+        """Begin to solve a set. What is returned waits for its new values."""
+
+    def within(self, rows: np.ndarray) -> "BlockwiseKernel": ...
 
 
 @dataclass
 class BlockwiseKernel:
     diagonal: np.ndarray
-    product: Callable[[np.ndarray], np.ndarray]  # v ↦ Kv, reading only the rows where v ≠ 0
-    resident: Callable[[np.ndarray], ResidentKernel]  # the kernel on some rows
+    tiles: Tiles
     first_size: int  # of the working set, which grows while progress is slow
     largest_size: int
 
     def minimise(self, program: Program, starts: np.ndarray) -> Solution:
         v, g = np.zeros(len(self.diagonal)), program.linear.copy()
         if len(starts):  # later starts would each cost a pass, for little gain over the previous scale
-            self._move(v, g, starts[0], program)
+            v[:] = starts[0]
+            self._refresh(g, v.copy(), program)
             working_set.fit_length(v, g, program)
         solved = []
         status, bias = CAPPED, 0.0
@@ -33,37 +66,57 @@ class BlockwiseKernel:
             if status != OPTIMAL or working_set.count_at_box(v, program, previous):
                 if step > 0:
                     working_set.rescale(v, g, program, previous, scale)
-                status, bias = self._descend(v, g, program, scale)
+                status, bias = self._descend(v, g, program._replace(scales=np.array([scale])))
             solved.append((v.copy(), bias, objective_of(v, g, program.linear), status))
         return Solution(*map(np.array, zip(*solved, strict=True)))
 
-    def _descend(self, v: np.ndarray, g: np.ndarray, program: Program, scale: float) -> tuple[int, float]:
-        lower, upper = scale * program.lower, scale * program.upper
+    def _descend(self, v: np.ndarray, g: np.ndarray, program: Program) -> tuple[int, float]:
+        lower, upper = program.scales[0] * program.lower, program.scales[0] * program.upper
         height = float(self.diagonal.max()) + program.ridge
         size, refreshed, crowded = self.first_size, 0, 0
-        room = np.empty(len(v) + 1, np.uint32)
+        room, pending = np.empty(len(v) + 1, np.uint32), np.zeros(len(v))
         while True:
-            status, violation, bias = verdict(v, g, lower, upper, program, height)
+            # Rows whose change is pending have no true gradient yet, and stay where they are.
+            bounds = np.where(pending != 0, v, lower), np.where(pending != 0, v, upper)
+            status, violation, bias = verdict(v, g, *bounds, program, height)
             if status != CAPPED or refreshed > MOST_SWEEPS * len(v) or not np.isfinite(bias):
-                return status, bias
-            stuck = crowded * (size == self.largest_size)
-            count, free = working_set.choose(v, g, lower, upper, bias, size, size // 2, stuck, room)
-            members = room[:count]
-            part = program._replace(
-                linear=program.linear[members],
-                lower=program.lower[members],
-                upper=program.upper[members],
-                scales=np.array([scale]),
-                tolerance=working_set.interim_tolerance(program.tolerance, violation),
-            )
-            target, values = v.copy(), v[members]
-            self.resident(members.astype(np.int64)).improve(part, values, g[members])
-            target[members] = values
-            self._move(v, g, target, program)
+                if not pending.any():
+                    return status, bias
+                self._refresh(g, pending, program)
+                continue
+            members = _movable(v, g + bias, lower, upper, violation) if self.tiles.is_stored and refreshed else room[:0]
+            if self.first_size < len(members) < _MOST_MOVABLE * len(v):
+                values, overlaps = v[members], False
+                part = _on(program, members, max(0.9 * program.tolerance, violation / _SHRUNK_GAIN))
+                self.tiles.within(members)._descend(values, g[members], part)
+            else:
+                stuck = crowded * (size == self.largest_size)
+                count, free = working_set.choose(v, g, *bounds, bias, size, size // 2, stuck, room)
+                members, free = room[:count].astype(np.int64), free + np.count_nonzero(pending)
+                aim = violation / _STORED_GAIN if self.tiles.is_stored else violation
+                part = _on(program, members, working_set.interim_tolerance(program.tolerance, aim))
+                solved = self.tiles.start(WorkingSet(members, part, v[members], g[members]), pending)
+                self._refresh(g, pending, program)
+                values = solved()
+                overlaps = len(v) >= FEWEST_OVERLAPPED and free > 1.5 * size and not self.tiles.is_stored
+                size, crowded = working_set.grow(size, self.largest_size, crowded + len(members), free)
+            pending[members], v[members] = values - v[members], values
             refreshed += len(members)
-            size, crowded = working_set.grow(size, self.largest_size, crowded + len(members), free)
+            if not overlaps:
+                self._refresh(g, pending, program)
 
-    def _move(self, v: np.ndarray, g: np.ndarray, target: np.ndarray, program: Program) -> None:
-        change = target - v
-        g += self.product(change) + program.ridge * change
-        v[:] = target
+    def _refresh(self, g: np.ndarray, pending: np.ndarray, program: Program) -> None:
+        if pending.any():
+            g += self.tiles.product(pending) + program.ridge * pending
+            pending[:] = 0
+
+
+def _movable(v: np.ndarray, slopes: np.ndarray, lower: np.ndarray, upper: np.ndarray, violation: float) -> np.ndarray:
+    """The free rows, and those at a bound that violate the conditions, or nearly."""
+    return np.flatnonzero(((lower < v) & (v < upper)) | (np.where(v < upper, slopes, -slopes) < violation / 4))
+
+
+def _on(program: Program, rows: np.ndarray, tolerance: float) -> Program:
+    return program._replace(
+        linear=program.linear[rows], lower=program.lower[rows], upper=program.upper[rows], tolerance=tolerance
+    )

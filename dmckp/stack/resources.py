@@ -1,7 +1,9 @@
 """What one fit may use."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 SOLVERS = ("compiled", "cvxopt")
@@ -10,9 +12,17 @@ SOLVERS = ("compiled", "cvxopt")
 class Executor:
     """Runs the tasks of a blockwise pass. This one does so in the calling process."""
 
-    def map(self, function: Callable[..., Any], shared: Any, tasks: Sequence[tuple[Any, ...]]) -> list[Any]:
-        """[function(shared, *task) for task in tasks]. The same `shared` comes again and again."""
+    def map(
+        self, function: Callable[..., Any], shared: Any, tasks: Sequence[tuple[Any, ...]], seconds: float = math.inf
+    ) -> list[Any]:
+        """[function(shared, *task) for task in tasks], which take about `seconds`. The same `shared` comes often."""
         return [function(shared, *task) for task in tasks]
+
+    def start(
+        self, function: Callable[..., Any], shared: Any, task: tuple[Any, ...], seconds: float
+    ) -> Callable[[], Any]:
+        """One task, beside which a `map` may run. What is returned waits for its result."""
+        return partial(function, shared, *task)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Where a stack's tiles come from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -24,6 +24,7 @@ class Source(ABC):
     feature_bytes = 0  # held whole by every process that uses the source
     is_quick = False  # whether rows are computed about as fast as they could be read
     is_whole = False  # whether even a tile that is not kept holds all its planes at once
+    combine: Callable[[Any, np.ndarray], "Source | None"] | None = None  # stores a stack's weighted sum as one plane
 
     @abstractmethod
     def tile(self, rows: np.ndarray, cols: np.ndarray, keep: bool) -> Tile:
@@ -181,7 +182,7 @@ class NormalisedSource(PlaneSource):
 
     def __init__(self, source: Source) -> None:
         self.names, self.source, self.size, self.chunk = source.names, source, source.size, source.chunk
-        self.feature_bytes = source.feature_bytes
+        self.feature_bytes, self.combine = source.feature_bytes, source.combine
 
     @cached_property
     def scales(self) -> np.ndarray:

@@ -11,17 +11,17 @@ import numpy as np
 from dmckp.kernels.gram import DENSE, WeightedSum
 from dmckp.kernels.tile import Tile
 from dmckp.solver import Kernel
-from dmckp.solver.blockwise import BlockwiseKernel
 from dmckp.solver.reference import ReferenceKernel
 from dmckp.solver.resident import ResidentKernel, allocate
 from dmckp.stack import visits
-from dmckp.stack.kept_rows import KeptRows
 from dmckp.stack.resources import Resources
+from dmckp.stack.rounds import blockwise_kernel
 from dmckp.stack.sources import Source
 from dmckp.stack.tiling import Group, Visit, cut, joint_tile, visit_stripe
 
 IDENTITY = "identity"
 _FEWEST_ROWS_SPARED = 3000
+_SECONDS_FOR_A_BYTE = 2.5e-10  # of a tile that is made and visited
 _THIN_BYTES = 2 << 20  # a tile of this size is still in the processor's cache when it is multiplied
 
 
@@ -98,7 +98,7 @@ class KernelStack:
 
     def block(self, weights: np.ndarray) -> np.ndarray:
         """Σ_r weights[r] K_r, as a dense matrix."""
-        stored, ridge = self._spread(weights)
+        stored, ridge = self.spread(weights)
         if self.is_resident:
             matrix = self._tile().block(stored)
         else:
@@ -113,7 +113,7 @@ class KernelStack:
 
     def product(self, weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         """vectors @ Σ_r weights[r] K_r, for (k, rows) vectors. Rows with no coefficient are not read."""
-        stored, ridge = self._spread(weights)
+        stored, ridge = self.spread(weights)
         if self.is_resident:
             products = self._tile().product(stored, vectors)
         elif self._square and self.chunk:
@@ -167,15 +167,17 @@ class KernelStack:
         if self.resources.solver == "cvxopt":
             return ReferenceKernel(self.block(weights))
         if not self.is_resident:
-            return self._blockwise_kernel(weights, self.resources, keeps_rows=False)
+            return blockwise_kernel(self.unloaded(), weights)
         if once and not self._held and self.entry_bytes == 8 and not self.chunk and len(self) > _FEWEST_ROWS_SPARED:
             self._held["solved"] = True
-            return self._blockwise_kernel(weights, Resources(self.resources.memory), not self.sources[0].is_quick)
+            return blockwise_kernel(
+                self.unloaded(Resources(self.resources.memory)), weights, not self.sources[0].is_quick
+            )
         return self.resident_kernel(weights)
 
     def resident_kernel(self, weights: np.ndarray) -> ResidentKernel:
         """The weighted sum in memory, even where the kernels one by one would not fit."""
-        stored, ridge = self._spread(weights)
+        stored, ridge = self.spread(weights)
         if self.is_resident:
             gram = self._tile().gram(stored)
         else:
@@ -186,24 +188,12 @@ class KernelStack:
             buffers.update(rows=len(self), kind=gram.kind, memory=memory)
         return ResidentKernel(gram, ridge, buffers["memory"])
 
-    def _blockwise_kernel(self, weights: np.ndarray, resources: Resources, keeps_rows: bool) -> BlockwiseKernel:
-        """The weighted sum on a copy that never loads its plane, and whose sources suit scattered rows."""
+    def unloaded(self, resources: Resources | None = None) -> "KernelStack":
+        """A copy that never loads its plane, and whose sources suit scattered rows."""
         stack = copy.copy(self)
         stack.sources = tuple(source.cheapest() for source in self.sources)
-        stack.is_resident, stack.resources = False, resources
-        largest = max(math.isqrt(resources.for_training_plane // (8 if stack.chunk else stack.entry_bytes)), 4)
-
-        def whole_rows(rows: np.ndarray) -> np.ndarray:
-            return stack.restrict(rows, np.arange(len(stack))).block(weights)
-
-        return BlockwiseKernel(
-            weights @ stack.diagonals(),
-            KeptRows(len(stack), whole_rows) if keeps_rows else lambda v: stack.product(weights, v[None])[0],
-            lambda rows: stack.restrict(rows).resident_kernel(weights),
-            # Where any set of rows costs a read of every tile, fewer and larger sets are cheaper.
-            first_size=largest if stack.chunk else min(largest, max(len(stack) // 8, 1024)),
-            largest_size=largest,
-        )
+        stack.is_resident, stack.resources = False, resources or self.resources
+        return stack
 
     def _place(self, rows: np.ndarray, cols: np.ndarray | None) -> None:
         self.rows, self.cols, self._square = rows, rows if cols is None else cols, cols is None
@@ -218,7 +208,7 @@ class KernelStack:
             self._held["tile"] = joint_tile(self.sources, self.rows, self.cols, keep=True)
         return self._held["tile"]
 
-    def _spread(self, weights: np.ndarray) -> tuple[np.ndarray, float]:
+    def spread(self, weights: np.ndarray) -> tuple[np.ndarray, float]:
         """The weight of every stored kernel, and of the identity."""
         spread = np.zeros(self._stored + 1)
         spread[self.picked] = weights
@@ -255,10 +245,11 @@ class KernelStack:
         down = [Group(at, self.rows[at]) for at in groups[0]]
         across = [Group(at, self.cols[at]) for at in groups[1]]
         tasks = [(visit, combine, down[: k + 1] if upper_half else down, cols) for k, cols in enumerate(across)]
+        seconds = _SECONDS_FOR_A_BYTE * len(self.rows) * len(self.cols) * self.entry_bytes
         # Whole blocks come a few stripes at a time, so that they are not all held twice.
         batch = -(-len(tasks) // 4) if combine else len(tasks)
         for first in range(0, len(tasks), batch):
             some = tasks[first : first + batch]
-            results = self.resources.executor.map(visit_stripe, self.sources, some)
+            results = self.resources.executor.map(visit_stripe, self.sources, some, seconds * len(some) / len(tasks))
             for (_, _, visited, cols), result in zip(some, results, strict=True):
                 yield np.concatenate([rows.at for rows in visited]), cols.at, result

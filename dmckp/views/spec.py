@@ -38,7 +38,7 @@ class FittedKernels(KernelSpec):
         """The same kernels, read from cubes where they can have any. `cube_jobs` builds those."""
         return self
 
-    def cube_jobs(self, label: str) -> list[Job]:
+    def cube_jobs(self, label: str, resources: Resources) -> list[Job]:
         return []
 
     @abstractmethod

@@ -141,10 +141,13 @@ class TableKernels(FittedKernels):
         )
         return replace(self, cubes=tuple(cubes), mode=options.cube)
 
-    def cube_jobs(self, label: str) -> list[Job]:
-        may_skip = self.mode != "full"  # fits mend the tiles that they read; quick ones they will not read
-        jobs = [cube.job(self.mode, label, may_skip and cube.features.is_quick) for cube in self.cubes if cube]
-        return [job for job in jobs if job]
+    def cube_jobs(self, label: str, resources: Resources) -> list[Job]:
+        may_skip, jobs = self.mode != "full", []  # fits mend the tiles that they read; quick ones they will not read
+        for view, cube in zip(self.views, self.cubes, strict=False):
+            if cube and (job := cube.job(self.mode, label, may_skip and cube.features.is_quick)):
+                source = source_for(cube, view.family, self.mode, resources.for_tile_cache)
+                jobs.append(replace(job, awaited=bool(source.chunk)))
+        return jobs
 
     def stack(self, resources: Resources) -> KernelStack:
         for source in self._plain:

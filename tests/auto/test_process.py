@@ -14,7 +14,7 @@ from sklearn.gaussian_process.kernels import Matern
 from dmckp import ColumnWeighted
 from dmckp.auto import posterior as solving
 from dmckp.auto.inverse import Inverse
-from dmckp.auto.leaves import leaves, members
+from dmckp.auto.leaves import leaves, members, routed
 from dmckp.auto.likelihoods import Observations, Sites
 from dmckp.auto.relevance import Covariance, Objective
 from dmckp.kernels.columns import ColumnKernel
@@ -120,6 +120,8 @@ def test_propagation_is_near_the_true_posterior_mean():
 @given(st.integers(0, 1000), st.integers(0, 2), st.integers(5, 60))
 def test_every_row_has_one_leaf_and_no_leaf_is_too_large(seed, numbers, size):
     _, rows, _, kernel = encoded(120, numbers, 2, seed)
-    found = leaves(kernel, rows, size)
+    found = list(leaves(kernel, rows, size))
+    for number, inside in routed([cuts for cuts, _ in found], rows):
+        np.testing.assert_array_equal(inside, members(found[number][0], rows))
     assert sorted(np.concatenate([members(cuts, rows) for cuts, _ in found])) == list(range(120))
     assert all(0 < len(own) <= size and set(own) <= set(members(cuts, rows)) for cuts, own in found)

@@ -1,6 +1,8 @@
 """A table to predict or test is read as the training table was."""
 
+import io
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -180,3 +182,16 @@ def test_a_test_table_matches_values_names_and_labels():
     tested = pd.read_csv("r/predictions.csv")
     assert list(tested["label"][:2]) == list(tested["prediction"][:2]) == ["yes", "no"]
     assert result.stderr.count("1 in column 'c' ('green')") == 1
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_large_file_is_predicted_batch_by_batch(workers, monkeypatch):
+    fit("c,x,y", "red,1,a / blue,2,b")
+    lines = " / ".join(
+        ["id,c,x", *(f"r{k},{'green' if k > 500 else ['red', 'blue'][k % 2]},{k % 2 + 1}" for k in range(900))]
+    )
+    whole = predict(lines, "--id id --scores")
+    monkeypatch.setattr("dmckp.io.content.BLOCK_BYTES", 2000)
+    parts = CliRunner().invoke(main, f"predict m new --id id --scores --workers {workers}", catch_exceptions=False)
+    pd.testing.assert_frame_equal(*(pd.read_csv(io.StringIO(each.stdout)) for each in (parts, whole)))
+    assert len(re.findall(r"In rows \d+ to \d+: .*'green'", parts.stderr)) == 1

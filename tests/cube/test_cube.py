@@ -1,3 +1,4 @@
+import gc
 import json
 import subprocess
 import sys
@@ -8,14 +9,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dmckp import Conjunctive, InputError, open_cube
-from dmckp.cube import build
+from dmckp.cube import build, combined
 from dmckp.cube.build import CubePlan
 from dmckp.cube.sources import DotSource, GramSource
 from dmckp.cube.store import Cube, DamagedTile
 from dmckp.kernels import Features
 from dmckp.runtime.jobs import Pool
-from dmckp.solver import hard_margin
+from dmckp.solver import hard_margin, svm
 from dmckp.stack import KernelStack, Resources
+from dmckp.stack.rounds import Rounds
 from tests import oracles
 from tests.samples import DEGREES, KINDS, sample
 
@@ -166,3 +168,22 @@ def test_stored_planes_are_multiplied_and_solved_on_tile_by_tile(tmp_path):
         assert_allclose(part.product(weights, vectors), vectors @ own, atol=1e-11)
         y = np.sign(vectors[0])
         assert hard_margin(part.combined(weights), y).squared == pytest.approx(oracles.margin_squared(own, y), rel=1e-3)
+
+
+@pytest.mark.parametrize("is_writable", [True, False])
+def test_stored_planes_are_summed_once_and_solved_on_what_can_move(tmp_path, monkeypatch, is_writable):
+    monkeypatch.setattr(combined, "TILE", 64)
+    monkeypatch.setattr(build, "TILE", 64)
+    data, reads, weights = sample("rbf", 200), [], np.array([0.4, 0.3, 0.0, 0.2, 0.1])
+    complete(plan := CubePlan.in_cache(str(tmp_path), data.family, data.features), "full")
+    if not is_writable:
+        (tmp_path / "parcels").touch()
+    read_tile, within = Cube.read_tile, Rounds.within
+    monkeypatch.setattr(Cube, "read_tile", lambda *given: reads.append("tile") or read_tile(*given))
+    monkeypatch.setattr(Rounds, "within", lambda *given: reads.append("part") or within(*given))
+    stack = KernelStack([GramSource(plan.cube, plan)], False, Resources(memory=60_000))
+    (v,) = svm(stack.combined(weights), data.y, np.array([10.0])).coefficients
+    assert oracles.svm_violation(oracles.mix(weights, data.planes), data.y, 10.0, v) <= 1e-3
+    assert "part" in reads and (reads.count("tile") == 4 * 10) == is_writable  # four planes of ten lower tiles
+    gc.collect()
+    assert not list(tmp_path.glob("parcels/*"))

@@ -13,12 +13,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from dmckp import EasyMKL, InputError, catalogue
-from dmckp.experiments import experiment, runner
+from dmckp.experiments import experiment, needs, runner
 from dmckp.experiments.experiment import Experiment, Study
 from dmckp.experiments.journal import open_journal
 from dmckp.experiments.plan import make_plan
 from dmckp.experiments.protocols import Protocol
 from dmckp.fitting.grid import Grid
+from dmckp.runtime.jobs import Pool
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.tasks import Classification
 from dmckp.views.dataset import Dataset
@@ -201,3 +202,19 @@ def test_a_suite_can_be_planned_offline(suite, monkeypatch):
     assert len({cell.key for cell in planned.cells}) == len(planned.cells)
     assert bool(planned.cells) == (suite not in ("multiview", "structured"))  # which have no built-in dataset
     assert bool(planned.skipped) == (suite != "quick")
+
+
+@pytest.mark.parametrize(("mode", "is_awaited"), [("auto", False), ("full", True)])
+def test_a_run_waits_only_for_a_cube_that_it_reads(tmp_path, monkeypatch, mode, is_awaited):
+    order, submit = [], Pool.submit
+    monkeypatch.setattr(Pool, "submit", lambda pool, job: order.append(job.stored) or submit(pool, job))
+    options = RuntimeOptions(workers=0, cache=str(tmp_path / "cubes"), cube=mode)
+    study = Study(["monks-1"], ["average"], grid=GRID, protocol=Protocol(splits=1))
+    planned = make_plan(Experiment("trial", [study]), options, catalogue.load)
+    assert run(planned, tmp_path / "out").manifest["work"]["tiles"] > 0
+    assert order.index(False) == (0 if is_awaited else len(order) - 1)
+
+
+def test_an_exact_run_that_will_take_hours_says_so_first():
+    said = [" ".join(needs.outline(plan(toy(rows), ["easymkl"], grid=Grid()))) for rows in (100, 200_000)]
+    assert "hours" not in said[0] and "toy: Exact fits on 120,000 rows may take some" in said[1]

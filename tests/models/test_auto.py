@@ -17,7 +17,7 @@ from dmckp import AutoMKLClassifier, AutoMKLRegressor, InputError, MKLClassifier
 from dmckp.auto import posterior
 from dmckp.auto.likelihoods import Observations, Sites
 from dmckp.cli import main
-from dmckp.fitting import auto_method
+from dmckp.runtime import passes
 
 
 @parametrize_with_checks([AutoMKLClassifier(), AutoMKLRegressor()])
@@ -118,14 +118,45 @@ def test_weights_that_are_no_counts_are_relative():
         assert AutoMKLRegressor().fit(X, y, weights).predict(X[:1])[0] == pytest.approx(0.75, abs=0.02)
 
 
-@pytest.mark.parametrize("leaves", ["leaves"], indirect=True)
-def test_workers_share_the_leaves_and_change_nothing(leaves, monkeypatch):
-    monkeypatch.setattr(auto_method, "SHARED_ROWS", 100)
-    X, y = messy()
+@pytest.mark.parametrize("most_linked", [50_000, 100])
+def test_workers_share_the_leaves_and_change_nothing(most_linked, monkeypatch):
+    monkeypatch.setattr(posterior, "MOST_LINKED", most_linked)
+    monkeypatch.setattr(passes, "LEAST_SENT", 0)
+    X = np.random.default_rng(0).normal(size=(2200, 2))
+    model = AutoMKLRegressor(leaf_size=100, memory_limit="512MiB")
+    alone = model.fit(X, X.prod(axis=1)).predict(X[:200])
     with Client(n_workers=1, processes=False, host="127.0.0.1", protocol="tcp", dashboard_address=None) as client:
-        shared = AutoMKLRegressor(client=client).fit(X, y)
+        model.set_params(client=client).fit(X, X.prod(axis=1))
         assert any(str(event[0]).startswith("tiles") for event in client.cluster.scheduler.transition_log)
-    np.testing.assert_allclose(shared.predict(X), AutoMKLRegressor().fit(X, y).predict(X), atol=1e-6)
+    np.testing.assert_allclose(model.predict(X[:200]), alone, atol=1e-6)
+
+
+def test_very_many_rows_are_exact_models_of_their_leaves(monkeypatch, tmp_path):
+    for name, value in {"MOST_LINKED": 100, "_MOST_HELD_OUT": 200, "_WAVE": 250}.items():
+        monkeypatch.setattr(posterior, name, value)
+    X, y = messy(600)
+    model = AutoMKLRegressor(leaf_size=90).fit(X, y)
+    assert model.leaf_sizes_.sum() == 600 and model.leaf_sizes_.max() <= 90
+    assert f"{len(model.leaf_sizes_)} leaves" in model.flags_[0]
+    process, support, (means, deviations) = model._model.process, model._model.support, model.predict(X, True)
+    for leaf in process.leaves:
+        rows, kernel = model._model.rows[leaf.rows], process.covariance.kernel.between(*[support[leaf.rows]] * 2)
+        solved = np.linalg.solve(kernel + process.covariance.noise * np.eye(len(rows)), y[rows] - y.mean())
+        np.testing.assert_allclose(means[rows], y.mean() + kernel @ solved, atol=1e-6)
+    assert np.isfinite(deviations).all()
+    np.testing.assert_allclose(model.contributions(X).sum(axis=1) + model.base_value_, means, atol=1e-6)
+    model.save(tmp_path / "model")
+    loaded = load_model(tmp_path / "model")
+    assert loaded.leaf_size == 90 and loaded.flags_ == model.flags_
+    np.testing.assert_array_equal(loaded.predict(X), means)
+
+
+def test_a_leaf_size_that_cannot_be_had_is_refused():
+    X = np.random.default_rng(0).normal(size=(2000, 2))
+    with pytest.raises(InputError, match="leaf_size must be a whole number of at least 20"):
+        AutoMKLRegressor(leaf_size=0).fit(X, X[:, 0])
+    with pytest.raises(InputError, match=r"holds leaves of 1,\d+ rows, not 2,000"):
+        AutoMKLRegressor(leaf_size=2000, memory_limit="512MiB").fit(X, X[:, 0])
 
 
 def test_the_method_is_the_estimator(tmp_path):

@@ -92,7 +92,7 @@ def test_waiting_tasks_go_to_a_later_worker_and_never_to_a_barred_one(cluster, p
 def test_the_passes_of_a_large_fit_go_to_a_later_worker_too(cluster, pool):
     cluster.leave("first")
     cluster.join("second")
-    assert pool.map(worker_name, None, [(k,) for k in range(5)]) == ["second"] * 5
+    assert pool.resources.executor.map(worker_name, None, [(k,) for k in range(5)]) == ["second"] * 5
 
 
 def test_a_fit_worker_may_take_the_address_of_a_barred_one(cluster, pool):

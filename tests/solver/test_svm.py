@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.svm import SVC
 
 from dmckp.kernels import RBF, Features
-from dmckp.solver import Program, svm
+from dmckp.solver import Program, blockwise, svm
 from dmckp.solver.program import CAPPED, OPTIMAL
 from dmckp.stack import FeatureSource, KernelStack
 from tests import oracles
@@ -43,6 +43,14 @@ def test_the_path_over_c_equals_libsvm(kind, n, memory):
         libsvm = SVC(C=COSTS[k], kernel="precomputed", tol=1e-7).fit(matrix, y)
         decisions = matrix @ solution.coefficients[k] + solution.biases[k]
         assert_allclose(decisions, libsvm.decision_function(matrix), atol=1e-2)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_overlapped_rounds_end_at_the_optimum(kind, monkeypatch):
+    monkeypatch.setattr(blockwise, "FEWEST_OVERLAPPED", 0)
+    data = sample(kind, 200)
+    solution = svm(data.stack(memory=5000).combined(WEIGHTS), data.y, COSTS[:3])
+    assert_solved(solution, oracles.mix(WEIGHTS, data.planes), data.y, COSTS[:3])
 
 
 @given(st.sampled_from(KINDS), st.integers(2, 50), st.integers(0, 1000), st.sampled_from(COSTS))

@@ -123,7 +123,7 @@ def test_blockwise_passes_go_through_the_executor():
     class Counting(Executor):
         tasks = 0
 
-        def map(self, function, shared, tasks):
+        def map(self, function, shared, tasks, seconds):
             self.tasks += len(tasks)
             return super().map(function, shared, tasks)
 

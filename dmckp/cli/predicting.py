@@ -1,0 +1,82 @@
+"""From a model file and a table to predictions, batch by batch, as `dmckp predict` does."""
+
+import itertools
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_regressor
+
+from dmckp.cli.applying import NewRows, batches_for
+from dmckp.cli.options import no_effect
+from dmckp.console import say
+from dmckp.errors import InputError
+from dmckp.fitting.search import only
+from dmckp.io.matching import UnseenWarning
+from dmckp.models import load_model
+from dmckp.models.base import BaseMKL
+from dmckp.runtime.connect import open_pool
+from dmckp.runtime.jobs import Job, Pool
+from dmckp.runtime.options import RuntimeOptions
+from dmckp.spreadsheet import to_csv
+from dmckp.stack import Resources
+
+
+def predicted_lines(
+    model_path: Path, new: NewRows, ids: list[str], wanted: set[str], verbatim: bool, runtime: RuntimeOptions
+) -> Iterator[str]:
+    """CSV. Of each kind of warning, only the first batch's is given."""
+    model = load_model(model_path).set_params(memory_limit=runtime.memory_limit)
+    no_effect("on this kind of model", *(["scores", "probability"] if is_regressor(model) else ["std"]))
+    if "probability" in wanted and not is_regressor(model) and not hasattr(model, "predict_proba"):
+        raise InputError(f"{model_path} was fitted without probabilities. Fit it again with --probability.")
+    batches, done, said = enumerate(batches_for(model, new, ids)), 0, set[type]()
+    with ExitStack() as started:
+        has_workers = runtime.workers or runtime.scheduler or runtime.cluster
+        no_effect("without workers", "cache", when=not has_workers)
+        pool = started.enter_context(open_pool(runtime, say)) if has_workers else Pool(Resources())
+        while wave := list(itertools.islice(batches, 2 * pool.threads)):
+            parts = [partial(_lines, *batch, wanted, verbatim, not number) for number, batch in wave]
+            jobs = [Job("predict", model, [part], only) for part in parts]
+            for (_, (carried, _)), (lines, caught) in zip(wave, pool.run_all(jobs), strict=True):
+                first, done = done + 1, done + len(carried)
+                span = f"In rows {first:,} to {done:,}: " if first > 1 or len(wave) > 1 else ""
+                for each in [each for each in caught if type(each) not in said]:
+                    warnings.warn(f"{span}{each}", type(each), stacklevel=2)
+                said.update(map(type, caught))
+                yield lines
+
+
+def _lines(
+    carried: pd.DataFrame, rows: Any, wanted: set[str], verbatim: bool, is_first: bool, model: Any, _: Resources
+) -> tuple[str, list[Any]]:
+    """And the warnings, which a worker would keep to itself."""
+    with warnings.catch_warnings(record=True) as caught:
+        columns = _columns(model, rows, wanted)
+        if clashes := set(carried) & set(columns):
+            raise InputError(f"--id {clashes.pop()} would clash with the output's own column of that name. Rename it.")
+        lines = to_csv(carried.assign(**columns), verbatim, header=is_first)
+    return lines, [each.message for each in caught]
+
+
+def _columns(model: Any, rows: Any, wanted: set[str]) -> dict[str, np.ndarray]:
+    columns = {"prediction": model.predict(rows)}
+    with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # said once is enough
+        if "std" in wanted and is_regressor(model):
+            columns["std"] = model.predict(rows, return_std=True)[1]
+        if "scores" in wanted and hasattr(model, "decision_function"):
+            columns["score"] = model.decision_function(rows)
+        if hasattr(model, "predict_proba") and (model.probability or "probability" in wanted):
+            columns["probability"] = model.predict_proba(rows)
+    return dict(pair for name, values in columns.items() for pair in _spread(name, model, values))
+
+
+def _spread(name: str, model: BaseMKL, values: np.ndarray) -> Iterable[tuple[str, np.ndarray]]:
+    """One column, or one for each class or target."""
+    labels = getattr(model, "classes_", range(values.shape[-1]))
+    return [(name, values)] if values.ndim == 1 else zip((f"{name}_{label}" for label in labels), values.T, strict=True)
