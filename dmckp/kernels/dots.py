@@ -1,16 +1,14 @@
 """Dot products of rows: of reals, of packed bits, and of counts of explicit features."""
 
-from typing import Any
-
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 from scipy import sparse
 
 from dmckp.compiling import compiled_leaf, plain
 from dmckp.interrupts import heed_signals
+from dmckp.kernels.vectors import PIECE, sum_bytes
 
 _BLOCK = 2048
+_STRIP = 256  # rows
 
 
 def dense_dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -73,21 +71,33 @@ def _add_shared(
                     row[holders[at]] += min(count, held[at]) if least else count * held[at]
 
 
-@intrinsic
-def _popcount(_context: Any, word: Any) -> Any:
-    return types.uint8(types.uint8), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+def count_shared_bits(
+    starts: np.ndarray, ones: np.ndarray, rows: np.ndarray, right: np.ndarray, counts: np.ndarray
+) -> None:
+    """Write into counts[i, j] the ones that two rows share.
+
+    Those of row r on the left are ones[starts[r] : starts[r + 1]]. The right is packed as (byte, row).
+    """
+    room = np.empty((8 * len(right) + 2) * PIECE, np.uint8)
+    bits = room[-room.ctypes.data % PIECE :][: len(room) - PIECE]  # a load across two cache lines counts twice
+    _count_shared(starts, ones, plain(rows, np.int64), right, bits.reshape(-1, PIECE), counts)
 
 
 @compiled_leaf
-def count_shared_bits(left: np.ndarray, right: np.ndarray, counts: np.ndarray) -> None:
-    """Write into counts[i, j] the ones that two rows share. Each side is packed as (byte, row), in fours of bytes."""
-    for i in range(left.shape[1]):
-        row = counts[i]
-        for j in range(len(row)):
-            row[j] = 0
-        for w in range(0, left.shape[0], 4):
-            a, b, c, d = left[w, i], left[w + 1, i], left[w + 2, i], left[w + 3, i]
-            p, q, r, s = right[w], right[w + 1], right[w + 2], right[w + 3]
-            for j in range(len(row) if a | b | c | d else 0):
-                first = _popcount(np.uint8(a & p[j])) + _popcount(np.uint8(b & q[j]))
-                row[j] += np.uint8(first + _popcount(np.uint8(c & r[j])) + _popcount(np.uint8(d & s[j])))
+def _count_shared(
+    starts: np.ndarray, ones: np.ndarray, rows: np.ndarray, right: np.ndarray, bits: np.ndarray, counts: np.ndarray
+) -> None:
+    """A piece of the right is unpacked into the first-level cache. Each one on the left then costs one addition."""
+    spare = bits[-1]
+    for top in range(0, len(rows), _STRIP):
+        for first in range(0, right.shape[1], PIECE):
+            width = min(PIECE, right.shape[1] - first)
+            for b in range(len(bits) - 1):
+                packed, unpacked, mask = right[b >> 3, first:], bits[b], np.uint8(1 << (b & 7))
+                for j in range(width):
+                    unpacked[j] = np.uint8(packed[j] & mask) != 0
+            for i in range(top, min(top + _STRIP, len(rows))):
+                out = counts[i, first:]
+                sum_bytes(bits, ones[starts[rows[i]] : starts[rows[i] + 1]], out if width == PIECE else spare)
+                for j in range(width % PIECE):
+                    out[j] = spare[j]

@@ -167,16 +167,22 @@ class Features:
         """The tile ⟨x_i, x_j⟩ for i in `rows` and j in `cols`."""
         if self._is_packed:
             counts = np.empty((len(rows), len(cols)), np.uint8)
-            count_shared_bits(self._words.take(rows, axis=1), self._words.take(cols, axis=1), counts)
+            count_shared_bits(*self._ones, rows, self._words.take(cols, axis=1), counts)
             return counts
         left = self.matrix[as_slice(rows)]
         right = left if cols is rows else self.matrix[as_slice(cols)]
         return (left @ right.T).astype(self.dot_dtype).toarray() if sparse.issparse(left) else dense_dot(left, right)
 
     @cached_property
+    def _ones(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each row's ones begin, and their columns."""
+        rows, columns = self.matrix.nonzero()
+        return np.searchsorted(rows, np.arange(len(self) + 1)), columns.astype(np.uint16)
+
+    @cached_property
     def _words(self) -> np.ndarray:
-        """The bits, packed as (byte, row) in whole groups of four bytes, so that the loop over rows vectorises."""
-        words = np.zeros((4 * ((self.matrix.shape[1] + 31) // 32), len(self)), np.uint8)
+        """The bits, packed as (byte, row), so that a loop over rows vectorises."""
+        words = np.zeros(((self.matrix.shape[1] + 7) // 8, len(self)), np.uint8)
         rows, columns = self.matrix.nonzero()
         np.bitwise_or.at(words, (columns // 8, rows), np.uint8(1) << (columns % 8).astype(np.uint8))
         return words

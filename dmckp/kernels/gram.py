@@ -8,10 +8,11 @@ import numpy as np
 from dmckp.compiling import compiled, compiled_leaf
 from dmckp.interrupts import heed_signals
 from dmckp.kernels.sums import add_looked_up, add_rows, add_scaled, look_up
+from dmckp.kernels.vectors import horner, multiply_add
 
 DENSE = 0  # K = plane
 LOOKUP = 1  # K = table[codes]
-POWERS = 2  # K = Σ_d table[d] · plane^d; the table's length is a multiple of 4
+POWERS = 2  # K = Σ_d table[d] · plane^d
 GAUSSIAN = 3  # K = Σ_r table[2r] · exp(−table[2r+1] · (row_norms + col_norms − 2 plane))
 LOOKUPS = 4  # K = Σ_v table[256 v + codes_v], where the planes of codes lie one below the other
 
@@ -58,16 +59,17 @@ def fill_row(gram: WeightedSum, i: int, first: int, out: np.ndarray) -> None:
 
 @compiled_leaf
 def _horner(coefficients: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
-    # Four degrees a pass, over pieces that stay in the first-level cache, keep the multipliers busy.
-    for start in range(0, len(x), 1024):
-        piece, total = x[start : start + 1024], out[start : start + 1024]
-        for j in range(len(total)):
-            total[j] = 0.0
-        for d in range(len(coefficients) - 4, -1, -4):
-            c0, c1, c2, c3 = coefficients[d], coefficients[d + 1], coefficients[d + 2], coefficients[d + 3]
-            for j in range(len(piece)):
-                s = piece[j]
-                total[j] = (((total[j] * s + c3) * s + c2) * s + c1) * s + c0
+    for j in range(horner(coefficients, x, out), np.uint64(len(out))):
+        total = 0.0
+        for d in range(len(coefficients) - 1, -1, -1):
+            total = multiply_add(total, x[j], coefficients[d])
+        out[j] = total
+
+
+@compiled_leaf
+def _cubic(c0: float, c1: float, c2: float, c3: float, x: float) -> float:
+    """In Estrin's order, where few steps wait for another."""
+    return multiply_add(multiply_add(c3, x, c2), x * x, multiply_add(c1, x, c0))
 
 
 @compiled_leaf
@@ -80,18 +82,22 @@ def _gaussians(table: np.ndarray, dot: np.ndarray, a: float, b: np.ndarray, out:
             out[j] += weight * half_to_the(rate * (a + b[j] - 2 * dot[j]))
 
 
-_EXP2_SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
+_SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(13))
+_ROUNDER = 2.0**52 + 1023  # less a whole number w, its low bits are the exponent of 2^−w
 
 
-@compiled
+@compiled_leaf
 def half_to_the(x: float) -> float:
     """2^−x for x ≥ 0, to rounding level. A call to the C library's exp would stop the loop vectorising."""
-    x = 0.0 if x < 0 else 1000.0 if x > 1000 else x
+    x = 0.0 if x < 0 else x
+    x = 1000.0 if x > 1000 else x
     whole = np.rint(x)
-    series = 0.0
-    for coefficient in _EXP2_SERIES:
-        series = series * (whole - x) + coefficient
-    return series * np.int64((1023 - np.int32(whole)) << 52).view(np.float64)
+    c, s = _SERIES, whole - x
+    fourth = (s * s) * (s * s)
+    series = multiply_add(c[12], fourth, _cubic(c[8], c[9], c[10], c[11], s))
+    series = multiply_add(series, fourth, _cubic(c[4], c[5], c[6], c[7], s))
+    series = multiply_add(series, fourth, _cubic(c[0], c[1], c[2], c[3], s))
+    return series * np.int64(np.float64(_ROUNDER - whole).view(np.int64) << 52).view(np.float64)
 
 
 @compiled_leaf

@@ -58,8 +58,8 @@ class PowerTile(CompactTile):
 
     def gram(self, weights: np.ndarray) -> WeightedSum:
         top = weights.nonzero()[0][-1] + 1 if weights.any() else 0
-        coefficients = np.zeros(4 * (top // 4 + 1))  # degrees 0 to the last one with a weight, padded to fours
-        coefficients[1 : top + 1] = weights[:top]
+        coefficients = np.zeros(top + 1)
+        coefficients[1:] = weights[:top]
         return WeightedSum(POWERS, self.cosines, table=coefficients)
 
     def forms(self, u: np.ndarray, v: np.ndarray, count: int) -> np.ndarray:

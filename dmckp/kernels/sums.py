@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from dmckp.compiling import compiled_leaf
-from dmckp.kernels.vectors import multiply_add, permute
+from dmckp.compiling import compiled, compiled_leaf
+from dmckp.kernels.vectors import TABLE_SIZES, add_pairs, can_permute, multiply_add, permute
 
 
 @compiled_leaf
@@ -45,17 +45,24 @@ def look_up(table: np.ndarray, codes: np.ndarray, out: np.ndarray) -> None:
         out[j] = table[codes[j]]
 
 
-@compiled_leaf
+@compiled
 def add_looked_up(
     scales: np.ndarray, table: np.ndarray, codes: np.ndarray, rows: np.ndarray, total: np.ndarray
 ) -> None:
     """total += scales @ table[codes[rows]]."""
+    size = 0 if can_permute() or len(table) > TABLE_SIZES[-1] else len(table)
+    pairs, places = np.empty((size, size, 2)), np.empty(128, np.uint16)
+    for high in range(size):
+        for low in range(size):
+            pairs[high, low, 0], pairs[high, low, 1] = table[low], table[high]
     last: Any = len(rows) - 1
     for k in range(0, len(rows), 4):  # the last four may repeat a row, with a scale of 0
         a, b = codes[rows[k]], codes[rows[min(k + 1, last)]]
         c, d = codes[rows[min(k + 2, last)]], codes[rows[min(k + 3, last)]]
         p, q = scales[k], scales[k + 1] if k < last else 0.0
         r, s = scales[k + 2] if k + 1 < last else 0.0, scales[k + 3] if k + 2 < last else 0.0
-        for j in range(permute(table, (a, b, c, d), (p, q, r, s), total), np.uint64(len(total))):
+        four, factors = (a, b, c, d), (p, q, r, s)
+        done = add_pairs(pairs, four, factors, places, total) if size else permute(table, four, factors, total)
+        for j in range(done, np.uint64(len(total))):
             half = multiply_add(q, table[b[j]], multiply_add(p, table[a[j]], total[j]))
             total[j] = multiply_add(s, table[d[j]], multiply_add(r, table[c[j]], half))
