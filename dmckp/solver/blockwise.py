@@ -20,7 +20,7 @@ MOST_SWEEPS = 200  # a solve is capped once it has refreshed this many times as 
 FEWEST_OVERLAPPED = 16_000  # rows
 _MOST_MOVABLE = 0.7  # of the rows: so many are solved on by themselves
 _SHRUNK_GAIN = 50  # by which those rows' violation must fall, before all are looked at again
-_STORED_GAIN = 8  # by which a set is solved more closely, where each round reads every tile
+_GAINS = (2, 8)  # by which a set is solved more closely than in memory: any, and one that few rounds must serve
 
 
 class WorkingSet(NamedTuple):
@@ -91,15 +91,16 @@ class BlockwiseKernel:
                 self.tiles.within(members)._descend(values, g[members], part)
             else:
                 stuck = crowded * (size == self.largest_size)
-                count, free = working_set.choose(v, g, *bounds, bias, size, size // 2, stuck, room)
+                count, free = working_set.choose(v, g, *bounds, bias, size, size // 2, stuck, refreshed, room)
                 members, free = room[:count].astype(np.int64), free + np.count_nonzero(pending)
-                aim = violation / _STORED_GAIN if self.tiles.is_stored else violation
+                aim = violation / _GAINS[bool(self.tiles.is_stored or working_set.holds(size, free))]
                 part = _on(program, members, working_set.interim_tolerance(program.tolerance, aim))
                 solved = self.tiles.start(WorkingSet(members, part, v[members], g[members]), pending)
                 self._refresh(g, pending, program)
                 values = solved()
                 overlaps = len(v) >= FEWEST_OVERLAPPED and free > 1.5 * size and not self.tiles.is_stored
-                size, crowded = working_set.grow(size, self.largest_size, crowded + len(members), free)
+                visits = max(np.count_nonzero(values != v[members]), len(members) // 4)
+                size, crowded = working_set.grow(size, self.largest_size, crowded + int(visits), free)
             pending[members], v[members] = values - v[members], values
             refreshed += len(members)
             if not overlaps:

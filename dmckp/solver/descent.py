@@ -1,12 +1,12 @@
 """The compiled loops: along the scales, over working sets, and between SMO and Newton steps."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dmckp.compiling import compiled, compiled_leaf
 from dmckp.interrupts import heed_signals
-from dmckp.kernels.gram import WeightedSum
+from dmckp.kernels.gram import LOOKUP, WeightedSum
 from dmckp.solver import working_set
 from dmckp.solver.newton import newton
 from dmckp.solver.program import (
@@ -26,7 +26,9 @@ from dmckp.solver.smo import smo
 
 _SMALL = 320  # up to this many rows, all are the working set
 _FIRST_BLOCK = 512  # so many stay in the second-level cache
-_NEWCOMERS = 48
+_NEWCOMERS = 64
+_MOST_HELD = 2200  # free coefficients. Where rows are dear, a set that holds so many is cheaper than more rounds.
+_GAINS = (4, 20)  # by which such a set is solved more closely: where rows are looked up, and where they are dear
 _PRODUCTS_PER_ENTRY = 3  # an SMO step spends on each entry the time of so many of Newton's multiplications
 
 
@@ -49,7 +51,7 @@ def follow_path(
     every = np.arange(n).astype(np.uint32)
     block = new_block(rows, every[: n if whole else 0], memory.block)
     v, g = np.zeros(n), program.linear.copy()
-    status, bias = CAPPED, 0.0
+    status, bias, most = CAPPED, 0.0, np.int64(_FIRST_BLOCK)
     for step, scale in enumerate(program.scales):
         boxed = working_set.count_at_box(v, program, program.scales[step - 1])
         if status != OPTIMAL or boxed:
@@ -63,7 +65,7 @@ def follow_path(
                 infeasible = step == 0 and program.total != 0
                 if infeasible or objective_of(guess, guess_g, program.linear) < objective_of(v, g, program.linear):
                     v, g = guess, guess_g
-            status, bias = _descend(rows, block, v, g, program, scale, memory)
+            status, bias, most = _descend(rows, block, v, g, program, scale, most, memory)
         for i in range(n):
             solution.coefficients[step, i] = v[i]
         solution.biases[step], solution.statuses[step] = bias, status
@@ -76,7 +78,8 @@ def improve(
 ) -> None:
     """Solve for the first scale in place, from a point whose gradient is known."""
     rows = new_rows(gram, program.ridge, diagonal, memory.rows)
-    _descend(rows, new_block(rows, np.empty(0, np.uint32), memory.block), v, g, program, program.scales[0], memory)
+    none = new_block(rows, np.empty(0, np.uint32), memory.block)
+    _descend(rows, none, v, g, program, program.scales[0], np.int64(_FIRST_BLOCK), memory)
 
 
 @compiled_leaf
@@ -95,32 +98,38 @@ def verdict(
 
 @compiled
 def _descend(
-    rows: Rows, whole: Block, v: np.ndarray, g: np.ndarray, program: Program, scale: float, memory: Memory
-) -> tuple[int, float]:
+    rows: Rows, whole: Block, v: np.ndarray, g: np.ndarray, program: Program, scale: float, most: Any, memory: Memory
+) -> tuple[int, float, Any]:
+    """Return the status, the bias, and the size to which the working sets grew from `most`."""
     lower, upper = scale * program.lower, scale * program.upper
     height = max(rows.diagonal.max(), 1e-100)
     largest = int(np.sqrt(len(memory.block)))
-    most, visited, steps, work = min(_FIRST_BLOCK, largest), 0, 0, 0
+    most, visited, steps, work = min(most, largest), 0, 0, 0
+    is_dear = rows.gram.kind != LOOKUP
     room = np.empty(len(v) + 1, np.uint32)
     while True:
         status, violation, bias = verdict(v, g, lower, upper, program, height)
         if status != CAPPED or steps >= program.most_steps or not abs(bias) < np.inf:
-            return status, bias
+            return status, bias, most
         left = program.most_steps - steps
         tolerance = 0.9 * attainable(program.tolerance, mass_of(v), height)
         if len(whole.members):
             steps += _solve_block(rows, whole, v, g, lower, upper, tolerance, height, program, left, memory)
             continue
-        count, free = working_set.choose(v, g, lower, upper, bias, most, _NEWCOMERS, visited * (most == largest), room)
+        stuck = visited * (most == largest)
+        count, free = working_set.choose(v, g, lower, upper, bias, most, _NEWCOMERS, stuck, steps, room)
         members = room[:count]
         block, part = new_block(rows, members, memory.block), v[members]
-        tolerance = working_set.interim_tolerance(tolerance, violation)
+        gain = _GAINS[int(is_dear)] if working_set.holds(most, free) else 1
+        tolerance = working_set.interim_tolerance(tolerance, violation / gain)
         bounds = lower[members], upper[members]
         steps += _solve_block(rows, block, part, g[members], *bounds, tolerance, height, program, left, memory)
         move(rows, whole, v, g, members, part)
         steps += len(members)
         work = heed_signals(work, count * len(v))
         most, visited = working_set.grow(most, largest, visited + len(members), free)
+        if is_dear and visited > 2 * free and free < min(_MOST_HELD, 0.6 * len(v)):
+            most = max(most, min(largest, 3 * free // 2))
 
 
 @compiled

@@ -75,9 +75,10 @@ def build_block_row(rows: Rows, block: Block, k: int) -> None:
         fill_row(rows.gram, i, 0, out)
     elif rows.gram.kind == LOOKUP:
         codes, own = rows.gram.codes[i], block.codes
-        for j in range(compress(codes, block.is_member, own), np.uint64(len(out))):
-            own[j] = codes[members[j]]
-        look_up(rows.gram.table, own, out)
+        done = compress(codes, block.is_member, own)
+        look_up(rows.gram.table, own, out[:done])
+        for j in range(done, np.uint64(len(out))):
+            out[j] = rows.gram.table[codes[members[j]]]
     else:
         row = rows.gram.plane[i] if rows.gram.kind == DENSE else rows.cache[_cached(rows, i)]
         for j in range(len(out)):

@@ -8,6 +8,8 @@ from dmckp.solver.program import Program, ordered, unordered
 
 _SWEEPS_BEFORE_GROWING = 20
 _SWEEPS_BEFORE_DRAWING = 2
+_MOST_THINNING = 6
+_WHOLE_VECTORS = 32  # a set is filled up to a multiple of this, so that SMO's loops have no slow end
 
 
 @compiled
@@ -20,6 +22,7 @@ def choose(
     most: int,
     newcomers: int,
     stuck: int,
+    turn: int,
     members: np.ndarray,
 ) -> tuple[int, int]:
     """Write a working set of at most `most` into `members`. Return its size, and the number of free coefficients.
@@ -27,8 +30,11 @@ def choose(
     It has all free coefficients, if they fit, and at least `newcomers` of those that most want to rise, and
     to fall. Rows that nearly violate the conditions fill it up, since they are the next to do so.
 
-    `stuck` counts the visits that sets which can grow no more have paid without holding all free coefficients. The
-    steepest rows are often copies of each other, which cannot move alone; so most of the set is then drawn at random.
+    The steepest rows resemble each other, and a few of them move for all. So where far more are free than fit, the set
+    is drawn from several times as many, by lots that change with `turn`.
+
+    `stuck` counts the visits that sets which can grow no more have paid without holding all free coefficients. Copies
+    of a row cannot move alone; so most of the set is then drawn from all that are free.
     """
     n = len(v)
     free, violators = 0, 0
@@ -36,8 +42,9 @@ def choose(
         rises, falls = v[k] < upper[k], v[k] > lower[k]
         free += rises & falls
         violators += (rises != falls) & ((g[k] + bias < 0) == rises)
-    keep_free = free <= 3 * most // 4
-    each_way = most // 2
+    keep_free = holds(most, free)
+    among = 1 if stuck > _SWEEPS_BEFORE_DRAWING * free else min(max(free // (5 * most // 2), 1), _MOST_THINNING)
+    each_way = among * (most // 2)
     if keep_free:
         each_way = min((most - free) // 2, newcomers + min(violators // 2, free))
     chosen = np.zeros(n, np.bool_)
@@ -56,19 +63,31 @@ def choose(
     for k in range(n):
         urge[k] = g[k] if (v[k] > lower[k]) & ~chosen[k] else -np.inf
     _mark_greatest(urge, each_way, chosen)
+    for k in range(n * (among > 1)):
+        chosen[k] &= _lot(turn * n + k) * among < 1
     count = 0
+    for k in range(n):
+        count += chosen[k]
+    count, missing = 0, min(-count % _WHOLE_VECTORS, most - count)
     for k in range(n):  # no branch to mispredict
         members[count] = k
-        count += chosen[k]
-    return count, free
+        fills = (missing > 0) & ~chosen[k]
+        count, missing = count + (chosen[k] | fills), missing - fills
+    return min(count, most), free
+
+
+@compiled_leaf
+def holds(size: int, free: int) -> bool:
+    """Whether a set has room for all free coefficients, and for newcomers beside them."""
+    return free <= 3 * size // 4
 
 
 @compiled_leaf
 def _lot(ticket: int) -> float:
-    """A number that looks random, and is the same every time: two rounds of SplitMix64's mixing."""
+    """A number in [0, 1) that looks random, and is the same every time: two rounds of SplitMix64's mixing."""
     bits = np.uint64(ticket) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    return np.float64(bits >> np.uint64(12))
+    return np.float64(np.int32(bits >> np.uint64(33))) / 2**31
 
 
 @compiled
@@ -77,7 +96,7 @@ def grow(size: int, largest: int, visited: int, free: int) -> tuple[int, int]:
 
     Return its size, and the count of visits to carry on from.
     """
-    if free <= 3 * size // 4:
+    if holds(size, free):
         return size, 0
     grows = size < largest and visited > _SWEEPS_BEFORE_GROWING * free
     return (min(2 * size, largest), 0) if grows else (size, visited)

@@ -13,7 +13,7 @@ from dmckp.stack.resources import Executor, Resources
 from dmckp.stack.sources import Source
 
 _LARGEST_FIRST = 8000  # rows. Beyond, more of a round goes to its solve, which no second worker can share.
-_SOLVE_SECONDS = 1e-9  # for each entry of a working set's matrix
+_SOLVE_SECONDS = 1.5e-9  # for each entry of a working set's matrix
 
 
 def blockwise_kernel(stack: Any, weights: np.ndarray, keeps_rows: bool = False) -> BlockwiseKernel:
@@ -23,7 +23,8 @@ def blockwise_kernel(stack: Any, weights: np.ndarray, keeps_rows: bool = False) 
         ridge = weights[-1] * stack.has_identity
         stack, weights = type(stack)([source], True, stack.resources).unloaded(), np.array([1.0, ridge])
     largest = max(math.isqrt(stack.resources.for_training_plane // (8 if stack.chunk else stack.entry_bytes)), 4)
-    first = largest if stack.chunk else min(largest, max(len(stack) // 8, 1024), _LARGEST_FIRST)
+    suited = max(len(stack) // 16, min(len(stack) // 8, 2048), 1024)
+    first = largest if stack.chunk else min(largest, suited, _LARGEST_FIRST)
 
     def whole_rows(rows: np.ndarray) -> np.ndarray:
         return stack.restrict(rows, np.arange(len(stack))).block(weights)

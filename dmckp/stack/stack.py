@@ -21,7 +21,7 @@ from dmckp.stack.tiling import Group, Visit, cut, joint_tile, visit_stripe
 
 IDENTITY = "identity"
 _FEWEST_ROWS_SPARED = 3000
-_SECONDS_FOR_A_BYTE = 2.5e-10  # of a tile that is made and visited
+_SECONDS_FOR_A_BYTE = 4e-10  # of a tile that is made and visited
 _THIN_BYTES = 2 << 20  # a tile of this size is still in the processor's cache when it is multiplied
 
 
