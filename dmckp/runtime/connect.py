@@ -17,7 +17,7 @@ from dmckp.runtime.dask_pool import DaskPool
 from dmckp.runtime.jobs import Pool
 from dmckp.runtime.lazy_pool import LazyPool
 from dmckp.runtime.options import LEAST_MEMORY, RuntimeOptions, resources_within
-from dmckp.runtime.warm_up import warm_up
+from dmckp.runtime.warm_up import announced_compiling, warm_up
 from dmckp.runtime.watch import Watch
 
 
@@ -30,11 +30,12 @@ def open_pool(
         with admission_to(options.cache_url) as token, closing(pool_on(client, options, solver, say, token)) as pool:
             yield pool
         return
-    warm_up(say)
     tuning.keep_freed_memory()
     if options.workers == 0 and not options.scheduler and not options.cluster:
-        yield Pool(resources_within(options.limit, solver))
+        with announced_compiling(say):
+            yield Pool(resources_within(options.limit, solver))
         return
+    warm_up(say)
     with ExitStack() as started:
         admission = started.enter_context(admission_to(options.cache_url))
         # Dask logs tracebacks for what the pool recovers from, or reports in a sentence.

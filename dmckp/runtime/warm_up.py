@@ -1,8 +1,11 @@
-"""Compiling once, on the client, so that workers find the code on disk instead of each compiling it."""
+"""A lone process compiles what it uses. A client compiles all, so that its workers find the code on disk."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
 
 import numpy as np
+from numba.core import event
 
 from dmckp.compiling import warm_mark
 from dmckp.kernels import Conjunctive, Features, Polynomial
@@ -13,13 +16,33 @@ from dmckp.learners import EasyMKL
 from dmckp.solver import svm
 from dmckp.stack import FeatureSource, KernelStack, Resources
 
+_NOTICE = "Compiling the inner loops. This happens once for each installation."
+
+
+class _Announcer(event.Listener):
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self.say: Callable[[str], None] | None = say
+
+    def on_start(self, _: Any) -> None:
+        if self.say:
+            self.say(_NOTICE)
+        self.say = None
+
+    def on_end(self, _: Any) -> None:
+        """Nothing more is said."""
+
+
+def announced_compiling(say: Callable[[str], None]) -> AbstractContextManager[Any]:
+    """Within it, the first function that is not found on disk is announced."""
+    return event.install_listener("numba:compile", _Announcer(say))
+
 
 def warm_up(say: Callable[[str], None]) -> None:
     """A tiny fit on each kind of tile, in memory and blockwise, reaches all compiled code."""
     mark = warm_mark(fill_block)
     if mark and mark.exists():
         return
-    say("Compiling the solver. This happens once for each installation.")
+    say(_NOTICE)
     bits = np.tile(np.tri(2), (5, 1))
     y, rows = 2 * bits[:, 1] - 1, np.arange(len(bits))
     for family, features in (
