@@ -4,7 +4,7 @@ import math
 import queue
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -16,8 +16,9 @@ from dmckp.stack import Executor
 if TYPE_CHECKING:
     from dmckp.runtime.dask_pool import DaskPool
 
-LEAST_SENT = 0.04  # seconds of work. Sending a task and fetching its result take about a tenth of that.
-_LONGEST_BATCH = 2.0  # seconds
+LEAST_SENT = 0.03  # seconds of work. Sending a task and fetching its result take about a tenth of that.
+_LAST_BATCH, _LONGEST_BATCH = 0.25, 2.0  # seconds
+Call = tuple[Callable[..., Any], tuple[Any, ...]]  # a function, and its arguments after the shared one
 
 
 @dataclass(eq=False)
@@ -25,6 +26,16 @@ class _Batch:
     work: Callable[[Payload], list[Any] | None]
     shared: Payload
     future: Any = None
+
+
+@dataclass(eq=False)
+class _Started:
+    """A task that waits to travel with the first batch of the next pass."""
+
+    call: Call
+    shared: Any
+    seconds: float
+    results: list[Any] = field(default_factory=list)
 
 
 class Passes(Executor):
@@ -35,31 +46,45 @@ class Passes(Executor):
         self._running: dict[Any, _Batch] = {}
         self._finished: queue.Queue[Any] = queue.Queue()
         self._sent: Counter[Payload] = Counter()
+        self._started: _Started | None = None
 
     def map(
         self, function: Callable[..., Any], shared: Any, tasks: Sequence[tuple[Any, ...]], seconds: float = math.inf
     ) -> list[Any]:
-        if seconds < LEAST_SENT or not tasks:
+        started, self._started = self._started, None
+        first = [started] if started and started.shared is shared else []
+        ahead = sum(each.seconds for each in first)
+        if seconds + ahead < LEAST_SENT or not tasks:
             return super().map(function, shared, tasks)
-        batches, sent, each = [], 0, seconds / len(tasks)
+        each, threads = min(max(seconds, 1e-9) / len(tasks), _LONGEST_BATCH), self.pool.threads
+        share = max((each * len(tasks) + ahead) / threads, LEAST_SENT / 2)
+        batches, calls, sent = [], [each.call for each in first], 0
         while sent < len(tasks):
-            while len(self._running) >= self.pool.threads:
+            while len(self._running) >= threads:
                 self._settle_one()
-            # Batches shrink towards the end, so that all workers finish together.
-            count = max(min((len(tasks) - sent) / self.pool.threads, _LONGEST_BATCH / each), LEAST_SENT / 2 / each, 1)
-            batches.append(self._begin(function, shared, tasks[sent : (sent := sent + math.ceil(count))]))
-        return self._results(batches)
+            # A short pass is one batch for each worker. Those of a long one shrink, so that all finish together.
+            length = min(max(each * (len(tasks) - sent) / threads, _LAST_BATCH), _LONGEST_BATCH, share)
+            some = tasks[sent : sent + max(math.ceil((length - ahead) / each), 0)]
+            batches.append(self._begin(shared, [*calls, *((function, task) for task in some)]))
+            calls, ahead, sent = [], 0, sent + len(some)
+        results = self._results(batches)
+        for own in first:
+            own.results.append(results.pop(0))
+        return results
 
     def start(
         self, function: Callable[..., Any], shared: Any, task: tuple[Any, ...], seconds: float
     ) -> Callable[[], Any]:
-        if seconds < LEAST_SENT:
-            return super().start(function, shared, task, seconds)
-        batch = self._begin(function, shared, [task])
-        return lambda: self._results([batch])[0]
+        started = self._started = _Started((function, task), shared, seconds)
 
-    def _begin(self, function: Callable[..., Any], shared: Any, tasks: Sequence[tuple[Any, ...]]) -> _Batch:
-        self._send(batch := _Batch(partial(_run_batch, function, tasks), self.pool.post(shared)))
+        def result() -> Any:
+            self._started = None
+            return (started.results or self.map(function, shared, [task], seconds))[0]
+
+        return result
+
+    def _begin(self, shared: Any, calls: list[Call]) -> _Batch:
+        self._send(batch := _Batch(partial(_run_batch, calls), self.pool.post(shared)))
         return batch
 
     def _send(self, batch: _Batch) -> None:
@@ -106,11 +131,11 @@ class Passes(Executor):
                 self._send(batch)
 
 
-def _run_batch(function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], shared: Payload) -> list[Any] | None:
+def _run_batch(calls: list[Call], shared: Payload) -> list[Any] | None:
     """None from a worker that lacks the input. Dask would log an error."""
     try:
         content = shared.open()
     except NotAtHand:
         return None
     with one_thread():
-        return [function(content, *task) for task in tasks]
+        return [function(content, *task) for function, task in calls]

@@ -92,15 +92,15 @@ class BlockwiseKernel:
             else:
                 stuck = crowded * (size == self.largest_size)
                 count, free = working_set.choose(v, g, *bounds, bias, size, size // 2, stuck, refreshed, room)
-                members, free = room[:count].astype(np.int64), free + np.count_nonzero(pending)
+                members, free = room[:count].astype(np.int64), free + int(np.count_nonzero(pending))
                 aim = violation / _GAINS[bool(self.tiles.is_stored or working_set.holds(size, free))]
                 part = _on(program, members, working_set.interim_tolerance(program.tolerance, aim))
                 solved = self.tiles.start(WorkingSet(members, part, v[members], g[members]), pending)
                 self._refresh(g, pending, program)
                 values = solved()
                 overlaps = len(v) >= FEWEST_OVERLAPPED and free > 1.5 * size and not self.tiles.is_stored
-                visits = max(np.count_nonzero(values != v[members]), len(members) // 4)
-                size, crowded = working_set.grow(size, self.largest_size, crowded + int(visits), free)
+                visits = max(int(np.count_nonzero(values != v[members])), len(members) // 4)
+                size, crowded = working_set.grow(size, self.largest_size, crowded + visits, free)
             pending[members], v[members] = values - v[members], values
             refreshed += len(members)
             if not overlaps:

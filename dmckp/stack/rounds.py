@@ -13,7 +13,7 @@ from dmckp.stack.resources import Executor, Resources
 from dmckp.stack.sources import Source
 
 _LARGEST_FIRST = 8000  # rows. Beyond, more of a round goes to its solve, which no second worker can share.
-_SOLVE_SECONDS = 1.5e-9  # for each entry of a working set's matrix
+_SOLVE_SECONDS = 5e-10  # for each entry of a working set's matrix
 
 
 def blockwise_kernel(stack: Any, weights: np.ndarray, keeps_rows: bool = False) -> BlockwiseKernel:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dmckp.kernels.arrays import as_slice
 from dmckp.kernels.gram import LOOKUPS, WeightedSum
 from dmckp.kernels.lookup import LookupTile
 from dmckp.kernels.tile import Tile
@@ -17,6 +18,14 @@ class Group(NamedTuple):
 
     at: np.ndarray  # their positions in the stack
     ids: np.ndarray  # their numbers in the sources
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A run of numbers travels as its ends."""
+        return _unpacked, (as_slice(self.at), as_slice(self.ids))
+
+
+def _unpacked(*parts: slice | np.ndarray) -> Group:
+    return Group(*(np.arange(part.start, part.stop) if isinstance(part, slice) else part for part in parts))
 
 
 Visit = Callable[[Tile, Group, Group], Any]

@@ -31,7 +31,7 @@ def connect(options: RuntimeOptions, started: ExitStack) -> Connection:
         return Connection(started.enter_context(_join(options.scheduler)))
     profile = read_profile(options)
     cluster, failures = _STARTERS[profile.kind](profile, started)
-    client = started.enter_context(Client(cluster, set_as_default=False))
+    client = started.enter_context(Client(cluster, set_as_default=False, direct_to_workers=profile.kind == "local"))
     return Connection(client, profile.memory, profile.patience, failures)
 
 
