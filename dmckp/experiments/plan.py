@@ -73,7 +73,7 @@ def make_plan(experiment: Experiment, options: RuntimeOptions, load: Callable[[s
         raise InputError(plan.not_served[0]["reason"])
     named: dict[str, Cell] = {}
     for cell in plan.cells:  # studies may share a cell, but not just its name
-        if named.setdefault(to_json(cell.name), cell).key != cell.key:
+        if (first := named.setdefault(to_json(cell.name), cell)) is not cell and first.key != cell.key:
             raise InputError(
                 f"Two studies run {cell.label} on {cell.dataset.name} in different ways, so their results could "
                 "not be told apart. Put them in separate experiments."

@@ -54,16 +54,17 @@ def _shares(dataset: Dataset, rows: np.ndarray, shares: list[float], seed: list[
     if dataset.groups is not None:
         folds = stratified_folds(dataset, rows, round(1 / shares[0]), int(random.integers(2**31)))
         parts = [fold.held_out for fold in folds[: len(shares)]]
+        rest = np.setdiff1d(rows, np.concatenate(parts), assume_unique=True)
     else:
-        strata, part_of = dataset.task.strata(dataset.labels[rows]), np.full(len(rows), len(shares))
+        strata, part_of = dataset.task.strata(dataset.labels[rows]), np.full(len(rows), len(shares), np.int8)
         for stratum in np.flatnonzero(np.bincount(strata)):
             members = random.permutation(np.flatnonzero(strata == stratum))[::-1]
             ends = np.minimum(np.cumsum([max(round(share * len(members)), 1) for share in shares]), len(members) - 1)
             for part, taken in enumerate(np.split(members, ends)):
                 part_of[taken] = part
-        parts = [rows[part_of == part] for part in range(len(shares))]
+        *parts, rest = (rows.compress(part_of == part) for part in range(len(shares) + 1))
     if not all(map(len, parts)):
         raise InputError(
             f"{dataset.name} has too few rows to split. It needs at least 3; with classes, of two of them."
         )
-    return [*parts, rows[~np.isin(rows, np.concatenate(parts), kind="table")]]
+    return [*parts, rest]

@@ -1,5 +1,7 @@
 """Numbers as people and spreadsheets write them."""
 
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,6 +15,7 @@ MISSING_WORDS = frozenset(
     | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
 
+_RUN = 1 << 15  # cells
 PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _GROUPED = r"[1-9]\d{0,2}((,\d{3})+|( \d{3})+|(['’]\d{3})+|(,\d\d)+,\d{3})(\.\d*)?"
 _AMOUNT = rf"([$€£¥] ?)?({_GROUPED}|\d+\.?\d*|\.\d+)([eE][+\-−]?\d+)?( ?[$€£¥%])?"
@@ -26,6 +29,14 @@ def parse(cells: pa.Array, decimal: str = ".") -> np.ndarray:
     if decimal == ",":
         for old, new in ((".", "\0"), (",", "."), ("\0", ",")):
             cells = pc.replace_substring(cells, old, new)
+    return np.concatenate([_parse_run(cells[first : first + _RUN]) for first in range(0, len(cells) or 1, _RUN)])
+
+
+def _parse_run(cells: pa.Array) -> np.ndarray:
+    with suppress(pa.ArrowInvalid):  # most runs hold nothing but plain numbers
+        cells[::256].cast(pa.float64())  # each failure is slow, so a few cells are tried first
+        if np.isfinite(values := cells.cast(pa.float64()).to_numpy(zero_copy_only=False)).all():
+            return values
     is_plain = mask(pc.match_substring_regex(cells, PLAIN))
     values = np.empty(len(cells))
     values[is_plain] = _floats(cells.filter(is_plain))

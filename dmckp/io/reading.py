@@ -124,6 +124,6 @@ def _text_format(lines: list[str], request: Request) -> str:
         return "fasta"
     if request.options.separator is None and looks_like_trees(lines):
         return "trees"
-    if ".smi" in request.path.suffixes and "smiles" not in first.lower():
+    if ".smi" in map(str.lower, request.path.suffixes) and "smiles" not in first.lower():
         return "smiles"
     return "libsvm" if request.options.separator is None and looks_like_libsvm(lines) else "csv"

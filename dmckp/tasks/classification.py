@@ -49,12 +49,15 @@ class Classification(Task):
     def encode(cls, values: np.ndarray, name: str = "The target", insist: bool = False) -> tuple[Self, np.ndarray]:
         """Labels of any type. Unless one `insist`s, numbers that look continuous are refused."""
         check_present(pd.isna(values) | (np.isinf(values) if values.dtype.kind == "f" else False), name)
-        try:
-            classes, labels = np.unique(values, return_inverse=True)
-        except TypeError:  # mixed types have no order of their own
+        if values.dtype == object:  # comparing objects is slow, so only the distinct ones are sorted
             labels, classes = pd.factorize(values)
-            order = np.argsort([str(each) for each in classes], kind="stable")
+            try:
+                order = np.argsort(classes)
+            except TypeError:  # mixed types have no order of their own
+                order = np.argsort([str(each) for each in classes], kind="stable")
             classes, labels = classes[order], np.argsort(order)[labels]
+        else:
+            classes, labels = np.unique(values, return_inverse=True)
         distinct, rows = len(classes), len(labels)
         if distinct < 2:
             raise InputError(f"{name} has only one class, {classes.tolist()[0]!r}. Classification needs at least two.")

@@ -159,9 +159,8 @@ def _is_continuous(written: np.ndarray, attrs: dict[str, Any]) -> bool:
     """Also if a few words stray among numbers that are too many for classes, so that regression names them."""
     if "target_values" in attrs:
         return looks_continuous(attrs["target_values"])
-    numbers = pd.to_numeric(written, errors="coerce")
-    is_mostly_numbers = np.isnan(numbers).mean() < 0.1
-    return bool(is_mostly_numbers and len(set(written)) > min(MOST_CLASSES, max(20, len(written) / 2)))
+    are_many = len(pd.unique(written)) > min(MOST_CLASSES, max(20, len(written) / 2))
+    return bool(are_many and np.isnan(pd.to_numeric(written, errors="coerce")).mean() < 0.1)
 
 
 def table_name(path: str) -> str:

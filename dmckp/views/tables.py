@@ -26,10 +26,10 @@ def as_table(features: Any, keep_sparse: bool | None = None) -> Any:
 
     `keep_sparse` repeats, for prediction, the choice that was made in training.
     """
-    from sklearn.utils import check_array
-
     features = as_pandas(features)
     if not isinstance(features, pd.DataFrame) or features.empty:
+        from sklearn.utils import check_array
+
         # numpy would turn the numbers of a mixed list into text.
         values = np.array(features, object) if isinstance(features, list | tuple) else features
         features = check_array(values, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
