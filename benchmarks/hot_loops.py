@@ -18,9 +18,7 @@ from dmckp.kernels import RBF, Conjunctive, Features, Polynomial, dots, gram, lo
 from dmckp.solver import rows, smo
 
 N, BLOCK = 4096, 512
-_PACKED = re.compile(
-    r"\bv(?:popcnt[bwdq]|pshufb|perm[it]2pd|f?n?m(?:add|sub)\d*pd|(?:add|mul|sub)p[sd]|pmaxs[dq])\s.*?%([xyz])mm"
-)
+_PACKED = re.compile(r"\bv(?:paddb|perm[it]2pd|f?n?m(?:add|sub)\d*pd|(?:add|mul|sub)p[sd]|pmaxs[dq])\s.*?%([xyz])mm")
 
 
 def seconds(work: Callable[[], Any]) -> float:
@@ -59,13 +57,12 @@ def main() -> None:
         each.tile(reals.dot(every, every), reals.norms, reals.norms) for each in (Polynomial(30), RBF([1]))
     )
     short, long, horner, rbf = (tile.gram(np.ones(tile.count)) for tile in (few, many, powers, gaussian))
-    left, right = bits[0]._words[:, :512].copy(), bits[0]._words
     steps, stepping = smo_steps(long, np.sign(v[:BLOCK]))
     loops: dict[str, tuple[float, Callable[[], Any], Any]] = {
-        "tile build, 32 bits": (
+        "tile build, 8 ones of 32 bits": (
             small.size,
-            lambda: dots.count_shared_bits(left, right, small),
-            dots.count_shared_bits,
+            lambda: dots.count_shared_bits(*bits[0]._ones, every[:512], bits[0]._words, small),
+            dots._count_shared,
         ),
         "row build and add, table of 9": (
             N * N,
@@ -77,9 +74,9 @@ def main() -> None:
             lambda: sums.add_looked_up(v, long.table, long.codes, every, out),
             sums.add_looked_up,
         ),
-        "row build, 30 powers": (
+        "row build and add, 30 powers": (
             N * N,
-            lambda: gram._horner(horner.table, horner.plane.ravel(), horner_out),
+            lambda: gram.multiply(v[None], horner),
             gram._horner,
         ),
         "row build and add, RBF": (N * N, lambda: gram.multiply(v[None], rbf), gram._multiply),
@@ -87,7 +84,7 @@ def main() -> None:
         "statistics pass, 30 powers": (N * N, lambda: powers.forms(v, v, 30), polynomial._power_sums),
         f"SMO step, {BLOCK} rows": (steps, stepping, smo.smo),
     }
-    horner_out, square = np.empty(N * N), horner.plane[:2048, :2048].copy()
+    square = horner.plane[:2048, :2048].copy()
     print("| loop | 10⁹ entries a second | packed arithmetic |\n|---|---:|---|")
     for name, (entries, work, function) in loops.items():
         print(f"| {name} | {entries / seconds(work) / 1e9:.1f} | {registers(function)} |")

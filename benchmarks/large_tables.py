@@ -11,6 +11,7 @@ Times are those of whole commands, from the file to the stored model.
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -80,5 +81,5 @@ def dry_run(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        parts = {"casp": casp, "delays": delays, "millions": millions, "dry-run": dry_run}
+        parts: dict[str, Any] = {"casp": casp, "delays": delays, "millions": millions, "dry-run": dry_run}
         parts[sys.argv[1]](Path(scratch), *sys.argv[2:])

@@ -1,8 +1,8 @@
 """Exact fits beyond memory, and what two workers of 2 GiB add: python benchmarks/out_of_core.py [PART...]
 
-workers  `dmckp fit` on 120,000 categorical rows: one process, two workers, and two such processes at once
+workers  `dmckp fit` on 120,000 categorical rows: one process, two workers, two such processes at once, the default
 rounds   that fit's rounds at three sizes: their bytes, and a projection to more workers
-default  the default against --workers 0, from 3,000 to 120,000 rows
+default  the default against --workers 0, from 3,000 to 60,000 rows
 search   MKLClassifierCV on 4,000 noisy numeric rows, with and without a client
 cube     EasyMKL and its SVM on an imported cube of 20,000 rows × 4 planes; needs 26 GB of disk in TMPDIR
 """
@@ -31,7 +31,7 @@ from dmckp.views.own_table import OwnTable
 
 ALONE = ["--workers", "0", "--memory-limit", "2GiB"]
 ROWS, CUBE_ROWS = 120_000, 20_000
-SECONDS_PER_TASK = 0.003  # of the client and the scheduler
+SECONDS_PER_TASK = 0.005  # of the client and the scheduler
 CLUSTER = """
 import sys, time
 import numpy as np
@@ -77,6 +77,7 @@ def workers(folder: Path) -> None:
     with ThreadPoolExecutor() as threads:
         both = max(each.seconds for each in threads.map(lambda name: fit(table, name, ALONE), ["first", "second"]))
     print(f"One process: {alone}\nTwo workers: {shared}\nTwo fits at once: {both:.1f} s")
+    print("By default:", fit(table, "default", []))
     print(f"Gain {alone.seconds / shared.seconds:.2f}×, of at most {2 * alone.seconds / both:.2f}×.")
     one, two = (dmckp.load_model(folder / name) for name in ("alone", "shared"))
     print(f"The client has {shared.cpu[0] / sum(shared.cpu):.1%} of the CPU time.")
@@ -123,8 +124,8 @@ def rounds(folder: Path) -> None:
 
 
 def default(folder: Path) -> None:
-    for rows in (3000, 10_000, 30_000, 60_000, ROWS):
-        table, repeats = table_of(folder, rows), 3 if rows <= 30_000 else 1
+    for rows in (3000, 10_000, 30_000, 60_000):
+        table, repeats = table_of(folder, rows), 3 if rows <= 10_000 else 1
         pairs = [[fit(table, "model", each).seconds for each in ([], ["--workers", "0"])] for _ in range(repeats)]
         unasked, alone = map(statistics.median, zip(*pairs, strict=True))
         print(f"{rows:,} rows: by default {unasked:.1f} s, with --workers 0 {alone:.1f} s", flush=True)

@@ -1,6 +1,9 @@
 """dmckp beside its peers: `make bench`, or
 
-    python benchmarks/speed/compare.py PEERS_PYTHON [protocol] [easymkl] [rmkl] [mkl-d30] [svm] [workers]
+    python benchmarks/speed/compare.py PEERS_PYTHON [WORK...]
+
+The works are protocol, easymkl, rmkl, mkl-d30, svm, search, avx2, first-fit, catboost, multiclass and workers.
+Each time is the median of three; but a side that takes more seconds than LONGEST_REPEATED runs once.
 
 Each side runs in a process of its own, on one core, with the same rows, grids and tolerance. Imports and
 compilation are outside the times; building the kernels is inside. Memory is the process's peak, and in
@@ -13,11 +16,11 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import commands
 import numpy as np
 import pandas as pd
 from ours import one_split
@@ -29,26 +32,30 @@ from dmckp.runtime.warm_up import warm_up
 from dmckp.solver import hard_margin
 from dmckp.stack import FeatureSource, KernelStack
 
-LARGE_SETS = ["flare", "car", "dna-bin", "splice", "kr-vs-kp", "mushroom", "HIV-1", "nursery"]
+LARGE_SETS = ["flare", "car", "dna-bin", "splice", "kr-vs-kp", "mushroom", "nursery"]  # libsvm is far slower on HIV-1
 MOST_DIFFERENCE = 0.006  # in the test score: near-ties on the validation rows may fall either way
 Side = dict[str, Any]
 disagreements: list[str] = []
 
 
-def measure(python: str, module: str, work: str, data: dict[str, Any]) -> Side:
+def measure(python: str, module: str, work: str, data: dict[str, Any], **environment: str) -> Side:
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    with tempfile.TemporaryDirectory() as folder:
-        np.savez(f"{folder}/input.npz", **data)
-        done = subprocess.run(
-            [python, Path(__file__).with_name(f"{module}.py"), work, f"{folder}/input.npz"],
-            env=os.environ | threads,
-            preexec_fn=lambda: os.sched_setaffinity(0, {max(os.sched_getaffinity(0))}),
-            capture_output=True,
-            text=True,
-        )
-    if done.returncode:
-        sys.exit(f"{module} failed at {work}:\n{done.stderr}")
-    return json.loads(done.stdout.splitlines()[-1])
+
+    def once() -> Side:
+        with tempfile.TemporaryDirectory() as folder:
+            np.savez(f"{folder}/input.npz", **data)
+            done = subprocess.run(
+                [python, Path(__file__).with_name(f"{module}.py"), work, f"{folder}/input.npz"],
+                env=os.environ | threads | environment,
+                preexec_fn=lambda: os.sched_setaffinity(0, {max(os.sched_getaffinity(0))}),
+                capture_output=True,
+                text=True,
+            )
+        if done.returncode:
+            sys.exit(f"{module} failed at {work}:\n{done.stderr}")
+        return json.loads(done.stdout.splitlines()[-1])
+
+    return commands.median_of(once)
 
 
 def both(work: str, data: dict[str, Any]) -> tuple[Side, Side]:
@@ -94,13 +101,17 @@ def rmkl() -> None:
         show(name, peer, ours, f"objective {own:.2f}, against {theirs:.2f}", own <= theirs * (1 + 1e-3))
 
 
-def svm() -> None:
+def halves(name: str, rows: int) -> dict[str, Any]:
     """The lower half of the classes against the upper, on standardised columns, with γ = 1 / columns and C = 10."""
+    dataset = catalogue.load(name, offline=True)
+    x, y = dataset.table.to_numpy()[:rows], (2 * dataset.labels[:rows] >= len(dataset.classes)).astype(int)
+    return {"x": (x - x.mean(axis=0)) / x.std(axis=0), "y": y, "gamma": 1 / x.shape[1], "C": 10.0}
+
+
+def svm() -> None:
     ratios = []
     for name, rows in (("satimage", 5000), ("usps", 7000), ("pendigits", 10_000), ("letter", 15_000)):
-        dataset = catalogue.load(name, offline=True)
-        x, y = dataset.table.to_numpy()[:rows], (2 * dataset.labels[:rows] >= len(dataset.classes)).astype(int)
-        data = {"x": (x - x.mean(axis=0)) / x.std(axis=0), "y": y, "gamma": 1 / x.shape[1], "C": 10.0}
+        data = halves(name, rows)
         peers = {work: measure(sys.argv[1], "peers", work, data) for work in ("libsvm", "intelex")}
         best, ours = min(peers, key=lambda work: peers[work]["seconds"]), measure(sys.executable, "ours", "svm", data)
         theirs, own = peers["libsvm"]["scores"], ours["scores"]
@@ -111,33 +122,36 @@ def svm() -> None:
     print(f"| geometric mean | | | {np.exp(np.log(ratios).mean()):.1f}× | | | | |")
 
 
-def workers() -> None:
-    """The whole command, with a cold cache: one worker in the peer's place, and two in ours."""
-    seconds, scores = [], []
-    for count in ("1", "2"):
+def search() -> None:
+    """`MKLClassifierCV()` on tables of numbers and categories, with the first release in the peer's place."""
+    for name in ("stroke",):
         with tempfile.TemporaryDirectory() as folder:
-            flags = [
-                "--workers",
-                count,
-                "--memory-limit",
-                "4GiB",
-                "--cache",
-                f"{folder}/cubes",
-                "--out",
-                f"{folder}/out",
-            ]
-            start = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-m", "dmckp", "run", "conjunctive", "--offline", *flags],
-                check=True,
-                capture_output=True,
+            dataset = catalogue.load(name, offline=True)
+            dataset.table[:5000].to_parquet(path := f"{folder}/table.parquet")
+            data = {"table": path, "y": dataset.labels[:5000]}
+            peer, ours = (
+                measure(sys.executable, "search", "search", data, **each) for each in (commands.first_release(), {})
             )
-            seconds.append(time.perf_counter() - start)
-            scores.append(pd.read_csv(f"{folder}/out/results.csv")["score"])
-    apart = (scores[0] - scores[1]).abs().max()
-    times = f"{seconds[0]:.1f} | {seconds[1]:.1f} | {seconds[0] / seconds[1]:.2f}×"
-    print(f"| conjunctive | {times} | | | | scores within {apart:.0e} |")
-    disagreements.extend([] if apart <= 1e-9 else ["one worker against two"])
+        apart = abs(peer["scores"]["best"] - ours["scores"]["best"])
+        show(name, peer, ours, f"best scores within {apart:.0e}", apart <= MOST_DIFFERENCE)
+
+
+def avx2() -> None:
+    """Compiled for AVX2 in the peer's place, with BLAS held to it too; and for this processor in ours."""
+    if "avx512f" not in Path("/proc/cpuinfo").read_text():
+        print("This processor has no AVX-512 to compare with.")
+        return
+    commands.python("-m", "dmckp.runtime.warm_up", **commands.AVX2)
+    works = [("protocol", name, split_of("conjunctive", name)) for name in ("splice", "nursery")]
+    works += [("mkl-d30", "satimage", split_of("multiclass", "satimage")), ("svm", "letter", halves("letter", 15_000))]
+    for work, name, data in [*works, ("auto", "satimage", halves("satimage", 3000))]:
+        narrow, wide = (measure(sys.executable, "ours", work, data, **each) for each in (commands.AVX2, {}))
+        apart = max(abs(value - wide["scores"][key]) for key, value in narrow["scores"].items() if key != "support")
+        show(f"{work}, {name}", narrow, wide, f"scores within {apart:.0e}", apart <= MOST_DIFFERENCE)
+
+
+def agreeing(work: Callable[[], pd.Series], most: float) -> None:
+    disagreements.extend([work.__name__] * int(work().mean() > most))
 
 
 WORKS: dict[str, Callable[[], None]] = {
@@ -146,7 +160,12 @@ WORKS: dict[str, Callable[[], None]] = {
     "rmkl": rmkl,
     "mkl-d30": lambda: by_scores("mkl-d30", "multiclass", ["vehicle", "segment", "satimage"]),
     "svm": svm,
-    "workers": workers,
+    "search": search,
+    "avx2": avx2,
+    "first-fit": commands.first_fit,
+    "catboost": commands.catboost,
+    "multiclass": lambda: agreeing(commands.multiclass, MOST_DIFFERENCE),
+    "workers": lambda: agreeing(commands.workers, 1e-9),
 }
 
 if __name__ == "__main__":

@@ -77,6 +77,14 @@ def svm_fit(data: Data) -> Timed:
     return lambda: {"support": len(model.fit(data["x"], data["y"]).support_), "bias": float(model.intercept_[0])}
 
 
+def auto_fit(data: Data) -> Timed:
+    from dmckp import AutoMKLClassifier
+
+    x, y = data["x"], data["y"]
+    model = AutoMKLClassifier().fit(x[::30], y[::30])
+    return lambda: {"test": model.fit(x[300:], y[300:]).score(x[:300], y[:300])}
+
+
 if __name__ == "__main__":
     serve(
         {
@@ -85,5 +93,6 @@ if __name__ == "__main__":
             "mkl-d30": partial(tuned_fit, is_conjunctive=False),
             "rmkl": rmkl_fit,
             "svm": svm_fit,
+            "auto": auto_fit,
         }
     )

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Several hosts on one machine: the client, a scheduler, an S3 server and four workers, each in a network namespace
-# of its own, with TLS and no shared folder. Needs root, iproute2, openssl and moto_server.
+# of its own, with TLS and no shared folder. Needs root, iproute2, openssl and moto_server; for latency, vde_switch
+# and wirefilter.
 source "$(dirname "$0")/common.sh"
 
 NET=10.77.0 # on a bridge that leads nowhere else
@@ -13,7 +14,6 @@ trap 'stop_servers; remove_hosts' EXIT
 
 ip netns add "dmckp-$$-switch"
 on switch ip link add bridge up type bridge
-latency="2 ms of latency on each link"
 for k in "${!HOSTS[@]}"; do
     host=${HOSTS[k]}
     ip netns add "dmckp-$$-$host"
@@ -21,8 +21,24 @@ for k in "${!HOSTS[@]}"; do
     on "$host" ip address add "$NET.$((k + 1))/24" dev eth0
     on "$host" ip link set eth0 up
     on "$host" ip link set lo up
-    on "$host" tc qdisc add dev eth0 root netem delay 2ms 2>/dev/null || latency="no added latency: the kernel lacks netem"
 done
+
+# The client's link goes through a filter that delays both directions. Not every kernel has netem.
+latency="no added latency"
+if command -v vde_switch wirefilter >/dev/null; then
+    on switch ip link add near up type bridge
+    on switch ip link set client master near
+    for tap in near bridge; do
+        on switch ip tuntap add "tap-$tap" mode tap
+        on switch ip link set "tap-$tap" master $tap up
+    done
+    mkfifo idle # both stop at the end of their input
+    exec 9<>idle
+    serve hub bash -c 'exec "$@" <&9' - ip netns exec "dmckp-$$-switch" vde_switch --hub --tap tap-near --sock "$SCRATCH/hub"
+    eventually test -S hub/ctl
+    serve filter bash -c 'exec "$@" <&9' - ip netns exec "dmckp-$$-switch" wirefilter -v "$SCRATCH/hub:tap://tap-bridge" -d 2
+    latency="2 ms each way on the client's link"
+fi
 echo "${#HOSTS[@]} hosts, with $latency"
 
 # serve_on HOST COMMAND...: there, the scratch folder is an empty disk of its own, with just the key on it.

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dmckp.kernels import Conjunctive, Disjunctive, Features, Tanimoto, sums
-from dmckp.kernels.gram import DENSE, LOOKUP, WeightedSum, diagonal_of, multiply
+from dmckp.kernels.gram import DENSE, LOOKUP, POWERS, WeightedSum, diagonal_of, half_to_the, multiply
 from dmckp.solver import rows
 
 
@@ -30,6 +30,28 @@ def test_lookups_equal_numpy_and_round_as_stored_planes_do(size, n):
     for k in range(len(members)):
         rows.build_block_row(whole, block, k)
     assert_array_equal(block.matrix, matrix[np.ix_(members, members)])
+
+
+@pytest.mark.parametrize("n", [1, 31, 32, 33, 64, 65, 203])
+@pytest.mark.parametrize("degree", [0, 1, 30])
+def test_a_polynomial_equals_numpys(n, degree):
+    random = np.random.default_rng(n)
+    cosines, coefficients = random.uniform(-1, 1, (3, n)), random.random(degree + 1)
+    found = multiply(np.eye(3), WeightedSum(POWERS, cosines, table=coefficients))
+    assert_allclose(found, np.polyval(coefficients[::-1], cosines), rtol=0, atol=1e-14)
+
+
+def test_the_exponential_is_right_to_rounding():
+    x = np.append(np.linspace(0, 60, 4001), [700.5, 999])
+    assert_allclose([half_to_the(each) for each in x.tolist()], 0.5**x, rtol=1e-15)
+
+
+@pytest.mark.parametrize(("down", "across"), [(1, 255), (255, 256), (257, 257), (600, 600)])
+def test_shared_ones_are_counted_across_pieces_and_strips(down, across):
+    random = np.random.default_rng(down)
+    bits = (random.random((600, 21)) < 0.4).astype(int)
+    left, right = random.permutation(600)[:down], random.permutation(600)[:across]
+    assert_array_equal(Features.from_bits(bits).dot(left, right), bits[left] @ bits[right].T)
 
 
 @pytest.mark.parametrize("family", [Conjunctive(5), Tanimoto(2), Disjunctive(3, width=6)], ids=lambda each: each.kind)
