@@ -58,6 +58,12 @@ def tables_stamp(folder: Path) -> str | None:
     return None
 
 
+def was_cut_short(folder: Path) -> bool:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return not json.loads((folder / "manifest.json").read_bytes())["ended"]
+    return False
+
+
 @dataclass
 class Results:
     manifest: dict[str, Any]

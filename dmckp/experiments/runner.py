@@ -9,9 +9,10 @@ from dmckp.experiments import needs
 from dmckp.experiments.cell import Cell
 from dmckp.experiments.journal import Journal, open_journal
 from dmckp.experiments.plan import Plan
-from dmckp.experiments.results import Results, tables_stamp, write_manifest
+from dmckp.experiments.results import Results, tables_stamp, was_cut_short, write_manifest
 from dmckp.experiments.scheduler import Scheduler
 from dmckp.runtime.connect import open_pool
+from dmckp.runtime.jobs import Job
 from dmckp.runtime.options import resources_within
 
 
@@ -20,15 +21,18 @@ def run(plan: Plan, folder: Path, client: Any = None) -> Results:
     start = time.perf_counter()
     with open_journal(folder) as journal:
         manifest: dict[str, Any] = plan.manifest() | {"failures": [], "work": {"jobs": 0, "tiles": 0}}
-        tabled = tables_stamp(folder)
+        tabled, is_resumed = tables_stamp(folder), was_cut_short(folder)
+        manifest["ended"] = False
         write_manifest(folder, manifest)
         # The largest datasets go first, so that the run ends on short tasks; and each split's methods together,
         # so that they share its plane.
         left = [cell for cell in plan.cells if cell.key not in journal.entries]
         left.sort(key=lambda cell: (-len(cell.dataset.labels), cell.dataset.name, cell.index))
         try:
-            if left:
-                _work(plan, left, journal, folder, manifest, client)
+            cubes = _unwritten_cubes(plan.cells, left) if is_resumed else []
+            if left or cubes:
+                _work(plan, left, cubes, journal, folder, manifest, client)
+            manifest["ended"] = True
         finally:
             results = Results.read(folder, journal.entries)
             results.drop_stale_report(folder)
@@ -43,7 +47,22 @@ def run(plan: Plan, folder: Path, client: Any = None) -> Results:
     return results
 
 
-def _work(plan: Plan, cells: list[Cell], journal: Journal, folder: Path, manifest: dict[str, Any], client: Any) -> None:
+def _unwritten_cubes(cells: list[Cell], left: list[Cell]) -> list[Job]:
+    """Those that no fit waits for may outlast all their cells."""
+    asked = {cell.cube_jobs for cell in left}
+    finished = dict.fromkeys(cell.cube_jobs for cell in cells if cell.cube_jobs not in asked)
+    return [job for jobs in finished for job in jobs() if not job.awaited]
+
+
+def _work(
+    plan: Plan,
+    cells: list[Cell],
+    cubes: list[Job],
+    journal: Journal,
+    folder: Path,
+    manifest: dict[str, Any],
+    client: Any,
+) -> None:
     def fail(cell: Cell, reason: str) -> None:
         manifest["failures"].append(cell.name | {"reason": reason})
         write_manifest(folder, manifest)  # at once, for `dmckp status`
@@ -58,6 +77,6 @@ def _work(plan: Plan, cells: list[Cell], journal: Journal, folder: Path, manifes
         for warning in needs.slowness(cells, pool.resources):
             console.say(f"Note: {warning}")
         scheduler = Scheduler(pool, journal, advance, fail)
-        scheduler.run(cells)
+        scheduler.run(cells, cubes)
     manifest["work"] = scheduler.counts
     write_manifest(folder, manifest)

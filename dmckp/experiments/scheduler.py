@@ -3,7 +3,7 @@
 import heapq
 import itertools
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,8 +39,11 @@ class Scheduler:
         self._unawaited: deque[Job] = deque()  # they fill the workers that the last cells leave idle
         self._unstored: dict[str, Outcome] = {}  # cubes and failures: known for this run alone
 
-    def run(self, cells: list[Cell]) -> None:
+    def run(self, cells: list[Cell], unawaited: Sequence[Job] = ()) -> None:
         """Cells start in their order, and only as there is room, so that workers share one dataset."""
+        for job in {job.key: job for job in unawaited}.values():
+            self._waiting[job.key] = []
+            self._unawaited.append(job)
         fresh = (_Active(cell, rank, cell.steps()) for rank, cell in enumerate(cells))
         running = 0
         while True:

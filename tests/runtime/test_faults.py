@@ -18,6 +18,7 @@ from distributed import Client
 from dmckp import open_cube
 from dmckp.cli import main
 
+pytestmark = pytest.mark.faults
 CELLS = 16
 
 
@@ -112,10 +113,10 @@ def run(table, tmp_path, clean):
         process.wait()
 
 
-def assert_resumes(run, clean):
+def assert_resumes(run, clean, **work):
     stored = run.stored_jobs()
     assert 0 < stored < clean.work["jobs"]
-    assert run.finish() == {"tiles": 0, "jobs": clean.work["jobs"] - stored}
+    assert run.finish() == clean.work | {"jobs": clean.work["jobs"] - stored} | work  # the cube comes last
     np.testing.assert_array_equal(run.scores(), clean.scores())
 
 
@@ -203,16 +204,18 @@ def test_a_full_disk_is_named_and_loses_nothing(run, clean, limit, cube):
     """A limit on the size of files fails writes midway, as a full disk does."""
     if cube == "journal":
         run.finish("--splits", "1")
+    else:
+        run.arguments += ["--splits", "1"]  # whose journal stays under the limit
     client = run.start("--workers", "0", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
     said = client.communicate()[1]
     assert (client.returncode, "Traceback" in said) == (1, False), said
     assert "Free some space" in said
     if cube == "journal":
-        assert_resumes(run, clean)
+        assert_resumes(run, clean, tiles=0)
     else:
-        assert "Free some space" in run.status().stdout
-        run.finish()
-        np.testing.assert_array_equal(run.scores(), clean.scores())
+        assert "a cube could not be written" in said
+        work = run.finish()
+        assert (work["jobs"], work["tiles"] > 0, len(run.tiles())) == (0, True, len(clean.tiles()))
 
 
 def test_two_runs_share_one_cache(run, clean, table):
