@@ -1,7 +1,7 @@
 """Exact fits beyond memory, and what two workers of 2 GiB add: python benchmarks/out_of_core.py [PART...]
 
 workers  `dmckp fit` on 120,000 categorical rows: one process, two workers, two such processes at once, the default
-rounds   that fit's rounds at three sizes: their bytes, and a projection to more workers
+rounds   that fit's rounds at two sizes: their bytes, and a projection to more workers
 default  the default against --workers 0, from 3,000 to 60,000 rows
 search   MKLClassifierCV on 4,000 noisy numeric rows, with and without a client
 cube     EasyMKL and its SVM on an imported cube of 20,000 rows × 4 planes; needs 26 GB of disk in TMPDIR
@@ -108,7 +108,7 @@ class Timing(Executor):
 
 
 def rounds(folder: Path) -> None:
-    for rows in (ROWS // 4, ROWS // 2, ROWS):
+    for rows in (ROWS // 4, ROWS):
         data, timing = OwnTable(str(table_of(folder, rows)), "label").load("table"), Timing()
         start, pool = time.perf_counter(), Pool(replace(resources_within(2 << 30), executor=timing))
         dmckp.MKLClassifier(learner=dmckp.EasyMKL(0.5), C=1).fit_dataset(data, pool)

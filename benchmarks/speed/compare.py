@@ -123,17 +123,15 @@ def svm() -> None:
 
 
 def search() -> None:
-    """`MKLClassifierCV()` on tables of numbers and categories, with the first release in the peer's place."""
-    for name in ("stroke",):
-        with tempfile.TemporaryDirectory() as folder:
-            dataset = catalogue.load(name, offline=True)
-            dataset.table[:5000].to_parquet(path := f"{folder}/table.parquet")
-            data = {"table": path, "y": dataset.labels[:5000]}
-            peer, ours = (
-                measure(sys.executable, "search", "search", data, **each) for each in (commands.first_release(), {})
-            )
-        apart = abs(peer["scores"]["best"] - ours["scores"]["best"])
-        show(name, peer, ours, f"best scores within {apart:.0e}", apart <= MOST_DIFFERENCE)
+    """`MKLClassifierCV()` on six numbers and four categories with 5% label noise; the first release is the peer."""
+    random = np.random.default_rng(0)
+    data = {"numbers": (x := random.normal(size=(5000, 6))), "codes": (codes := random.integers(4, size=(5000, 4)))}
+    data["y"] = (x[:, 0] * x[:, 1] + x[:, 2] * (codes[:, 0] < 2) + (codes[:, 1] == 0) > 0) ^ (
+        random.random(5000) < 0.05
+    )
+    peer, ours = (measure(sys.executable, "search", "search", data, **each) for each in (commands.first_release(), {}))
+    apart = abs(peer["scores"]["best"] - ours["scores"]["best"])
+    show("5,000 mixed rows", peer, ours, f"best scores within {apart:.0e}", apart <= MOST_DIFFERENCE)
 
 
 def avx2() -> None:

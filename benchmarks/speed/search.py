@@ -10,8 +10,9 @@ from dmckp import MKLClassifierCV
 
 
 def search(data: Mapping[str, np.ndarray]) -> Timed:
-    table, y = pd.read_parquet(str(data["table"])), data["y"]
-    MKLClassifierCV().fit(table[::50], y[::50])  # loads the compiled code
+    words = pd.DataFrame(np.array(list("abcd"))[data["codes"]]).add_prefix("c")
+    table, y = pd.DataFrame(data["numbers"]).add_prefix("x").join(words), data["y"]
+    MKLClassifierCV(Cs=[1], lams=[0.5]).fit(table[::10], y[::10])  # loads the compiled code
     return lambda: {"best": MKLClassifierCV().fit(table, y).best_score_}
 
 
