@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: install demo test test-floors lint bench
+.PHONY: install demo test test-faults test-floors lint bench
 
 install: .venv/installed
 
@@ -17,7 +17,12 @@ demo: install
 
 test: install
 	$(BIN)/python -m dmckp.runtime.warm_up
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m "not faults"
+
+# The tests that kill and interrupt real processes.
+test-faults: install
+	$(BIN)/python -m dmckp.runtime.warm_up
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m faults
 
 # The same tests, on the lowest release of each dependency that pyproject.toml allows. Use the oldest Python, too.
 test-floors: .floors/installed

@@ -47,10 +47,10 @@ def test_a_learner_without_lambda_tunes_only_c():
 
 
 def test_a_client_does_the_work_and_changes_nothing():
-    alone = MKLClassifierCV(probability=True).fit(X, Y)
+    alone = MKLClassifierCV(lams=[0.2, 1], probability=True).fit(X, Y)
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster, Client(cluster) as client:
-        spread = clone(MKLClassifierCV(probability=True, client=client)).fit(X, Y)
+        spread = clone(MKLClassifierCV(lams=[0.2, 1], probability=True, client=client)).fit(X, Y)
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 3
     np.testing.assert_array_equal(spread.cv_results_["mean_test_score"], alone.cv_results_["mean_test_score"])
     np.testing.assert_allclose(pickle.loads(pickle.dumps(spread)).predict_proba(X), alone.predict_proba(X))

@@ -6,7 +6,7 @@ import pytest
 from dmckp import compiling
 from dmckp.kernels.gram import fill_block
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+pytestmark = [pytest.mark.faults, pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")]
 
 PRELUDE = """
 import os, signal, threading, warnings
