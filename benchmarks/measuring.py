@@ -31,7 +31,7 @@ def measured(*arguments: object) -> Usage:
 
 def of_python(*arguments: object) -> Usage:
     """Processes are looked at five times a second. The peaks are the kernel's own high-water marks."""
-    start, seen = time.perf_counter(), dict[int, tuple[int, float, int]]()
+    start, seen, read = time.perf_counter(), dict[int, tuple[int, float]](), 0
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     command = psutil.Popen([sys.executable, *map(str, arguments)], text=True, **pipes)
     while True:
@@ -39,11 +39,13 @@ def of_python(*arguments: object) -> Usage:
             workers = [child for child in command.children() if "spawn_main" in " ".join(child.cmdline())]
             for process in [command, *workers]:
                 peak = int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) >> 10
-                seen[process.pid] = peak, sum(process.cpu_times()[:2]), process.io_counters().read_chars
+                seen[process.pid] = peak, sum(process.cpu_times()[:2])
+            # A parent's count takes in those of its ended children, so only living processes are summed.
+            read = max(read, sum(process.io_counters().read_chars for process in [command, *workers]))
         with contextlib.suppress(subprocess.TimeoutExpired):
             output = command.communicate(timeout=0.2)[1]
             break
     if command.returncode:
         sys.exit(output)
-    peaks, cpu, read = map(list, zip(*seen.values(), strict=True))
-    return Usage(time.perf_counter() - start, peaks, cpu, sum(read), output)
+    peaks, cpu = map(list, zip(*seen.values(), strict=True))
+    return Usage(time.perf_counter() - start, peaks, cpu, read, output)

@@ -15,6 +15,7 @@ from dmckp import own_code
 from dmckp.errors import DmckpError
 from dmckp.runtime import files, payload
 from dmckp.runtime.admission import Admission, UnfitWorker
+from dmckp.runtime.clusters.tuning import keep_freed_memory
 from dmckp.runtime.jobs import Job, Outcome, Pool, run_here, run_part, run_reduction
 from dmckp.runtime.passes import Passes
 from dmckp.runtime.payload import Payload
@@ -185,6 +186,7 @@ class _Call:
         from distributed import get_worker
 
         self.admission.check(get_worker().address)
+        keep_freed_memory()
         return pickle.loads(self.function)(*more)
 
 

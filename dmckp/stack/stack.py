@@ -103,7 +103,7 @@ class KernelStack:
             matrix = self._tile().block(stored)
         else:
             matrix = np.empty((len(self.rows), len(self.cols)))
-            for rows, cols, stripe in self._stripes(partial(visits.block, stored), np.vstack, upper_half=self._square):
+            for rows, cols, stripe in self._stripes(partial(visits.block, stored), np.vstack, lower_half=self._square):
                 matrix[np.ix_(rows, cols)] = stripe
                 if self._square:
                     matrix[np.ix_(cols, rows)] = stripe.T
@@ -118,7 +118,7 @@ class KernelStack:
             products = self._tile().product(stored, vectors)
         elif self._square and self.chunk:
             # Scattered rows touch every stored tile, so each is read once and serves its mirror image too.
-            stripes = self._stripes(partial(visits.product_both_ways, stored, vectors), upper_half=True)
+            stripes = self._stripes(partial(visits.product_both_ways, stored, vectors), lower_half=True)
             products = sum((stripe for _, _, stripe in stripes), np.zeros(vectors.shape))
         else:
             products = np.zeros((len(vectors), len(self.cols)))
@@ -139,7 +139,7 @@ class KernelStack:
             forms[:count] = self._tile().forms(v, v, count)
         else:
             used = np.flatnonzero(v)
-            stripes = self.restrict(used)._stripes(partial(visits.forms, v[used], count), upper_half=True)
+            stripes = self.restrict(used)._stripes(partial(visits.forms, v[used], count), lower_half=True)
             forms[:count] = sum(stripe for _, _, stripe in stripes)
         forms[-1] = v @ v
         return forms[self.picked]
@@ -225,7 +225,7 @@ class KernelStack:
         self,
         visit: Visit,
         combine: Callable[[list[Any]], Any] | None = None,
-        upper_half: bool = False,
+        lower_half: bool = False,
         extra_bytes: int = 0,
         thin: bool = False,
     ) -> Iterator[tuple[np.ndarray, np.ndarray, Any]]:
@@ -244,7 +244,7 @@ class KernelStack:
             groups = [[at[part] for at in each for part in cut(at, side, None)] for each in groups]
         down = [Group(at, self.rows[at]) for at in groups[0]]
         across = [Group(at, self.cols[at]) for at in groups[1]]
-        tasks = [(visit, combine, down[: k + 1] if upper_half else down, cols) for k, cols in enumerate(across)]
+        tasks = [(visit, combine, down[k:] if lower_half else down, cols) for k, cols in enumerate(across)]
         seconds = _SECONDS_FOR_A_BYTE * len(self.rows) * len(self.cols) * self.entry_bytes
         # Whole blocks come a few stripes at a time, so that they are not all held twice.
         batch = -(-len(tasks) // 4) if combine else len(tasks)

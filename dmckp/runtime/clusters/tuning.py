@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+from functools import cache
 
 from dmckp.runtime import threads
 
@@ -19,8 +20,9 @@ SETTINGS = {
 }
 
 
+@cache
 def keep_freed_memory() -> None:
-    """Apply malloc's settings to a command's own process, which may do the work itself."""
+    """Apply malloc's settings to a process that we did not start: a command's own, or a worker of the user's."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
         mallopt(trim_threshold, _KEPT_BYTES)
