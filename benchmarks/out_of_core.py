@@ -48,7 +48,7 @@ FIT_CUBE = """
 SEARCH = """
     X, y = np.load(sys.argv[1]).values()
     MKLClassifierCV(client=client, Cs=[1], lams=[1]).fit(X, y)  # the workers import dmckp
-    for each in (None, client):
+    for each in (None, client) * 3:
         start, model = time.perf_counter(), MKLClassifierCV(client=each, memory_limit="2GiB").fit(X, y)
         print("with" if each else "without", f"a client: {time.perf_counter() - start:.1f} s,",
               model.best_params_, model.best_score_, file=sys.stderr)
