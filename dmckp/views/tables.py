@@ -105,7 +105,7 @@ def id_columns(table: Any) -> list[int]:
         return []
     numeric = np.array([dtype.kind in "iufb" for dtype in table.dtypes])
     suspects = ~numeric
-    suspects[numeric] = (numbers(table.iloc[:, numeric]) % 1 == 0).all(axis=0)
+    suspects[numeric] = (numbers(table.iloc[:_FEWEST_ROWS_WITH_IDS, numeric]) % 1 == 0).all(axis=0)
     found = [int(k) for k in np.flatnonzero(suspects) if not family_for(own := table.iloc[:, k]) and _names_rows(own)]
     return found if len(found) < table.shape[1] else []
 
@@ -116,4 +116,4 @@ def _names_rows(column: pd.Series) -> bool:
     values = np.sort(column.to_numpy(np.float64))
     steps = np.diff(values)
     counts = (steps == 1).all() and values[0] in (0, 1)
-    return bool(counts or (steps.all() and _ID_NAME.fullmatch(str(column.name))))
+    return bool(counts or (steps.all() and not (values % 1).any() and _ID_NAME.fullmatch(str(column.name))))
