@@ -16,6 +16,7 @@ from dmckp.report.standing import Standing
 from dmckp.report.summary import summary
 from dmckp.report.tables import Table
 from dmckp.report.wording import listed, metric_name
+from dmckp.stack.stack import IDENTITY
 from dmckp.tasks import Regression
 
 _MOST_PANELS = 20  # a figure of more datasets is slow to draw, and nobody reads it
@@ -198,10 +199,13 @@ def _has_chances(row: Any) -> bool:
 
 
 def _weights(table: ScoreTable) -> Picture:
-    caption = "The mean over splits and binary tasks; a band is their range. The cross at I is the identity kernel."
+    learned = table.own(table.results.weights())
+    caption = "The mean over splits and binary tasks; a band is their range."
+    if IDENTITY in set(learned["kernel"]):
+        caption += " The cross at I is the identity kernel."
     if any("views" in record for record in table.rows["record"]):
         caption += " These weights are no measure of a view's worth."
-    return Picture(f"{table.name}weights", caption, weights.by_dataset(table.own(table.results.weights())))
+    return Picture(f"{table.name}weights", caption, weights.by_dataset(learned))
 
 
 def _validation(table: ScoreTable) -> Iterator[Picture]:

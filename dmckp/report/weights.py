@@ -1,5 +1,6 @@
 """Figures of kernel weights."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -73,9 +74,12 @@ def _draw(axes: Any, names: list[str], weights: np.ndarray, label: str, ink: str
 def _mark(axes: Any, names: list[str], has_identity: bool) -> None:
     count = len(names)
     ticks = [int(k) for k in MaxNLocator(4, integer=True).tick_values(1, count) if 1 < k <= 0.93 * count + 0.5]
-    marks = {k: str(k) for k in (1, *ticks)}
-    if 0 < count <= 8 and _axis_name(names) == "kernel":
-        marks = {k + 1: canvas.short(name.removeprefix("gamma "), 8) for k, name in enumerate(names)}
+    kind = _axis_name(names)
+    if not names or (kind == "kernel" and count > 8):
+        marks = {k: str(k) for k in (1, *ticks)}
+    else:
+        places = range(1, count + 1) if count <= 8 and kind != "degree" else (1, *ticks)
+        marks = {k: canvas.short(names[k - 1].removeprefix(f"{kind} "), 8) for k in places}
     marks |= {_apart(count): "I"} if has_identity else {}
     axes.set_xticks(list(marks), list(marks.values()))
 
@@ -89,4 +93,6 @@ def _apart(kernels: int) -> int:
 
 
 def _axis_name(names: Sequence[str]) -> str:
-    return "degree" if names[0] == "degree 1" else "kernel"
+    """The word that all share, as in "degree 1" and "round 0"."""
+    words = {re.sub(r" [\d.e+-]+$", "", name) for name in _stored(names)}
+    return words.pop() if len(words) == 1 and words.isdisjoint(names) else "kernel"

@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -187,3 +188,18 @@ def test_studies_keep_their_own_cells_and_binary_sets_rank_beside_multiclass_one
     assert (tmp_path / "out/report/study1-tests.tex").exists()
     dmckp("run", tmp_path / "mixed.toml", *flags, "--datasets", "wine")
     assert not list((tmp_path / "out/report").glob("study*")) and (tmp_path / "out/report/mine.md").exists()
+
+
+@pytest.mark.parametrize(
+    ("names", "axis", "marks"),
+    [
+        (["round 0", "round 1", "round 2", "identity"], "round", ["0", "1", "2", "I"]),
+        ([f"depth {d}" for d in range(10)], "depth", ["0", "2", "5", "8"]),
+        (["gamma 1e-05", "gamma 0.5"], "gamma", ["1e-05", "0.5"]),
+        (["mrna", "protein"], "kernel", ["mrna", "protein"]),
+    ],
+)
+def test_a_word_that_all_kernels_share_names_the_axis(names, axis, marks):
+    axes = plot_weights(SimpleNamespace(kernel_names_=names, weights_=np.ones((1, len(names))))).axes[0]
+    assert [label.get_text() for label in axes.get_xticklabels()] == marks
+    assert axis in (axes.get_xlabel(), axes.figure.get_supxlabel())
