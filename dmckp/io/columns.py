@@ -16,7 +16,7 @@ def is_numeric(column: pd.Series) -> bool:
 
 def spell(value: Any) -> str:
     """One spelling for a category however it was typed: 1, 1.0 and "1" are the same."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
+    if isinstance(value, (float, np.floating)) and float(value).is_integer():
         return str(int(value))
     return str(value)
 

@@ -1,6 +1,7 @@
 """Columns of graphs, sequences and trees: telling them from others, and encoding them."""
 
 import importlib.util
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -58,9 +59,7 @@ class StructureEncoder:
         if isinstance(family, GappedKmers):
             return cls(GappedKmers.kind, family.keep_case)
         graphs = GraphEncoder.fit(_objects(table), family) if isinstance(family, WeisfeilerLehman) else None
-        encoder = cls(WeisfeilerLehman.kind if graphs else Subtrees.kind, graphs=graphs)
-        encoder.labels = sorted({label for records in encoder._records(table) for *_, label in records})
-        return encoder
+        return cls(WeisfeilerLehman.kind if graphs else Subtrees.kind, graphs=graphs)
 
     @classmethod
     def from_description(cls, described: dict[str, Any]) -> Self:
@@ -75,11 +74,19 @@ class StructureEncoder:
     def words(self) -> dict[int, str]:
         return {hashed(label): label for label in self.labels}
 
-    def encode(self, table: pd.DataFrame) -> Features:
+    def encode(self, table: pd.DataFrame, is_training: bool = False) -> Features:
         if self.kind == GappedKmers.kind:
             texts = ["" if each is None else str(each).strip() for each in _objects(table)]
             return Features.from_strings(texts if self.keep_case else [text.upper() for text in texts])
-        runs = [[n for *places, label in records for n in (*places, hashed(label))] for records in self._records(table)]
+        runs, labels, width = [], set(), 3 if self.graphs else 2
+        for records in self._records(table):
+            run = list(itertools.chain.from_iterable(records))
+            own = run[width - 1 :: width]  # a record ends with its label
+            run[width - 1 :: width] = map(hashed, own)
+            labels.update(own)
+            runs.append(run)
+        if is_training:
+            self.labels = sorted(labels)
         return Features.from_runs(runs)
 
     def _records(self, table: pd.DataFrame) -> Iterator[list[tuple[Any, ...]]]:

@@ -59,7 +59,7 @@ class View:
                 kept = names.get_indexer(own.columns.astype(str)).tolist() if names.is_unique else [-1] * own.shape[1]
             kind = _encoder_of(self.family)
             encoder = kind.fit(own, self.family) if kind in (Encoder, StructureEncoder) else kind.fit(own)
-            features = encoder.encode(own)
+            features = encoder.encode(own, is_training=True) if kind is StructureEncoder else encoder.encode(own)
         spread = np.unique(np.linspace(0, len(features) - 1, _TYPICAL_ROWS).astype(int))
         typical = None if self.name is None or self._takes_gaps else features.take(spread)
         fitted: dict[str, Any] = {"encoder": encoder, "transformer": transformer, "kept": kept, "typical": typical}
