@@ -169,7 +169,9 @@ class Cells:
 
     def _problem(self, shared: _Shared, derived: Family | None) -> Problem:
         if (name := to_json(derived)) not in shared.problems:
-            shared.problems[name] = Problem(self.dataset, shared.spec.deriving(derived), self.calibrates)
+            problem = Problem(self.dataset, shared.spec.deriving(derived), self.calibrates)
+            is_fitted = isinstance(shared.spec, TableKernels)
+            shared.problems[name] = problem if is_fitted else problem.sized_like(shared.whole.deriving(derived))
         return shared.problems[name]
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -39,8 +40,16 @@ class Problem:
     def plane_bytes(self, rows: float) -> int:
         return int(rows**2 * self._sizes[0])
 
+    def sized_like(self, whole: FittedKernels) -> Self:
+        """Spares a fit on all rows, where there is one already."""
+        self._sizes = _sizes_of(whole.stack(Resources()))
+        return self
+
     @cached_property
     def _sizes(self) -> tuple[int, int]:
-        """The bytes for each entry of a plane, and of all features."""
-        stack = self.stack(np.arange(len(self.labels)), Resources())
-        return stack.entry_bytes, sum(source.feature_bytes for source in stack.sources)
+        return _sizes_of(self.stack(np.arange(len(self.labels)), Resources()))
+
+
+def _sizes_of(stack: KernelStack) -> tuple[int, int]:
+    """The bytes for each entry of a plane, and of all features."""
+    return stack.entry_bytes, sum(source.feature_bytes for source in stack.sources)
