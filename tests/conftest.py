@@ -1,8 +1,15 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The collector would otherwise walk over all imports again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

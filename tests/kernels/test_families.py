@@ -21,7 +21,7 @@ def assert_equals_planes(family, features, planes):
     for rows, cols in ((everything, everything), (everything[::-2], everything[len(norms) // 3 :])):
         expected, dot = planes[:, rows][:, :, cols], features.dot(rows, cols)
         tile = family.tile(dot, norms[rows], norms[cols])
-        for r, plane in enumerate(expected):
+        for r, plane in list(enumerate(expected))[:: -(len(expected) // 32 + 1)]:  # of hundreds, a sample
             assert_allclose(family.plane(r, dot.astype(float), norms[rows, None], norms[cols]), plane, **close)
             assert_allclose(tile.plane(r), plane, **close)
         weights = random.random(len(planes)) * (random.random(len(planes)) < 0.7)

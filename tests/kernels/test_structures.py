@@ -151,7 +151,7 @@ def test_weisfeiler_lehman(seeds, assignment, kind):
     ],
 )
 def test_degenerate_objects_give_finite_kernels_in_tiles_too(family, objects):
-    table = column(objects * 6)
+    table = column(objects[:2] * 10 + objects)
     source = source_of(family, View(family).fit(table).encode(table))
     whole, tiled = (KernelStack([source], resources=Resources(memory)) for memory in (1 << 30, 1000))
     assert np.isfinite(whole.planes()).all() and not whole.planes()[:, 0].any() and not tiled.is_resident

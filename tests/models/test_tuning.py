@@ -1,9 +1,5 @@
-import pickle
-
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
-from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.metrics import make_scorer, matthews_corrcoef
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
@@ -44,16 +40,6 @@ def test_groups_keep_copies_of_a_row_from_leaking(cv):
 
 def test_a_learner_without_lambda_tunes_only_c():
     assert list(MKLClassifierCV(learner=RMKL(), Cs=[1, 10]).fit(X, Y).best_params_) == ["C"]
-
-
-def test_a_client_does_the_work_and_changes_nothing():
-    alone = MKLClassifierCV(lams=[0.2, 1], probability=True).fit(X, Y)
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster, Client(cluster) as client:
-        spread = clone(MKLClassifierCV(lams=[0.2, 1], probability=True, client=client)).fit(X, Y)
-        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 3
-    np.testing.assert_array_equal(spread.cv_results_["mean_test_score"], alone.cv_results_["mean_test_score"])
-    np.testing.assert_allclose(pickle.loads(pickle.dumps(spread)).predict_proba(X), alone.predict_proba(X))
 
 
 @pytest.mark.parametrize(

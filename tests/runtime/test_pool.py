@@ -1,4 +1,5 @@
 import os
+import pickle
 import time
 from contextlib import closing
 from functools import partial
@@ -91,11 +92,12 @@ def test_folds_beyond_memory_get_a_worker_each(pool):
 
 
 def test_a_search_is_many_tasks_with_the_same_scores(client):
-    (table, labels), model = noisy(2500), MKLClassifierCV(RBF([1.0]), Cs=[0.1])
+    (table, labels), model = noisy(2500), MKLClassifierCV(RBF([1.0]), Cs=[0.1], probability=True)
     before, alone = executed(client), clone(model).fit(table, labels)
-    model.set_params(client=client).fit(table, labels)
+    model = clone(model.set_params(client=client)).fit(table, labels)
     assert (executed(client) - before).sum() >= 10
     np.testing.assert_array_equal(model.cv_results_["mean_test_score"], alone.cv_results_["mean_test_score"])
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(model)).predict_proba(table), alone.predict_proba(table))
 
 
 def test_the_default_starts_workers_only_for_long_work(pool):
