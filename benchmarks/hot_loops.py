@@ -8,7 +8,7 @@ Each loop is also compiled afresh, and the widest registers that its packed arit
 import re
 import timeit
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -19,6 +19,15 @@ from dmckp.solver import rows, smo
 
 N, BLOCK = 4096, 512
 _PACKED = re.compile(r"\bv(?:paddb|perm[it]2pd|f?n?m(?:add|sub)\d*pd|(?:add|mul|sub)p[sd]|pmaxs[dq])\s.*?%([xyz])mm")
+
+
+class Loop(NamedTuple):
+    name: str
+    entries: float
+    size: int  # the matrix's bytes that are read or written for each
+    flops: int  # for each; a fused multiply-add is two
+    work: Callable[[], Any]
+    function: Any
 
 
 def seconds(work: Callable[[], Any]) -> float:
@@ -58,38 +67,37 @@ def main() -> None:
     )
     short, long, horner, rbf = (tile.gram(np.ones(tile.count)) for tile in (few, many, powers, gaussian))
     steps, stepping = smo_steps(long, np.sign(v[:BLOCK]))
-    loops: dict[str, tuple[float, Callable[[], Any], Any]] = {
-        "tile build, 8 ones of 32 bits": (
-            small.size,
-            lambda: dots.count_shared_bits(*bits[0]._ones, every[:512], bits[0]._words, small),
-            dots._count_shared,
-        ),
-        "row build and add, table of 9": (
-            N * N,
-            lambda: sums.add_looked_up(v, short.table, short.codes, every, out),
-            sums.add_looked_up,
-        ),
-        "row build and add, table of 61": (
-            N * N,
-            lambda: sums.add_looked_up(v, long.table, long.codes, every, out),
-            sums.add_looked_up,
-        ),
-        "row build and add, 30 powers": (
-            N * N,
-            lambda: gram.multiply(v[None], horner),
-            gram._horner,
-        ),
-        "row build and add, RBF": (N * N, lambda: gram.multiply(v[None], rbf), gram._multiply),
-        "statistics pass, histogram": (N * N, lambda: many.forms(v, v, 8), lookup._histogram),
-        "statistics pass, 30 powers": (N * N, lambda: powers.forms(v, v, 30), polynomial._power_sums),
-        f"SMO step, {BLOCK} rows": (steps, stepping, smo.smo),
-    }
+    gram._horner(horner.table, v, out)  # a function that only compiled code has called shows no signature
+    gram._gaussians(rbf.table, v, 1.0, v, out)
+    sums.add_looked_up(v, short.table, short.codes, every, out)
+
+    def build() -> None:
+        dots.count_shared_bits(*bits[0]._ones, every[:512], bits[0]._words, small)
+
+    def adding(matrix: gram.WeightedSum) -> Callable[[], Any]:
+        return lambda: gram.multiply(v[None], matrix)
+
+    loops = [
+        Loop("tile build, 8 ones of 32 bits", small.size, 1, 0, build, dots._count_shared),
+        Loop("row build and add, table of 9", N * N, 1, 2, adding(short), sums.add_looked_up),
+        Loop("row build and add, table of 61", N * N, 1, 2, adding(long), sums.add_looked_up),
+        Loop("row build and add, 30 powers", N * N, 8, 62, adding(horner), gram._horner),
+        Loop("row build and add, RBF", N * N, 8, 39, adding(rbf), gram._gaussians),
+        Loop("statistics pass, histogram", N * N / 2, 1, 1, lambda: many.forms(v, v, 8), lookup._histogram),
+        Loop("statistics pass, 30 powers", N * N / 2, 8, 64, lambda: powers.forms(v, v, 30), polynomial._power_sums),
+        Loop(f"SMO step, {BLOCK} rows", steps, 16, 11, stepping, smo.smo),
+    ]
     square = horner.plane[:2048, :2048].copy()
-    print("| loop | 10⁹ entries a second | packed arithmetic |\n|---|---:|---|")
-    for name, (entries, work, function) in loops.items():
-        print(f"| {name} | {entries / seconds(work) / 1e9:.1f} | {registers(function)} |")
-    print(f"Memory reads {horner.plane.nbytes / seconds(lambda: horner.plane @ v) / 1e9:.0f} GB/s.")
-    print(f"BLAS multiplies at {2 * 2048**3 / seconds(lambda: square @ square) / 1e9:.0f} GFLOP/s.")
+    memory, blas = (
+        horner.plane.nbytes / seconds(lambda: horner.plane @ v),
+        2 * 2048**3 / seconds(lambda: square @ square),
+    )
+    print(f"Memory reads {memory / 1e9:.0f} GB/s, and BLAS multiplies at {blas / 1e9:.0f} GFLOP/s.")
+    print("| loop | 10⁹ entries a second | bytes | of memory's rate | operations | of BLAS's rate | registers |")
+    for loop in loops:
+        rate = loop.entries / seconds(loop.work)
+        shares = f"{loop.size} | {rate * loop.size / memory:.0%} | {loop.flops} | {rate * loop.flops / blas:.0%}"
+        print(f"| {loop.name} | {rate / 1e9:.1f} | {shares} | {registers(loop.function)} |")
 
 
 if __name__ == "__main__":
