@@ -125,8 +125,8 @@ def rounds(folder: Path) -> None:
 
 def default(folder: Path) -> None:
     for rows in (3000, 10_000, 30_000, 60_000):
-        table, repeats = table_of(folder, rows), 3 if rows <= 10_000 else 1
-        pairs = [[fit(table, "model", each).seconds for each in ([], ["--workers", "0"])] for _ in range(repeats)]
+        table = table_of(folder, rows)
+        pairs = [[fit(table, "model", each).seconds for each in ([], ["--workers", "0"])] for _ in range(3)]
         unasked, alone = map(statistics.median, zip(*pairs, strict=True))
         print(f"{rows:,} rows: by default {unasked:.1f} s, with --workers 0 {alone:.1f} s", flush=True)
 

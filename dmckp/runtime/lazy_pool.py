@@ -48,8 +48,8 @@ class LazyPool(Pool, Executor):
         return outcome
 
     def _executor(self, seconds: float) -> Executor:
-        """A solve may end after any pass. So workers start only once that adds at most a tenth to the time spent."""
+        """How many passes a solve needs is not known. One that has had many long ones is likely to need more."""
         self._sendable += seconds * (seconds > 2 * LEAST_SENT)
-        if not self._workers and self._sendable > 3 * WORTH_WORKERS:
+        if not self._workers and self._sendable > WORTH_WORKERS:
             self._workers = self._start()
         return self._workers.resources.executor if self._workers else Executor()

@@ -112,7 +112,7 @@ def test_the_default_starts_workers_only_for_long_work(pool):
     assert set(pids(1, 5)) == {os.getpid()} and pids(1000, 1) == [os.getpid()]
     assert os.getpid() not in pids(1000, 4)
     lazy = LazyPool(Resources(), Resources(), lambda: pool)
-    assert [lazy.map(lambda _: os.getpid(), None, [()], 30) == [os.getpid()] for _ in range(2)] == [True, False]
+    assert [lazy.map(lambda _: os.getpid(), None, [()], 10) == [os.getpid()] for _ in range(2)] == [True, False]
 
 
 def test_a_worker_killed_in_mid_fit_costs_only_time(client, tmp_path, sends_all):
