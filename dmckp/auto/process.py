@@ -9,7 +9,7 @@ import numpy as np
 from dmckp.auto.inverse import Inverse
 from dmckp.auto.leaves import Cut, routed
 from dmckp.auto.likelihoods import Observations
-from dmckp.auto.posterior import Leaf, posterior
+from dmckp.auto.posterior import MOST_LINKED, Leaf, posterior
 from dmckp.auto.relevance import Covariance, Relevance
 from dmckp.kernels import Features
 from dmckp.kernels.columns import ColumnKernel, ColumnWeighted
@@ -53,7 +53,9 @@ class Process:
             _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
             groups = first[groups]
         observed, shift, scale = kind.of(truths, weights, groups)
-        covariance = Relevance().learn(family, rows, observed)
+        # No landmark makes up for a bad cut between lone leaves, so there the weights get longer to settle.
+        relevance = Relevance() if len(rows) <= MOST_LINKED else Relevance(blocks=80, steps=80)
+        covariance = relevance.learn(family, rows, observed)
         found = posterior(covariance, rows, observed, resources, leaf_size)
         process = cls(covariance, found.leaves, found.landmarks, np.zeros(len(shift)), weights, groups)
         return process.mapped(scale * np.eye(len(shift)), shift), scale * found.held_out + shift, found.variances
@@ -66,6 +68,12 @@ class Process:
         """The process whose outputs are these ones times the matrix, plus the shift."""
         leaves = [leaf._replace(coefficients=leaf.coefficients @ matrix) for leaf in self.leaves]
         return replace(self, leaves=leaves, biases=self.biases @ matrix + shift)
+
+    def among(self, kept: np.ndarray, weights: np.ndarray, groups: np.ndarray | None) -> Self:
+        """For a process that was fitted on the rows `kept`: the same, on all those that have these weights."""
+        leaves = [leaf._replace(rows=kept[leaf.rows]) for leaf in self.leaves]
+        groups = None if groups is None else np.unique(groups, return_inverse=True)[1]
+        return replace(self, leaves=leaves, row_weights=weights / weights[kept].mean(), groups=groups)
 
     def outputs(self, support: np.ndarray, new: np.ndarray) -> np.ndarray:
         outputs = np.empty((len(new), len(self.biases)))

@@ -25,6 +25,7 @@ TRIAL_ROWS = 1500
 APART = 0.5  # classes lie apart if so little of their log loss is unexplained
 MARGIN = 0.75  # held-out errors flatter the regression, whose weights fit those rows more closely
 _QUANTILES = 1001
+_MOST_ODDS = 9  # of the commonest class against all others, on a large table
 _ENOUGH_GAPS = 200  # training rows that lack a view, from which one kernel over all columns has learned to do without
 _BLEND_MATRICES = 3  # of all rows against all, that a blend holds at once
 Chosen = tuple[int, ...]  # views, by their numbers
@@ -114,6 +115,8 @@ class AutoFit:
         return self._finished(self.labels, *self._blender.fit(chosen, resources))
 
     def _process(self, chosen: Chosen, resources: Resources) -> Fitted:
+        if len(self.task.classes) and len(kept := _thinned(self.labels)) < len(self.labels):
+            return self._restored(self.take(kept)._process(chosen, resources), kept)
         rows, truths = Process.rows_of([self.views[k] for k in chosen]), self._truths
         family = ColumnWeighted().resolved(Features(rows, self.weights, binary=False))
 
@@ -127,8 +130,24 @@ class AutoFit:
             return _better_for_classes(fit, len(rows))
         return fit(Observations, len(rows))
 
+    def _restored(self, fitted: Fitted, kept: np.ndarray) -> Fitted:
+        """Sampling a share s of a class adds log s to its log odds, and changes nothing else (King and Zeng, 2001)."""
+        every = np.bincount(self.labels, self.weights, self.task.width)
+        own = np.bincount(self.labels[kept], self.weights[kept], self.task.width)
+        raised = np.log(np.divide(every, own, out=np.ones(len(own)), where=own > 0))
+        process = fitted.process.among(kept, self.weights, self.groups)
+        shift = raised if len(raised) > 2 else np.diff(raised)
+        return fitted._replace(process=process.mapped(np.eye(len(shift)), shift))
+
     def _finished(self, labels: np.ndarray, process: Any, held_out: np.ndarray, variances: np.ndarray) -> Fitted:
         return (_calibrated if len(self.task.classes) else _with_errors)(process, labels, held_out, variances)
+
+
+def _thinned(labels: np.ndarray) -> np.ndarray:
+    """The rows to learn from. A lone leaf with only a handful of the rarer classes would learn little of them."""
+    is_common = labels == np.bincount(labels).argmax()
+    others = np.count_nonzero(~is_common)
+    return np.flatnonzero(~is_common | (np.cumsum(is_common) <= max(MOST_LINKED - others, _MOST_ODDS * others)))
 
 
 def _better_for_classes(fit: Callable[[Any, int], Fitted], count: int) -> Fitted:

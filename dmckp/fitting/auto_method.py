@@ -15,7 +15,7 @@ from dmckp.stack import Resources
 from dmckp.tasks import Task
 from dmckp.views.table_kernels import TableKernels
 
-VERSION = 3  # raise this when a change alters its results
+VERSION = 4  # raise this when a change alters its results
 
 
 class Seed(NamedTuple):

@@ -74,6 +74,8 @@ class BaseAuto(BaseMKL):
         self.converged_, self.flags_ = True, []
         if len(sizes := self.leaf_sizes_) > 1:
             self.flags_ = [f"the rows are cut into {len(sizes):,} leaves of up to {sizes.max():,}, each an exact model"]
+        if spare := len(self.support_) - sizes.sum():
+            self.flags_.append(f"{spare:,} rows are left out, as further copies or of a class that has plenty")
         return self
 
     @property

@@ -17,6 +17,7 @@ from dmckp import AutoMKLClassifier, AutoMKLRegressor, InputError, MKLClassifier
 from dmckp.auto import posterior
 from dmckp.auto.likelihoods import Observations, Sites
 from dmckp.cli import main
+from dmckp.fitting import auto_fit
 from dmckp.runtime import passes
 
 
@@ -149,6 +150,22 @@ def test_very_many_rows_are_exact_models_of_their_leaves(monkeypatch, tmp_path):
     loaded = load_model(tmp_path / "model")
     assert loaded.leaf_size == 90 and loaded.flags_ == model.flags_
     np.testing.assert_array_equal(loaded.predict(X), means)
+
+
+@pytest.mark.parametrize("classes", [["common", "rare"], ["well", "ill"], ["b", "a", "c"]])
+def test_rare_classes_of_a_large_table_keep_their_true_chances(classes, monkeypatch, tmp_path):
+    monkeypatch.setattr(auto_fit, "MOST_LINKED", 500)
+    random = np.random.default_rng(0)
+    X = random.normal(size=(6000, 2))
+    chances = 1 / (1 + np.exp(6 - 2 * X[:, 0]))
+    y = np.where(random.random(6000) < chances, random.choice(classes[1:], 6000), classes[0])
+    model = AutoMKLClassifier().fit(X, y)
+    assert model.leaf_sizes_.sum() == 10 * (y != classes[0]).sum() < 1000
+    assert f"{6000 - model.leaf_sizes_.sum():,} rows are left out" in model.flags_[0]
+    found = 1 - model.predict_proba(X)[:, list(model.classes_).index(classes[0])]
+    assert found.mean() == pytest.approx(chances.mean(), rel=0.25) and np.corrcoef(found, chances)[0, 1] > 0.9
+    model.save(tmp_path / "model")
+    np.testing.assert_array_equal(load_model(tmp_path / "model").predict_proba(X[:50]), model.predict_proba(X[:50]))
 
 
 def test_a_leaf_size_that_cannot_be_had_is_refused():
