@@ -10,6 +10,7 @@ from dmckp import catalogue
 from dmckp.catalogue import DatasetUnavailable, NoPublicSource
 from dmckp.catalogue.mirror import WHEELS
 from dmckp.errors import InputError
+from dmckp.experiments import experiment
 
 REAL_DATA = os.environ.get("DMCKP_DATA")
 PUBLIC = [name for name in catalogue.names() if catalogue.entry(name).sources]
@@ -93,6 +94,11 @@ def test_loading_imports_neither_scikit_learn_nor_pooch():
 @pytest.mark.skipif(not REAL_DATA, reason="needs the datasets in $DMCKP_DATA")
 @pytest.mark.parametrize("name", [name for name in PUBLIC if catalogue.entry(name).recipe])
 def test_real_files_give_what_the_entry_declares(name):
+    of_papers = any(
+        name in study.datasets for s in ("conjunctive", "multiclass") for study in experiment.load(s).studies
+    )
+    if not of_papers and not Path(REAL_DATA, name).exists():
+        pytest.skip("only the papers' datasets have to be in $DMCKP_DATA")
     entry, dataset = catalogue.entry(name), catalogue.load(name, Path(REAL_DATA), offline=True)
     assert (dataset.origin, dataset.table.shape) == ("data-dir", entry.shape)
     assert dict(zip(dataset.classes, np.bincount(dataset.labels), strict=True)) == entry.class_counts
