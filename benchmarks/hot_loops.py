@@ -88,10 +88,8 @@ def main() -> None:
         Loop(f"SMO step, {BLOCK} rows", steps, 16, 11, stepping, smo.smo),
     ]
     square = horner.plane[:2048, :2048].copy()
-    memory, blas = (
-        horner.plane.nbytes / seconds(lambda: horner.plane @ v),
-        2 * 2048**3 / seconds(lambda: square @ square),
-    )
+    memory = horner.plane.nbytes / seconds(lambda: horner.plane @ v)
+    blas = 2 * 2048**3 / seconds(lambda: square @ square)
     print(f"Memory reads {memory / 1e9:.0f} GB/s, and BLAS multiplies at {blas / 1e9:.0f} GFLOP/s.")
     print("| loop | 10⁹ entries a second | bytes | of memory's rate | operations | of BLAS's rate | registers |")
     for loop in loops:

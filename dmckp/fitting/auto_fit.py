@@ -136,7 +136,7 @@ class AutoFit:
         own = np.bincount(self.labels[kept], self.weights[kept], self.task.width)
         raised = np.log(np.divide(every, own, out=np.ones(len(own)), where=own > 0))
         process = fitted.process.among(kept, self.weights, self.groups)
-        shift = raised if len(raised) > 2 else np.diff(raised)
+        shift = raised @ _to_outputs(len(raised))
         return fitted._replace(process=process.mapped(np.eye(len(shift)), shift))
 
     def _finished(self, labels: np.ndarray, process: Any, held_out: np.ndarray, variances: np.ndarray) -> Fitted:
@@ -165,6 +165,11 @@ def _better_for_classes(fit: Callable[[Any, int], Fitted], count: int) -> Fitted
     return best if trial == count else fit(kind, count)
 
 
+def _to_outputs(classes: int) -> np.ndarray:
+    """The matrix that turns a score for each class into a process's outputs: of two classes, their difference."""
+    return np.eye(classes) if classes > 2 else np.array([[-1.0], [1.0]])
+
+
 def _calibrated(process: Any, labels: np.ndarray, held_out: np.ndarray, variances: np.ndarray) -> Fitted:
     known = ~np.isnan(variances)
     held_out, labels, weights = held_out[known], labels[known], process.row_weights[known]
@@ -172,7 +177,7 @@ def _calibrated(process: Any, labels: np.ndarray, held_out: np.ndarray, variance
     chances = np.maximum(calibration.probabilities(held_out)[np.arange(len(labels)), labels], LEAST_CHANCE)
     constant = np.bincount(labels, weights)[labels] / weights.sum()
     unexplained = -weights @ np.log(chances) / max(-weights @ np.log(constant), LEAST_CHANCE)
-    matrix = temperature * (np.eye(len(offsets)) if len(offsets) > 2 else np.array([[-1.0], [1.0]]))
+    matrix = temperature * _to_outputs(len(offsets))
     return Fitted(process.mapped(matrix, offsets @ matrix), np.zeros(0), float(unexplained))
 
 

@@ -13,6 +13,8 @@ from dmckp.errors import InputError
 from dmckp.experiments import experiment
 
 REAL_DATA = os.environ.get("DMCKP_DATA")
+PAPERS_STUDIES = [*experiment.load("conjunctive").studies, *experiment.load("multiclass").studies]
+OF_PAPERS = {name for study in PAPERS_STUDIES for name in study.datasets}
 PUBLIC = [name for name in catalogue.names() if catalogue.entry(name).sources]
 TEST_SET_SIZES = {"dna": 1186, "satimage": 2000, "usps": 2007, "pendigits": 3498, "letter": 5000}
 
@@ -94,10 +96,7 @@ def test_loading_imports_neither_scikit_learn_nor_pooch():
 @pytest.mark.skipif(not REAL_DATA, reason="needs the datasets in $DMCKP_DATA")
 @pytest.mark.parametrize("name", [name for name in PUBLIC if catalogue.entry(name).recipe])
 def test_real_files_give_what_the_entry_declares(name):
-    of_papers = any(
-        name in study.datasets for s in ("conjunctive", "multiclass") for study in experiment.load(s).studies
-    )
-    if not of_papers and not Path(REAL_DATA, name).exists():
+    if name not in OF_PAPERS and not Path(REAL_DATA, name).exists():
         pytest.skip("only the papers' datasets have to be in $DMCKP_DATA")
     entry, dataset = catalogue.entry(name), catalogue.load(name, Path(REAL_DATA), offline=True)
     assert (dataset.origin, dataset.table.shape) == ("data-dir", entry.shape)
