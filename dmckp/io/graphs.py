@@ -13,8 +13,9 @@ from networkx.readwrite.graphml import GraphMLReader
 
 from dmckp.io.columns import spell
 from dmckp.io.content import read_blocks, text_lines, whole
+from dmckp.io.records import table_of
 from dmckp.io.request import Request, quoted
-from dmckp.io.structures import numbered, table_of
+from dmckp.io.structures import numbered
 
 
 def read_tudataset(request: Request) -> pd.DataFrame:

@@ -1,39 +1,15 @@
 """Files of sequences, trees and molecules, as tables with the columns id, label, and one for the objects."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
-from dmckp.io.cells import Columns, texts
-from dmckp.io.kinds import typed_frame
+from dmckp.io.records import table_of
 from dmckp.io.request import Request, quoted
 from dmckp.io.trees import read_trees
 
 _STRAY = re.compile(r"[^A-Za-z*.\-]")
-
-
-def table_of(
-    fields: Mapping[str, Sequence[str]], name: str, objects: Sequence[Any], lines: Any, request: Request
-) -> pd.DataFrame:
-    """Where a target or a key is named, `id` and `label` come only if asked for: nothing may learn from them."""
-    asked = {request.target, request.key, *request.text}
-    asked |= {"id"} if request.key or "first" in asked else set()
-    takes_all = request.target is None and request.key is None
-    kept = {key: own for key, own in fields.items() if takes_all or key in asked or key not in ("id", "label")}
-    if request.target is not None and request.target not in fields:
-        others = ", ".join(repr(key) for key in fields if key != "id")
-        cure = f"Choose from: {others}." if others else "Put the targets in a table, and give this file as a --view."
-        raise request.error(f"It has no target called {request.target!r}. {cure}")
-    cells = texts([text for own in kept.values() for text in own])
-    declared = {0: "text"} if "id" in kept else {}
-    frame = typed_frame(Columns(list(kept), cells, None if lines is None else np.array(lines), declared), request)
-    facts, frame.attrs = frame.attrs, {}
-    frame[name] = np.fromiter(objects, object, len(objects))
-    frame.attrs = facts
-    return frame
 
 
 def read_fasta(lines: list[str], request: Request) -> pd.DataFrame:
