@@ -5,6 +5,7 @@ Run it in an empty folder, as `python pin.py CHECKOUT`, and commit that folder h
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dmckp import RBF, Evidence, MKLClassifier, MKLClassifierCV, Precomputed, open_cube
+from dmckp import (
+    RBF,
+    AutoMKLClassifier,
+    AutoMKLRegressor,
+    Evidence,
+    MKLClassifier,
+    MKLClassifierCV,
+    MKLRegressor,
+    Precomputed,
+    join_views,
+    load_model,
+    open_cube,
+)
 
 EXPERIMENT = """\
 name = "pinned"
@@ -88,6 +101,61 @@ def pin_models():
     Path("expected.json").write_text(json.dumps(expected))
 
 
+def visits(rows, seed):
+    """The table, with dates as Europe writes them and with a zone, a sequence, groups and a target of numbers."""
+    random, frame = np.random.default_rng(seed), table(rows, seed)
+    days, has_motif = random.integers(0, 700, rows), random.random(rows) < 0.5
+    times = pd.Timestamp("2020-01-01", tz="UTC") + pd.to_timedelta(days + random.integers(0, 24, rows) / 24, "D")
+    reads = ["".join(random.choice(list("ACGT"), 24)) + "GATTACA" * int(each) for each in has_motif]
+    return frame.assign(
+        day=times.strftime("%d/%m/%Y"),
+        time=times.tz_convert("Etc/GMT-2").strftime("%Y-%m-%dT%H:%M:%S%z"),
+        read=reads,
+        ward=random.integers(0, 12, rows),
+        cost=(3 * frame["size"] + days / 200 + 2 * has_motif + random.normal(0, 0.3, rows)).round(2),
+    )
+
+
+def pin_auto():
+    """Each model is stored with the name of its table to predict, and with all that it answers there."""
+    Path("auto").mkdir()
+    train, new, columns = visits(80, seed=2), visits(10, seed=3), CATEGORIES + NUMBERS
+    train.to_csv("auto/train.csv", index=False)
+    new.to_csv("auto/new.csv", index=False)
+    train, new, random = pd.read_csv("auto/train.csv"), pd.read_csv("auto/new.csv"), np.random.default_rng(4)
+    for name, model, own, target, more in [
+        ("classes", AutoMKLClassifier(), columns, "grade", {}),
+        ("rules", AutoMKLClassifier(), CATEGORIES, "outcome", {}),
+        ("numbers", AutoMKLRegressor(), columns, "cost", {}),
+        ("dates", AutoMKLRegressor(), ["day", "time", "size"], "cost", {}),
+        ("groups", AutoMKLRegressor(), columns, "cost", {"groups": train["ward"]}),
+        ("leaves", AutoMKLClassifier(leaf_size=25), columns, "outcome", {}),
+        ("sequences", AutoMKLRegressor(), ["read"], "cost", {}),
+        ("sequences-beside", AutoMKLRegressor(), ["read", *columns], "cost", {}),
+        ("regressor", MKLRegressor(), columns, "cost", {}),
+    ]:
+        model.fit(train[own], train[target], **more).save(f"auto/{name}.model")
+    dmckp("fit auto/train.csv --target cost --drop read,outcome,grade --missing -1 --out auto/file.model")
+    given = dict.fromkeys((path.stem for path in sorted(Path("auto").glob("*.model"))), "new.csv")
+
+    both = pd.concat([train, new], ignore_index=True).rename("s{}".format)
+    genes = pd.DataFrame(random.normal(size=(len(both), 30)), both.index).add_prefix("g").add(both["size"], axis=0)
+    joined = join_views({"clinic": both[columns], "genes": genes.round(2).drop(["s3", "s85"])})
+    AutoMKLClassifier().fit(joined[: len(train)], train["outcome"]).save("auto/views.model")
+    joined[len(train) :].to_parquet("auto/views.parquet")
+
+    expected = {}
+    for name, file in (given | {"views": "views.parquet"}).items():
+        model, X = load_model(f"auto/{name}.model"), new if file == "new.csv" else joined[len(train) :]
+        methods = [each for each in ("predict", "predict_proba", "contributions") if hasattr(model, each)]
+        expected[name] = {"table": file} | {each: getattr(model, each)(X).tolist() for each in methods}
+    Path("auto/expected.json").write_text(json.dumps(expected))
+    dmckp("run auto/train.csv --target cost --drop read,time --methods auto,evidence --splits 2 --out auto/run")
+    for made in ("journal.lock", "report.html"):
+        Path("auto/run", made).unlink(missing_ok=True)
+    shutil.rmtree("auto/run/report")
+
+
 def pin_run():
     Path("pinned.toml").write_text(EXPERIMENT)
     dmckp("run pinned.toml --out run --cache cubes --no-report")
@@ -108,5 +176,6 @@ if __name__ == "__main__":
     table(60, seed=0).to_csv("train.csv", index=False)
     table(12, seed=1).to_csv("new.csv", index=False)
     pin_models()
+    pin_auto()
     pin_run()
     pin_examples(Path(sys.argv[1]))

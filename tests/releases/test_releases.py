@@ -95,4 +95,4 @@ def test_the_documented_programs_run(monkeypatch):
     assert len(programs) >= 8
     for program in programs:
         exec(program.read_text(encoding="utf-8"), names := {"__name__": __name__})
-        assert names["model"].converged_, program
+        assert names["model"].converged_ if "model" in names else len(names["results"]), program
