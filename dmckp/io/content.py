@@ -8,6 +8,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import chardet
@@ -19,8 +20,7 @@ BLOCK_BYTES = 16 << 20
 FEWEST_LINES = 100  # in a batch, so that the first shows the table's layout however wide it is
 # By content, since browsers unpack a file and keep its name.
 _PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, rb"\xfd7zXZ": lzma.open}
-# A few accents cannot tell the Latin code pages apart, so only the commonest is a candidate.
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
 
 def read_blocks(request: Request) -> Iterator[bytes]:
@@ -62,7 +62,9 @@ def line_batches(blocks: Iterable[bytes], request: Request) -> Iterator[tuple[li
     Those that --skip-rows drops are left blank, so that numbers stay true.
     """
     text, done = "", 0
-    for piece in _decoded(blocks, request):
+    for piece in _decoded(iter(blocks), request):
+        # NULs and Ctrl-Z are the padding of old exporters.
+        piece = piece.replace("\0", "").lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
         if piece.strip() and (end := _end_of_batch(text)):
             lines, text = _lines(text[:end], done, request), text[end + 1 :]
             yield lines, replace(request, lines_before=done, continues=True)
@@ -97,38 +99,32 @@ def _lines(text: str, done: int, request: Request) -> list[str]:
     return lines
 
 
-def _decoded(blocks: Iterable[bytes], request: Request) -> Iterator[str]:
-    encoding, lines, pending = "", 0, b""
+def _decoded(blocks: Iterator[bytes], request: Request) -> Iterator[str]:
+    line = 1
     for block in blocks:
-        if not encoding or (encoding == "ascii" and not block.isascii()):
-            encoding = _encoding_of(block, request)
-            decoder = codecs.getincrementaldecoder(encoding)()
+        encoding = request.options.encoding or _encoding_of(block, request)
+        request.found.encoding = None if encoding.lower().startswith(("utf", "ascii")) else encoding
         try:
-            text = decoder.decode(block)
-        except UnicodeDecodeError as error:
-            line = lines + block.count(b"\n", 0, error.start) + 1
+            "".encode(encoding)  # refuses codecs that are not for text, such as hex
+            # ASCII says nothing about the blocks that follow it.
+            for text in codecs.iterdecode(chain([block], () if encoding == "ascii" else blocks), encoding):
+                line += text.count("\n")
+                yield text
+        except LookupError:
+            raise request.error(f"There is no encoding {encoding!r}. Give --encoding one such as cp1252.") from None
+        except UnicodeError as error:
+            line += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
             raise request.error(f"Line {line} is not {encoding} text. Give the right --encoding.") from None
-        lines, pending = lines + text.count("\n"), decoder.getstate()[0]
-        # NULs and Ctrl-Z are the padding of old exporters.
-        yield text.replace("\0", "").lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    if pending.strip(b"\0\x1a"):
-        raise request.error(f"Line {lines + 1} is not {encoding} text. Give the right --encoding.")
 
 
 def _encoding_of(block: bytes, request: Request) -> str:
-    sample = block.rstrip(b"\0\x1a")
-    encoding = (
-        request.options.encoding
-        or chardet.detect(sample, max_bytes=len(block) + 1, include_encodings=_ENCODINGS)["encoding"]
-    )
+    """A few accents cannot tell code pages apart, so the only candidate is that of training, or the commonest."""
+    page = request.trained.encoding or "cp1252"
+    encoding = chardet.detect(
+        block.rstrip(b"\0\x1a"), max_bytes=len(block) + 1, include_encodings=[*_UNICODE, page], no_match_encoding=page
+    )["encoding"]
     if not encoding:
         raise request.error("The file is not text, xlsx or Parquet. Save it as CSV, or give its --encoding.")
-    if encoding == "Windows-1252" and not request.options.encoding:
-        encoding = request.trained.encoding or "cp1252"
-        request.note(f"Not UTF-8, so read as {encoding}; give --encoding if letters look wrong.")
-    request.found.encoding = None if encoding.lower().startswith(("utf", "ascii")) else encoding
-    try:
-        "a".encode(encoding)
-    except LookupError:
-        raise request.error(f"There is no encoding {encoding!r}. Give --encoding one such as cp1252.") from None
+    if encoding.lower() not in _UNICODE:
+        request.note(f"Not UTF-8, so read as {page}; give --encoding if letters look wrong.")
     return encoding
