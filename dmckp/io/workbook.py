@@ -2,9 +2,12 @@
 
 import datetime
 import io
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
+from decimal import Decimal
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -16,6 +19,7 @@ from dmckp.errors import InputError, unknown
 from dmckp.io.cells import Columns, Rows
 from dmckp.io.columns import spell
 from dmckp.io.layout import find_table
+from dmckp.io.merged_cells import Record, merged_ranges, unmerged
 from dmckp.io.request import Request, listed
 
 
@@ -26,7 +30,10 @@ def read_workbook(content: bytes, request: Request) -> Columns:
             warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions, never values.
             with closing(openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as book:
                 sheet = _choose_sheet(book.worksheets, request)
-                rows = Rows.of(_records(sheet, stored_as_number, blanks, request), request)
+                records: Iterable[Record] = _records(sheet, blanks, request)
+                if ranges := merged_ranges(sheet):
+                    records = unmerged(list(records), ranges, request)
+                rows = Rows.of(_texts(records, stored_as_number), request)
             if blanks:
                 _note_unsaved(content, sheet.title, blanks, request)
     except (InputError, MemoryError):
@@ -67,14 +74,19 @@ def _fit(sheet: Any, request: Request) -> tuple[bool, bool, bool]:
     return is_named, len(wide) > 1, any(rows)
 
 
-def _records(sheet: Any, is_number: bytearray, blanks: set[str], request: Request) -> Iterator[tuple[int, list[str]]]:
+def _records(sheet: Any, blanks: set[str], request: Request) -> Iterator[Record]:
     for number, cells in islice(enumerate(sheet.rows, 1), request.options.skip_rows, None):
         cells = list(cells) or [EMPTY_CELL]
         blanks.update(c.coordinate for c in cells if c.value is None and c.data_type == "n" and c is not EMPTY_CELL)
         while len(cells) > request.is_to_predict and cells[-1].value in (None, ""):
             cells.pop()
-        is_number.extend(type(cell.value) in (int, float) for cell in cells)
-        yield number, [_text(cell.value) for cell in cells]
+        yield Record(number, list(map(_text, cells)), [type(cell.value) in (int, float) for cell in cells])
+
+
+def _texts(records: Iterable[Record], is_number: bytearray) -> Iterator[tuple[int, list[str]]]:
+    for record in records:
+        is_number.extend(record.is_number)
+        yield record.line, record.texts
 
 
 def _note_unsaved(content: bytes, title: str, blanks: set[str], request: Request) -> None:
@@ -86,10 +98,19 @@ def _note_unsaved(content: bytes, title: str, blanks: set[str], request: Request
         request.note(f"The formulas in {listed(unsaved)} have no saved value, so are missing; open and save the file.")
 
 
-def _text(value: Any) -> str:
-    """The cell as Excel would write it to CSV, with dates in ISO form."""
+def _text(cell: Any) -> str:
+    """The cell as Excel would write it to CSV, but with all its digits, and with dates in ISO form."""
+    value = cell.value
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
+    if isinstance(value, int | float) and _is_percentage(cell.number_format):
+        return f"{Decimal(repr(value)).scaleb(2).normalize():f}%"  # in binary, 0.07 × 100 is not 7
     return "" if value is None else spell(value)
+
+
+@cache
+def _is_percentage(number_format: str) -> bool:
+    """A sign that is quoted, escaped, in brackets or a mere spacer does not scale the number."""
+    return "%" in re.sub(r'"[^"]*"|\[[^]]*]|[\\_*].', "", number_format)
