@@ -21,8 +21,9 @@ def read_structures(form: str, paths: list[Path]) -> pd.DataFrame:
 
 
 def _fasta(request: Request) -> Iterator[tuple[str, Any]]:
+    """Small letters only mark repeats, which the published results ignore."""
     frame = read_table(request.path, ReadOptions("fasta"), target="label")
-    return zip(frame["label"], frame["sequence"], strict=True)
+    return zip(frame["label"], map(str.upper, frame["sequence"]), strict=True)
 
 
 def _kelp(request: Request) -> Iterator[tuple[str, Any]]:

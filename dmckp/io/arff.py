@@ -49,7 +49,7 @@ def read_arff(lines: list[str], request: Request) -> Columns:
 def _statements(lines: list[str]) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(lines, 1):
         if "%" in line:
-            line = re.sub(rf"({_QUOTED})|(?:^|\s)%.*", lambda match: match[1] or "", line)
+            line = re.sub(rf"({_QUOTED})|%.*", lambda match: match[1] or "", line)
         if line.strip():
             yield number, line.strip()
 
@@ -59,7 +59,7 @@ def _attribute(number: int, line: str, request: Request) -> _Attribute:
     if not match or not (match[2].startswith("{") or match[2].lower() in _KINDS):
         raise request.error(
             f"Line {number} ({quoted(line)}) does not declare a numeric, nominal, string or date attribute. "
-            "Correct it, and quote a name that has spaces."
+            "Correct it, and quote a name or a value that has spaces or %."
         )
     name = tidy(_unquoted(match[1]))
     if match[2].startswith("{"):

@@ -4,18 +4,21 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
+from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 from networkx.readwrite.graphml import GraphMLReader
 
+from dmckp.errors import InputError
 from dmckp.io.columns import spell
 from dmckp.io.content import read_blocks, text_lines, whole
 from dmckp.io.records import table_of
 from dmckp.io.request import Request, quoted
 from dmckp.io.structures import numbered
+
+_NS = f"{{{GraphMLReader.NS_GRAPHML}}}"
 
 
 def read_tudataset(request: Request) -> pd.DataFrame:
@@ -34,9 +37,13 @@ def read_tudataset(request: Request) -> pd.DataFrame:
 
     owners = [row[0] for row in _numbers(part("graph_indicator"), int, 1)]
     edges = _numbers(part("A"), int, 2) if found[0].stat().st_size else []
-    target = next((name for name in ("graph_labels", "graph_attributes") if part(name).path.exists()), None)
-    targets = [spell(row[0]) for row in _numbers(part(target), float, None)] if target else None
-    count = len(targets) if targets else min(max(owners), len(owners))
+    targets: dict[str, list[str]] = {}
+    for name in ("graph_labels", "graph_attributes"):
+        if part(name).path.exists():
+            height = len(next(iter(targets.values()), ()))
+            rows = optional(name, height, float, None) if height else _numbers(part(name), float, None)
+            targets |= _named_targets("attribute" if targets else "label", rows or [])
+    count = len(next(iter(targets.values()))) if targets else min(max(owners), len(owners))
     graphs = [nx.Graph() for _ in range(count)]
     labels, vectors = (
         optional("node_labels", len(owners), int, None),
@@ -56,7 +63,15 @@ def read_tudataset(request: Request) -> pd.DataFrame:
         graphs[owners[u - 1] - 1].add_edge(u, v, **({"label": str(bonds[k][0])} if bonds else {}))
     if vectors and not request.follows_training:
         request.note("Its nodes have numbers, which count only with weisfeiler-lehman(attributes='attributes').")
-    return table_of({"id": numbered(count)} | ({"label": targets} if targets else {}), "graph", graphs, None, request)
+    if request.target in targets or (request.key and not request.target):  # the other targets are no features
+        targets = {name: own for name, own in targets.items() if name in (request.target, *request.text)}
+    return table_of({"id": numbered(count)} | targets, "graph", graphs, None, request)
+
+
+def _named_targets(stem: str, rows: list[list[float]]) -> dict[str, list[str]]:
+    """One of several has its number, so that it must be chosen."""
+    columns = [list(map(spell, column)) for column in zip(*rows, strict=True)]
+    return {stem if len(columns) == 1 else f"{stem}_{k}": column for k, column in enumerate(columns, 1)}
 
 
 def _numbers(request: Request, parse: Callable[[str], Any], width: int | None) -> list[list[Any]]:
@@ -88,18 +103,47 @@ def read_graphml(request: Request) -> pd.DataFrame:
 
 
 def _graphs_in(path: Path, request: Request) -> list[tuple[str, Any]]:
-    reader = GraphMLReader()
     try:
-        graphs = list(reader(string=whole(read_blocks(request), request)))
+        root = fromstring(whole(read_blocks(request), request))
+        _normalise(root)
+        keys, elements = GraphMLReader().find_graphml_keys(root)[0], root.findall(f"{_NS}graph")
+        graphs = [GraphMLReader().make_graph(element, keys, {}) for element in elements]
     except ParseError as error:
         reason = str(error).partition(":")[0]
         raise request.error(f"Line {error.position[0]} is not valid XML ({reason}). Correct it.") from None
+    except InputError:
+        raise
     except (nx.NetworkXError, ValueError, KeyError) as error:
         raise request.error(f"It is not valid GraphML ({error}). Correct it.") from None
-    for graph in graphs:  # networkx leaves defaults to its user
-        for _, data in graph.nodes(data=True):
-            data.update(graph.graph["node_default"] | data)
-        for *_, data in graph.edges(data=True):
-            data.update(graph.graph["edge_default"] | data)
-    ids = [element.get("id") or str(k + 1) for k, element in enumerate(reader.xml.findall("{*}graph"))]
-    return list(zip([path.stem] if len(graphs) == 1 else ids, graphs, strict=False))
+    ids = [element.get("id") or str(k + 1) for k, element in enumerate(elements)]
+    return list(zip([path.stem] if len(graphs) == 1 else ids, graphs, strict=True))
+
+
+def _normalise(root: Element) -> None:
+    """Spell out what GraphML leaves implicit and networkx would miss: the namespace, nesting and defaults."""
+    for element in root.iter():
+        element.tag = element.tag if element.tag.startswith("{") else _NS + element.tag
+    for graph in root.findall(f"{_NS}graph"):
+        _flatten(graph)
+    for key in root.findall(f"{_NS}key"):
+        name = key.attrib["id"]
+        key.attrib = {"attr.name": name, "attr.type": "string", "for": "all"} | key.attrib
+        if (default := key.find(f"{_NS}default")) is None:
+            continue
+        key.remove(default)
+        for tag in ("graph", "node", "edge") if key.attrib["for"] == "all" else [key.attrib["for"]]:
+            for element in list(root.iter(_NS + tag)):
+                if all(data.get("key") != name for data in element.findall(f"{_NS}data")):
+                    SubElement(element, f"{_NS}data", key=name).text = default.text
+
+
+def _flatten(graph: Element) -> None:
+    """The nodes and edges of a graph within a node or an edge belong to the outermost graph."""
+    for owner in graph.findall(f".//{_NS}graph/.."):
+        owner.attrib.pop("yfiles.foldertype", None)  # or networkx would look for the inner graph
+        for inner in owner.findall(f"{_NS}graph"):
+            owner.remove(inner)
+            if direction := inner.get("edgedefault"):
+                for edge in inner.findall(f"{_NS}edge"):
+                    edge.attrib.setdefault("directed", str(direction == "directed").lower())
+            graph.extend(child for child in inner if child.tag != f"{_NS}data")

@@ -10,6 +10,8 @@ from dmckp.io.request import Request, quoted
 from dmckp.io.trees import read_trees
 
 _STRAY = re.compile(r"[^A-Za-z*.\-]")
+_COMMENT = re.compile(r"^\s*#.*|\s+#(\s[^\t]*)?$")  # not within a name, as in "batch #3"
+_MOLECULE = re.compile(r"\s*(\S+)(?:[ \t]+\|[^|]*\|(?!\S))?(.*)")  # CXSMILES puts its extensions between bars
 
 
 def read_fasta(lines: list[str], request: Request) -> pd.DataFrame:
@@ -24,7 +26,7 @@ def _records(lines: list[str], request: Request) -> Iterator[tuple[int, str, str
     for number, line in enumerate([*map(str.strip, lines), ">"], 1):
         if line.startswith(">"):
             if first:
-                yield first, header, "".join(pieces).upper()
+                yield first, header, "".join(pieces)
             first, header, pieces = number, line[1:].strip(), []
         elif line and not line.startswith(";"):
             if not first:
@@ -41,12 +43,33 @@ def read_bracketed(lines: list[str], request: Request) -> pd.DataFrame:
 
 
 def read_smiles(lines: list[str], request: Request) -> pd.DataFrame:
-    """Each line has a molecule, and then perhaps its id and a label."""
-    rows = {number: [*line.split(None, 2), "", ""][:3] for number, line in enumerate(lines, 1) if line.strip()}
-    molecules, ids, labels = zip(*rows.values(), strict=True)
+    """Each line has a molecule, and then perhaps its id and a label. If any has a tab, only tabs part those two."""
+    matches = (_MOLECULE.match(_COMMENT.sub("", line).rstrip()) for line in lines)
+    rows = {number: match for number, match in enumerate(matches, 1) if match}
+    if not rows:
+        raise request.error("The file has only comments.")
+    rests = {number: match[2] for number, match in rows.items()}
+    if any("\t" in rest for rest in rests.values()):
+        parts = [rest[1:].split("\t") for rest in rests.values()]
+    else:
+        _check_words(rests, request)
+        parts = [rest.split(None, 1) for rest in rests.values()]
+    ids, labels = zip(*([*map(str.strip, own), "", ""][:2] for own in parts), strict=True)
     fields = {"id": ids if any(ids) else numbered(len(ids))}
-    fields |= {"label": labels if any(labels) else ids} if any(ids) else {}
-    return table_of(fields, "smiles", molecules, list(rows), request)
+    fields |= {"label": labels if any(labels) else ids} if any(ids) or any(labels) else {}
+    return table_of(fields, "smiles", [match[1] for match in rows.values()], list(rows), request)
+
+
+def _check_words(rests: dict[int, str], request: Request) -> None:
+    """Without tabs, a second word may belong to the name: if few lines have one, or if it would part a class."""
+    labels = {number: tuple(words) for number, rest in rests.items() if (words := rest.split()[1:])}
+    parts_a_class = len(set(labels.values())) > len({words[-1] for words in labels.values()})
+    if parts_a_class or 0 < 2 * len(labels) < len(rests):
+        number = max(labels, key=lambda number: len(labels[number]))
+        raise request.error(
+            f"In line {number}, {quoted(rests[number].strip())} does not show where the name ends and a label starts. "
+            "Part the fields with tabs."
+        )
 
 
 def numbered(count: int) -> list[str]:
