@@ -56,7 +56,9 @@ class MultiKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         if kernels.names:
             self.feature_names_in_ = np.array(kernels.names, object)
         kernel = self.kernel_matrix(table)
-        self._pca = KernelPCA(self.n_components, kernel="precomputed", eigen_solver="dense").fit(kernel)
+        self._pca = KernelPCA(self.n_components, kernel="precomputed", eigen_solver="dense")
+        # A frame from it would bring row numbers, which scikit-learn would keep in place of X's index.
+        self._pca.set_output(transform="default").fit(kernel)
         self.explained_variance_ratio_ = self._pca.eigenvalues_ / max(centred(kernel).trace(), 1e-300)
         self._n_features_out = len(self._pca.eigenvalues_)
         return self

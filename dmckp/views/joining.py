@@ -1,18 +1,25 @@
 """Joining views on their samples' ids."""
 
 import logging
-import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dmckp.errors import InputError
-from dmckp.io.columns import spell
-from dmckp.io.request import listed, tidy
+from dmckp.io.request import listed
 from dmckp.views.joined import is_joined
+from dmckp.views.orientation import (
+    first_samples,
+    has_samples_across,
+    likeness,
+    spelt,
+    transposed,
+    with_repeats_averaged,
+)
 from dmckp.views.tables import as_pandas
 
 __all__ = ["join_views"]
@@ -24,7 +31,8 @@ def join_views(views: Mapping[str, Any], ids: Iterable[Any] | None = None) -> pd
 
     A view is a DataFrame with the samples as its rows or as its columns, or a Series. One that has the same ids on
     both axes is a ready kernel, or with zeros on its diagonal a matrix of distances. Repeated ids, and ids that nearly
-    match, are refused. A sample that a view lacks gets no values there, and models use the views that it has.
+    match, are refused. Features of one name are averaged. A sample that a view lacks gets no values there, and models
+    use the views that it has.
 
     Parameters
     ----------
@@ -34,9 +42,12 @@ def join_views(views: Mapping[str, Any], ids: Iterable[Any] | None = None) -> pd
         raise InputError('join_views takes the views by name, such as {"mrna": mrna, "methylation": methylation}.')
     frames = {str(name): _frame(str(name), view) for name, view in views.items()}
     wanted = None if ids is None else pd.Index(list(ids), name=getattr(ids, "name", None))
+    given = set() if wanted is None else set(spelt(wanted))
+    samples = given or first_samples(frames)
+    for name, frame in frames.items():
+        turned = transposed(name, frame, given) if has_samples_across(name, frame, samples) else frame
+        frames[name] = with_repeats_averaged(name, turned)
     _check_positions(frames, wanted)
-    anchor = set(_anchor(list(frames.values())) if wanted is None else spelt(wanted))
-    frames = {name: with_samples_down(frame, anchor) for name, frame in frames.items()}
     joined = join(frames, wanted)
     _LOG.info("%s", census(frames, joined.index))
     return joined
@@ -62,27 +73,6 @@ def census(frames: Mapping[str, pd.DataFrame], ids: pd.Index) -> str:
         count = int(spelt(frame.index).isin(spelt(ids)).sum())
         parts.append(f"{name} has {count:,}" + f" (and {len(frame) - count:,} others, unused)" * (count < len(frame)))
     return f"Of {len(ids):,} samples, {', '.join(parts)}."
-
-
-def spelt(ids: Iterable[Any]) -> pd.Index:
-    """A file's header gives the id 7 as text, and its first column as a number."""
-    return pd.Index([tidy(spell(each)) for each in ids], dtype=object)
-
-
-def with_samples_down(frame: pd.DataFrame, samples: set[str]) -> pd.DataFrame:
-    if isinstance(frame.columns, pd.RangeIndex):
-        return frame
-    down, across = (_matches(spelt(axis), samples) for axis in frame.axes)
-    return transposed(frame) if across > down else frame
-
-
-def transposed(frame: pd.DataFrame) -> pd.DataFrame:
-    """Among samples of numbers, a column of text describes the features. Those that repeat a name are numbered."""
-    numeric = frame.select_dtypes("number")
-    frame = (numeric if 2 * numeric.shape[1] > frame.shape[1] else frame).T.infer_objects()
-    names = pd.Series(spelt(frame.columns))
-    repeat = names.groupby(names).cumcount()
-    return frame.set_axis(names.where(repeat == 0, names + " (" + (repeat + 1).astype(str) + ")"), axis=1)
 
 
 def check_order(table: Any, y: Any) -> None:
@@ -128,23 +118,6 @@ def _is_numbered(frame: pd.DataFrame) -> bool:
     return isinstance(frame.index, pd.RangeIndex)
 
 
-def _anchor(frames: list[pd.DataFrame]) -> pd.Index:
-    """The first view's samples: its rows, unless only its columns recur in another view."""
-    others = {each for frame in frames[1:] for axis in frame.axes for each in spelt(axis)}
-    return max(map(spelt, frames[0].axes), key=lambda ids: tuple(map(bool, _matches(ids, others))))
-
-
-def _matches(ids: pd.Index, samples: set[str]) -> tuple[int, int]:
-    """How many are among the samples, and how many nearly."""
-    keys = set(map(_likeness, samples))
-    return sum(each in samples for each in ids), sum(_likeness(each) in keys for each in ids)
-
-
-def _likeness(text: str) -> str:
-    """Without case, punctuation, leading zeros, and the X that R puts before a digit."""
-    return " ".join(part.lstrip("0") for part in re.findall(r"\d+|[^\W\d_]+", re.sub(r"^X(?=\d)", "", text).casefold()))
-
-
 def _check_ids(axes: dict[str, pd.Index]) -> None:
     for where, ids in axes.items():
         if ids.has_duplicates:
@@ -155,8 +128,7 @@ def _check_ids(axes: dict[str, pd.Index]) -> None:
     every = pd.Index([each for ids in axes.values() for each in ids], dtype=object).unique()
     for where, ids in axes.items():
         others = {each for name, theirs in axes.items() if name != where for each in theirs}
-        lacked = {_likeness(each): each for each in every.difference(ids)}
-        near = [(each, lacked[_likeness(each)]) for each in ids if _likeness(each) in lacked]
+        near = _misspelt(ids, every.difference(ids), axes.values())
         if near and where != "the list of samples":
             examples = "; ".join(f"{ours!r} for {theirs!r}" for ours, theirs in near[:3])
             raise InputError(
@@ -167,3 +139,12 @@ def _check_ids(axes: dict[str, pd.Index]) -> None:
                 f"No id in {where} is found elsewhere. It has {listed(ids.tolist())}, and the others have "
                 f"{listed(sorted(others))}. Check which column holds the ids."
             )
+
+
+def _misspelt(ids: pd.Index, lacked: pd.Index, axes: Collection[pd.Index]) -> list[tuple[str, str]]:
+    """Pairs that look alike. Two that any one view has side by side, such as 3h+N and 3h-N, are different samples."""
+    alike = defaultdict(list)
+    for each in lacked:
+        alike[likeness(each)].append(each)
+    pairs = ((ours, theirs) for ours in ids for theirs in alike.get(likeness(ours), ()))
+    return [(ours, theirs) for ours, theirs in pairs if not any(ours in axis and theirs in axis for axis in axes)]

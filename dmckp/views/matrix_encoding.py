@@ -11,7 +11,7 @@ from dmckp.errors import InputError
 from dmckp.io.columns import numbers
 from dmckp.io.request import listed
 from dmckp.kernels import Features
-from dmckp.views.joining import spelt
+from dmckp.views.orientation import spelt
 
 MOST_SAMPLES = 10_000
 _ROUNDING = 1e-4  # of the largest value: what a file of four digits may differ by

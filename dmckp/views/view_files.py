@@ -12,8 +12,9 @@ import pandas as pd
 from dmckp.errors import InputError
 from dmckp.io import Conventions, ReadOptions, read_table
 from dmckp.io.matrices import open_matrices
-from dmckp.views.joining import census, join, spelt, with_samples_down
+from dmckp.views.joining import census, join
 from dmckp.views.matrix_encoding import MOST_SAMPLES
+from dmckp.views.orientation import has_samples_across, spelt, transposed, with_repeats_averaged
 
 
 def read_view(path: str, key: str, reading: ReadOptions) -> pd.DataFrame:
@@ -49,26 +50,24 @@ def joined_files(
     """The files' views after a table's `own`, on these samples or else on all. `trained` has a model's columns."""
     frames, reading = dict(own), replace(reading, missing=[*found.missing, *reading.missing])
     for name, path in files.items():
-        frame = read_view(path, found.key or "id", reading)
-        samples = set(spelt(ids)) if ids is not None else _samples(frame, trained.get(name, ()))
-        frames[name] = _named_as_written(with_samples_down(frame, samples), frame)
+        frames[name] = _with_samples_down(name, read_view(path, found.key or "id", reading), ids, trained.get(name, ()))
     joined = join(frames, ids)
     warnings.warn(census(frames, joined.index), stacklevel=2)
     return joined
 
 
-def _samples(frame: pd.DataFrame, features: Sequence[str]) -> set[str]:
-    """The axis that has fewer of the model's features. A matrix has them on both, and its rows are taken."""
-    down, across = map(spelt, frame.axes)
-    return set(across if down.isin(features).sum() > across.isin(features).sum() else down)
-
-
-def _named_as_written(turned: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
-    """The reader numbers columns that repeat a name. As ids they must be refused, not told apart."""
-    if turned is frame:
-        return frame
-    plain = pd.Index([re.sub(r" \(\d+\)$", "", each) for each in turned.index])
-    return turned.set_axis(plain.where(plain.isin(turned.index), turned.index))
+def _with_samples_down(name: str, frame: pd.DataFrame, ids: pd.Index | None, features: Sequence[str]) -> pd.DataFrame:
+    """The reader numbers columns that repeat a name. That is undone, unless a model has them so numbered."""
+    samples = set() if ids is None else set(spelt(ids))
+    plain = pd.Index([re.sub(r" \(\d+\)$", "", each) for each in frame.columns])
+    is_repeat = plain.isin(frame.columns) & ~frame.columns.isin([*samples, *features])
+    frame = frame.set_axis(plain.where(is_repeat, frame.columns), axis=1)
+    if has_samples_across(name, frame, samples, features):
+        frame = transposed(name, frame, samples)
+        names = pd.Series(frame.columns)
+        numbered = names + " (" + (names.groupby(names).cumcount() + 1).astype(str) + ")"
+        frame = frame.set_axis(numbered.where(numbered.isin(features), names), axis=1)
+    return with_repeats_averaged(name, frame)
 
 
 def _array(path: str) -> pd.DataFrame:
