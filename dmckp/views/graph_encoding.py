@@ -33,11 +33,15 @@ class GraphEncoder:
 
     @classmethod
     def fit(cls, objects: list[Any], family: WeisfeilerLehman) -> Self:
-        encoder, graphs = cls(family.node_label, family.edge_label, family.attributes), filter(is_graph, objects)
+        encoder = cls(family.node_label, family.edge_label, family.attributes)
+        graphs = list(filter(is_graph, objects))
         nodes = [data for graph in graphs for _, data in graph.nodes(data=True)]
+        edges = [data for graph in graphs for *_, data in graph.edges(data=True)]
         names = sorted({str(name) for data in nodes for name in data})
+        _check_label("node", family.node_label, nodes)
+        _check_label("edge", family.edge_label, edges)
         if family.attributes is None:
-            if names and family.node_label not in names:
+            if names and family.node_label and family.node_label not in names:
                 message = f"No node has a {family.node_label!r}, so all count alike. They have {listed(names)}."
                 warnings.warn(f"{message} Name one as node_label.", stacklevel=2)
             return encoder
@@ -90,6 +94,13 @@ class GraphEncoder:
         except (KeyError, ValueError, TypeError):
             pass
         raise ValueError(f"each node needs equally many finite numbers in its attribute {self.attributes!r}")
+
+
+def _check_label(part: str, label: str, attributes: list[dict[str, Any]]) -> None:
+    """Graphs need not have the default one. An empty name asks for none."""
+    if attributes and label not in ("label", "") and not any(label in data for data in attributes):
+        names = listed(sorted({str(name) for data in attributes for name in data})) or "no attributes"
+        raise InputError(f"No {part} has a {label!r}. They have {names}. Correct {part}_label, or give '' for none.")
 
 
 def _molecule(smiles: str) -> tuple[list[str], list[tuple[int, int, str]]]:
