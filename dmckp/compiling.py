@@ -3,13 +3,16 @@
 import hashlib
 import re
 import sys
+import tempfile
 import types
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+import platformdirs
 from numba.core.registry import cpu_target
 
 from dmckp.interrupts import off_main_thread
@@ -32,7 +35,17 @@ def _cache_folder() -> str:
     """A folder for each compiler, processor and state of the source: numba misses a change to a callee's file."""
     compiler = numba.__version__, sys.implementation.cache_tag, cpu_target.target_context.codegen().magic_tuple()
     digest = hashlib.sha256(b"".join([repr(compiler).encode(), *map(Path.read_bytes, _SOURCES)])).hexdigest()
-    return str(Path(numba.config.CACHE_DIR or Path(__file__).parent / "__pycache__") / f"numba-{digest[:12]}")
+    homes = [numba.config.CACHE_DIR, Path(__file__).parent / "__pycache__", platformdirs.user_cache_path("dmckp")]
+    folders = [Path(home, f"numba-{digest[:12]}").absolute() for home in homes if home]
+    return str(next(filter(_is_writable, folders), folders[0]))
+
+
+def _is_writable(folder: Path) -> bool:
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        return True
+    return False
 
 
 _CACHE_FOLDER = _cache_folder()
@@ -48,16 +61,23 @@ def compiled(function: Function, variant: str = "", **options: Any) -> Function:
     if variant:
         function = cast(Function, types.FunctionType(function.__code__, function.__globals__))
         function.__qualname__ += f"_{variant}"
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
-    try:
-        dispatcher = numba.njit(cache=True, **_OPTIONS, **options)(function)
-    except RuntimeError:  # nowhere to write
-        dispatcher = numba.njit(**_OPTIONS, **options)(function)
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    dispatcher = _cached(function, _OPTIONS | options) or numba.njit(**_OPTIONS, **options)(function)
     if not numba.config.DISABLE_JIT:
         dispatcher.compile = off_main_thread(dispatcher.compile)
     return cast(Function, dispatcher)
+
+
+def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """None unless its code goes to our folder. Where that cannot be written, numba turns to one without the digest."""
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    try:
+        dispatcher = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # nowhere to write
+        return None
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    is_ours = numba.config.DISABLE_JIT or Path(dispatcher.stats.cache_path).is_relative_to(_CACHE_FOLDER)
+    return dispatcher if is_ours else None
 
 
 def compiled_leaf(function: Function) -> Function:

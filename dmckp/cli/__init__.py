@@ -46,7 +46,8 @@ class _Commands(click.Group):
             say(f"Error: {OUT_OF_MEMORY}")
             sys.exit(1)
         except KeyboardInterrupt:
-            say("Interrupted. Finished work is stored.\nRun the same command to go on.")
+            resumes = ctx.invoked_subcommand == "run"
+            say("Interrupted." + " Finished work is stored.\nRun the same command to go on." * resumes)
             if any(thread.name.startswith("dmckp-compiler") for thread in threading.enumerate()):
                 os._exit(130)  # LLVM cannot be stopped, and Python would wait for it
             sys.exit(130)

@@ -126,8 +126,10 @@ class Cube:
             metadata = self._metadata(name)
             metadata["attributes"]["complete"] = True
             files.write_bytes(f"{self.url}/{name}/zarr.json", to_json(metadata, indent=1).encode())
-        for partial in [] if "://" in self.url else Path(self.url, name, "c").rglob("*.partial"):
-            partial.unlink(missing_ok=True)
+        if "://" not in self.url:
+            files.sweep(Path(self.url, "zarr.json"))
+            for partial in Path(self.url, name).rglob("*.partial"):
+                partial.unlink(missing_ok=True)
 
     def stored_bytes(self, name: str) -> int:
         fs, path = files.filesystem(f"{self.url}/{name}")
@@ -178,11 +180,7 @@ class Cube:
     def write_tile(self, name: str, index: tuple[int, ...], values: np.ndarray) -> None:
         """Write a tile and its mirror image, each as one whole chunk."""
         for where, tile in {mirrored(index): values.T, index: values}.items():
-            content = chunks.encode(tile, *self._layout(name))
-            try:
-                files.write_bytes(self.tile_url(name, where), content)
-            except FileNotFoundError:  # a run that finished the array has swept the partial file away
-                files.write_bytes(self.tile_url(name, where), content)
+            files.write_bytes(self.tile_url(name, where), chunks.encode(tile, *self._layout(name)))
 
     def _layout(self, name: str) -> tuple[int, np.dtype]:
         """The side and the type of a chunk."""

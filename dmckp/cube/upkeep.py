@@ -2,6 +2,7 @@
 
 import datetime
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -100,6 +101,8 @@ def remove(cube: Cube) -> None:
     for name in ("gram/zarr.json", "dot/zarr.json", "gram", "dot", "zarr.json", "norm", "kernel", "degree"):
         if fs.exists(f"{path}/{name}"):  # in this order, what a kill leaves is never taken for a finished cube
             fs.rm(f"{path}/{name}", recursive=True)
+    if "://" not in cube.url:
+        files.sweep(Path(path, "zarr.json"))
     if fs.isdir(path) and not fs.ls(path):
         fs.rmdir(path)
 

@@ -30,7 +30,7 @@ def write(path: str | os.PathLike[str], document: dict[str, Any], arrays: dict[s
             entry.compress_type = zipfile.ZIP_DEFLATED if array.nbytes <= _LARGEST_PACKED else zipfile.ZIP_STORED
             with archive.open(entry, "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
-    files.write_bytes(Path(path), content.getvalue())
+    files.write_bytes(Path(path), content.getvalue(), is_private=True)  # it holds training rows
 
 
 def _plain(value: Any) -> Any:

@@ -2,8 +2,10 @@
 
 import os
 import re
+import stat
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.request import url2pathname
@@ -74,17 +76,48 @@ def store_time(folder: str) -> float:
         return time.time()
 
 
-def write_bytes(url: str | Path, content: bytes) -> None:
-    """Write all or nothing: a reader sees the old file or the new one."""
+def write_bytes(url: str | Path, content: bytes, *, is_private: bool = False) -> None:
+    """Write all or nothing: a reader sees the old file or the new one.
+
+    A local file that exists keeps its mode. A new one that `is_private` is for its owner alone.
+    """
     if "://" in str(url):
         fs, path = filesystem(str(url))
         fs.pipe_file(path, content)
         return
     target = Path(url)
+    while not _replaced(target, content, is_private):
+        pass
+    sweep(target)
+
+
+def sweep(target: Path) -> None:
+    """Remove the partial files that killed writers of this one left. A live writer that loses its own starts again."""
+    with suppress(OSError):  # a folder that we may not list, or another user's file
+        for name in os.listdir(target.parent):
+            if name.startswith(target.name) and re.fullmatch(r"\.[0-9a-f]{32}\.partial", name[len(target.name) :]):
+                target.with_name(name).unlink(missing_ok=True)
+
+
+def _replaced(target: Path, content: bytes, is_private: bool) -> bool:
+    """False if the partial file was swept away meanwhile."""
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f"{target.name}.{uuid.uuid4().hex}.partial")
     try:
-        partial.write_bytes(content)
-        os.replace(partial, target)
+        kept = stat.S_IMODE(target.stat().st_mode)
+    except FileNotFoundError:
+        kept = None
+    mode = kept if kept is not None else 0o600 if is_private else 0o666  # from the start, before any content is there
+    try:
+        with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
+            file.write(content)
+        if kept is not None:
+            with suppress(OSError):  # some file systems have no modes
+                partial.chmod(kept)  # whatever the umask
+        try:
+            os.replace(partial, target)
+        except FileNotFoundError:
+            return False
     finally:
         partial.unlink(missing_ok=True)
+    return True

@@ -1,0 +1,59 @@
+import os
+import stat
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numba
+import pytest
+from click.testing import CliRunner
+
+from dmckp import cli, compiling
+from dmckp.models import model_file
+from dmckp.runtime import files
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
+def test_a_new_model_is_private_and_an_existing_one_keeps_its_mode(tmp_path):
+    path = tmp_path / "model"
+    model_file.write(path, {}, {})
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    path.chmod(0o664)
+    model_file.write(path, {}, {})
+    assert stat.S_IMODE(path.stat().st_mode) == 0o664
+
+
+def test_a_write_sweeps_what_killed_writers_of_that_file_left(tmp_path):
+    others = {"model[1].draft.partial", f"other.{'0' * 32}.partial"}
+    for name in {*others, f"model[1].{'0' * 32}.partial"}:
+        (tmp_path / name).touch()
+    files.write_bytes(tmp_path / "model[1]", b"whole")
+    assert set(os.listdir(tmp_path)) == {*others, "model[1]"}
+
+
+def test_writers_of_one_file_all_succeed(tmp_path):
+    contents = [bytes([k]) * 100_000 for k in range(60)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda content: files.write_bytes(tmp_path / "file", content), contents))
+    assert (tmp_path / "file").read_bytes() in contents and os.listdir(tmp_path) == ["file"]
+
+
+@pytest.mark.parametrize(("command", "resumes"), [("run", True), ("fit", False), ("predict", False)])
+def test_only_a_run_says_that_work_is_stored(monkeypatch, command, resumes):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(cli.main.commands[command], "make_context", interrupt)
+    monkeypatch.setattr(cli.threading, "enumerate", list)
+    result = CliRunner().invoke(cli.main, [command])
+    assert result.exit_code == 130 and "Interrupted." in result.stderr and ("stored" in result.stderr) == resumes
+
+
+def test_a_read_only_install_caches_code_under_the_digest_or_not_at_all(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()  # nothing can be made within it, even by root
+    monkeypatch.setattr(compiling, "__file__", str(tmp_path / "file" / "compiling.py"))
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / name)
+    assert Path(compiling._cache_folder()) == tmp_path / "dmckp" / Path(compiling._CACHE_FOLDER).name
+    monkeypatch.setattr(compiling, "_CACHE_FOLDER", str(tmp_path / "file" / "numba"))
+    assert compiling.compiled(lambda x: x + 1).stats.cache_path is None
