@@ -111,9 +111,9 @@ def _are_numbers_among(down: pd.Index, across: pd.Index, others: set[str]) -> bo
 
 
 def _fit(ids: pd.Index, samples: set[str]) -> tuple[bool, int, int]:
-    """An axis that is the samples, though misspelt as R's X102 is, goes before one that holds them among many."""
+    """Where ids are numbers, an axis of them, even misspelt as R's X102, goes before one that has them among many."""
     exact, near = _matches(ids, samples)
-    return near >= 0.75 * max(len(ids), len(samples)), exact, near
+    return all(map(str.isdecimal, samples)) and near >= 0.75 * max(len(ids), len(samples)), exact, near
 
 
 def _matches(ids: pd.Index, samples: set[str]) -> tuple[int, int]:
