@@ -15,6 +15,7 @@ from dmckp.experiments.cell import Cell
 from dmckp.experiments.methods import Auto, Variant, Weighting
 from dmckp.experiments.study import Study
 from dmckp.fitting import auto_method
+from dmckp.fitting.copies import as_read_by
 from dmckp.fitting.doubts import repeated_rows
 from dmckp.fitting.grid import with_settings
 from dmckp.fitting.kernel_method import KernelMethod
@@ -49,7 +50,8 @@ class Cells:
         self, study: Study, dataset: Dataset, specs: Specs, options: RuntimeOptions, seed: int, solver: str
     ) -> None:
         self.study, self.dataset, self.specs, self.options = study, dataset, specs, options
-        self.seed, self.solver, self.splits = seed, solver, study.protocol.split(dataset, seed)
+        read = as_read_by(specs[0][1].views, dataset)
+        self.seed, self.solver, self.splits = seed, solver, study.protocol.split(read, seed)
         self.metric = study.metric or dataset.task.default_metric
         self.shared: dict[str, _Shared] = {}
         self.not_served: dict[str, str] = {}  # methods that skip this dataset, and why
@@ -59,7 +61,7 @@ class Cells:
         if study.measures:
             dataset.task.require_classes("measures")
         held_out = [fold for split in self.splits for fold in (*split.validation, split.final)]
-        if dataset.is_own and (repeats := repeated_rows(dataset, held_out)):
+        if dataset.is_own and (repeats := repeated_rows(read, held_out)):
             warnings.warn(f"{dataset.name}: {repeats}", stacklevel=1)
 
     def __iter__(self) -> Iterator[Cell]:

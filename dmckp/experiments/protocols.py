@@ -1,11 +1,12 @@
-"""How rows are split. Splits depend on the labels, the groups and the seed alone, so methods share them."""
+"""How rows are split. Splits depend on the labels, the groups, the copies and the seed alone, so methods share them."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 
 from dmckp.errors import InputError
-from dmckp.fitting.folds import Fold, Split, stratified_folds
+from dmckp.fitting.folds import Fold, Split, one_of_each_case, stratified_folds
 from dmckp.validation import Flag, number, one_of, validated
 from dmckp.views.dataset import Dataset
 
@@ -27,7 +28,8 @@ class Protocol:
     enough_rows: Annotated[int, number(1, whole=True)] | None = None  # nested folds end once they hold out so many
 
     def split(self, dataset: Dataset, seed: int) -> list[Split]:
-        rows = np.arange(len(dataset.labels))
+        # The catalogue's datasets are split as in the literature, with no regard for copies.
+        dataset, rows = dataset if dataset.is_own else replace(dataset, table=None), np.arange(len(dataset.labels))
         if dataset.test_rows is not None:
             train = np.setdiff1d(rows, dataset.test_rows)
             held_out, rest = _shares(dataset, train, [0.3], [seed, 0])
@@ -56,13 +58,14 @@ def _shares(dataset: Dataset, rows: np.ndarray, shares: list[float], seed: list[
         parts = [fold.held_out for fold in folds[: len(shares)]]
         rest = np.setdiff1d(rows, np.concatenate(parts), assume_unique=True)
     else:
-        strata, part_of = dataset.task.strata(dataset.labels[rows]), np.full(len(rows), len(shares), np.int8)
+        first, case_of = one_of_each_case(dataset, rows)
+        strata, part_of = dataset.task.strata(dataset.labels[rows[first]]), np.full(len(first), len(shares), np.int8)
         for stratum in np.flatnonzero(np.bincount(strata)):
             members = random.permutation(np.flatnonzero(strata == stratum))[::-1]
             ends = np.minimum(np.cumsum([max(round(share * len(members)), 1) for share in shares]), len(members) - 1)
             for part, taken in enumerate(np.split(members, ends)):
                 part_of[taken] = part
-        *parts, rest = (rows.compress(part_of == part) for part in range(len(shares) + 1))
+        *parts, rest = (rows.compress(part_of[case_of] == part) for part in range(len(shares) + 1))
     if not all(map(len, parts)):
         raise InputError(
             f"{dataset.name} has too few rows to split. It needs at least 3; with classes, of two of them."

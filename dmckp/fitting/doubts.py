@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
+from dmckp.fitting.copies import cases
 from dmckp.fitting.folds import Fold
 from dmckp.tasks import Metric, Task
 from dmckp.views.dataset import Dataset
@@ -27,14 +27,16 @@ def beats_constant(scores: np.ndarray, metric: Metric, folds: Sequence[Fold], da
 
 
 def repeated_rows(data: Dataset, folds: Sequence[Fold]) -> str | None:
-    """A warning, if many held-out rows have a copy, label and all, among their training rows."""
-    copy_of, repeats = pd.factorize(data.row_hashes)[0], []
+    """A warning, if many held-out rows have a copy among their training rows, as the user's own splits may."""
+    if (copy_of := cases(data)) is None:
+        return None
+    repeats = []
     for train, held_out in folds[: max(_MOST_LOOKED_AT // len(copy_of), 1)]:
         repeats.append(np.bincount(copy_of[train], minlength=len(copy_of))[copy_of[held_out]] > 0)
     share = np.concatenate(repeats).mean()
     if share <= _MOST_REPEATS:
         return None
     return (
-        f"{share:.0%} of the held-out rows are repeated among their training rows. If they are copies of one case, "
-        "the scores are optimistic: remove the duplicates, or give them one group."
+        f"{share:.0%} of the held-out rows are copies of training rows, so the scores are optimistic. The given "
+        "folds, groups or test rows part them: remove the copies."
     )

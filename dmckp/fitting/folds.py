@@ -4,8 +4,10 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from dmckp.errors import InputError
+from dmckp.fitting.copies import cases
 from dmckp.views.dataset import Dataset
 
 
@@ -20,20 +22,43 @@ class Split(NamedTuple):
 
 
 def stratified_folds(data: Dataset, rows: np.ndarray, count: int, seed: int | None) -> list[Fold]:
-    """Without a seed, the rows keep their order. A group is never split up."""
+    """Without a seed, the rows keep their order. A group is never split up, and nor are the copies of a case."""
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-    groups, strata = None, data.task.strata(data.labels[rows])
+    strata = data.task.strata(data.labels[rows])
     if count < 2 or np.bincount(strata).max() < count:
         raise InputError(f"{data.name} cannot be cut into {count} folds. Use fewer folds, but at least 2.")
-    if data.groups is not None:
-        distinct, groups = np.unique(data.groups[rows], return_inverse=True)
-        if len(distinct) < count:
-            raise InputError(f"{data.name} has {len(distinct)} groups, but its splits need at least {count}.")
-        # Renumbered at random, since the splitter deals equal groups out in their order.
-        groups = groups if seed is None else np.random.default_rng(seed).permutation(len(distinct))[groups]
-        splitter = StratifiedGroupKFold(count)
-    else:
-        splitter = StratifiedKFold(count, shuffle=seed is not None, random_state=seed)
     with warnings.catch_warnings(action="ignore"):  # a class with fewer rows than folds is absent from some
-        return [Fold(rows[a], rows[b]) for a, b in splitter.split(rows, strata, groups)]
+        if data.groups is not None:
+            groups = _groups(data, rows, count)
+            # Renumbered at random, since the splitter deals equal groups out in their order.
+            groups = groups if seed is None else np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
+            return [Fold(rows[a], rows[b]) for a, b in StratifiedGroupKFold(count).split(rows, strata, groups)]
+        first, case_of = one_of_each_case(data, rows)
+        if (count := min(count, np.bincount(strata[first]).max())) < 2:
+            raise InputError(f"{data.name} has too few different rows to be cut into folds. Give it more.")
+        splitter, fold_of = StratifiedKFold(count, shuffle=seed is not None, random_state=seed), np.empty_like(first)
+        for k, (_, held_out) in enumerate(splitter.split(first, strata[first])):
+            fold_of[held_out] = k
+    fold_of = fold_of[case_of]
+    return [Fold(rows[fold_of != k], rows[fold_of == k]) for k in range(count)]
+
+
+def one_of_each_case(data: Dataset, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Among `rows`, the position of each case's first, and each one's case. Those are split, and copies follow."""
+    if (case_of := cases(data)) is None:
+        return np.arange(len(rows)), np.arange(len(rows))
+    return np.unique(case_of[rows], return_index=True, return_inverse=True)[1:]
+
+
+def _groups(data: Dataset, rows: np.ndarray, count: int) -> np.ndarray:
+    """Numbered from 0. Groups that share a case become one, unless that leaves too little to split."""
+    from scipy.sparse.csgraph import connected_components
+
+    distinct, groups = np.unique(np.asarray(data.groups)[rows], return_inverse=True)
+    if len(distinct) < count:
+        raise InputError(f"{data.name} has {len(distinct)} groups, but its splits need at least {count}.")
+    first, case_of = one_of_each_case(data, rows)
+    links = sparse.coo_array((np.ones(len(rows)), (groups, groups[first][case_of])), (len(distinct),) * 2)
+    left, merged = connected_components(links, directed=False)
+    return merged[groups] if left >= count and np.bincount(merged[groups]).max() <= len(rows) / 2 else groups

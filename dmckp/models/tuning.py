@@ -74,7 +74,10 @@ class MKLClassifierCV(BaseClassifier):
         self.solver, self.memory_limit, self.client = solver, memory_limit, client
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Rows that share a value of `groups` stay in one fold. Scores are not weighted."""
+        """Rows that share a value of `groups` stay in one fold, as copies do unless `cv` lays down the folds.
+
+        Scores are not weighted.
+        """
         return self._fit(X, y, sample_weight, groups)
 
     def _train(self, training: Training) -> tuple[FittedModel, dict[str, Any]]:

@@ -45,14 +45,14 @@ class Dataset:
         names = (
             [list(map(str, axis)) for axis in self.table.axes] if is_joined(self.table) else []
         )  # they say what is what
-        return fingerprint(_hashes(self.table), [str(dtype) for dtype in self.table.dtypes], self.labels, *names)
+        return fingerprint(hashed_rows(self.table), [str(dtype) for dtype in self.table.dtypes], self.labels, *names)
 
     @cached_property
     def row_hashes(self) -> np.ndarray:
         """Equal for copies of a row, target and all."""
         if self.table is None:
             return np.arange(len(self.labels))
-        return 3 * _hashes(self.table) + _hashes(pd.DataFrame(self.labels))
+        return 3 * hashed_rows(self.table) + hashed_rows(pd.DataFrame(self.labels))
 
     def pairs(self) -> Iterator["Dataset"]:
         """The rows of each two classes."""
@@ -70,7 +70,7 @@ class Dataset:
             )
 
 
-def _hashes(table: Any) -> np.ndarray:
+def hashed_rows(table: Any) -> np.ndarray:
     if sparse.issparse(table):
         table = pd.DataFrame(table @ np.random.default_rng(0).normal(size=table.shape[1]))
     if table.shape[1] > _WIDEST_HASHED and set(table.dtypes) == {np.dtype(float)}:  # column by column would take long

@@ -58,10 +58,10 @@ def test_a_run_without_any_score_says_why_and_fails():
     assert "Every dataset was left out" in dmckp("run multiclass --datasets keystrokes --workers 0 --offline", code=1)
 
 
-def test_a_run_reports_repeated_rows_and_methods_that_learn_nothing():
+def test_a_run_reports_methods_that_learn_nothing_but_not_rows_that_are_equal_by_chance():
     pd.DataFrame({"x": list("ab") * 50, "y": ["ill"] * 10 + ["well"] * 90}).to_csv("t.csv", index=False)
     said = dmckp("run t.csv --target y --methods average --metric accuracy --splits 2 --workers 0 --offline")
-    assert "of the held-out rows are repeated" in said
+    assert "of the held-out rows" not in said
     assert "No better than a constant on t: average." in said
 
 

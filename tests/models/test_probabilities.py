@@ -72,13 +72,14 @@ def test_a_good_model_on_distinct_rows_warns_of_nothing():
     assert MKLClassifierCV(**GRID).fit(*make_classification(200, 5, random_state=0)).scoring_ == "accuracy"
 
 
-def test_repeated_rows_are_reported_unless_groups_hold_them_together(recwarn):
+def test_copies_are_reported_only_where_the_given_folds_part_them(recwarn):
     X, y = make_classification(60, 5, random_state=0)
     copies = np.repeat(np.arange(60), 3)
     MKLClassifierCV(**GRID).fit(X[copies], y[copies], groups=copies)
+    MKLClassifierCV(**GRID).fit(X[copies], y[copies])
     assert not recwarn
-    with pytest.warns(UserWarning, match=r"9\d% of the held-out rows are repeated"):
-        MKLClassifierCV(**GRID).fit(X[copies], y[copies])
+    with pytest.warns(UserWarning, match="100% of the held-out rows are copies"):
+        MKLClassifierCV(**GRID | {"cv": [(np.arange(0, 180, 3), np.arange(1, 180, 3))]}).fit(X[copies], y[copies])
 
 
 @pytest.mark.parametrize("multiclass", ["ovo", "ovr"])

@@ -30,12 +30,13 @@ def test_scoring_by_probabilities_works_on_many_classes():
 
 
 @pytest.mark.parametrize("cv", [None, 4, GroupKFold(3)])
-def test_groups_keep_copies_of_a_row_from_leaking(cv):
+def test_groups_keep_near_copies_of_a_row_from_leaking(cv):
     groups = np.repeat(np.arange(100), 3)
+    near = X[groups] + np.random.default_rng(1).normal(0, 1e-6, X[groups].shape)
     labels = np.random.default_rng(0).integers(2, size=100)[groups]
     model = MKLClassifierCV(Cs=[100], lams=[0], cv=cv, scoring="accuracy")
-    assert model.fit(X[groups], labels, groups=groups).best_score_ < 0.65
-    assert model.set_params(cv=None).fit(X[groups], labels).best_score_ > 0.85
+    assert model.fit(near, labels, groups=groups).best_score_ < 0.65
+    assert model.set_params(cv=None).fit(near, labels).best_score_ > 0.85
 
 
 def test_a_learner_without_lambda_tunes_only_c():
