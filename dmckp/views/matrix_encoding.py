@@ -25,10 +25,15 @@ def is_matrix(view: Any) -> bool:
     places = spelt(view.columns)
     if places.has_duplicates or (places := places.get_indexer(spelt(view.index))).min() < 0:
         return False
-    if view.index.dtype.kind not in "iu":
+    among_more = view.shape[1] > view.index.nunique() and all(map(str.isdecimal, spelt(view.index)))  # ids from a file
+    if view.index.dtype.kind not in "iu" and not among_more:
         return True
     square = view.iloc[:, places]
-    return all(each.kind in "iufb" for each in square.dtypes) and np.allclose(square, square.T, _ROUNDING)
+    if any(each.kind not in "iufb" for each in square.dtypes):
+        return False
+    values = square.to_numpy(np.float64, na_value=np.nan)
+    rounding = _ROUNDING * np.median(np.abs(np.nan_to_num(values.diagonal())))  # which no wild value can raise
+    return bool((np.isclose(values, values.T, _ROUNDING, rounding + 1e-8) | np.isnan(values + values.T)).all())
 
 
 @dataclass

@@ -7,6 +7,7 @@ from sklearn.compose import ColumnTransformer
 from dmckp import MultiKernelPCA, join_views
 from dmckp.errors import InputError
 from dmckp.io import Conventions, ReadOptions
+from dmckp.views.matrix_encoding import is_matrix
 from dmckp.views.view_files import joined_files
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -49,6 +50,14 @@ def test_numbered_features_of_the_first_view_are_not_the_samples():
 def test_misspelt_samples_do_not_make_numbered_features_the_samples():
     with pytest.raises(InputError, match="'X102' for '102'"):
         join_views({"v": table(range(1, 301), range(102, 149)).add_prefix("X")}, ids=range(102, 149))
+
+
+@pytest.mark.parametrize("spelling", [int, str])
+def test_numbered_features_that_include_the_ids_are_no_matrix(spelling):
+    view = table(range(12, 20), range(1, 31)).rename(spelling)
+    assert not is_matrix(view)
+    kernel = (view.T @ view).rename(spelling)
+    assert is_matrix(kernel) and is_matrix(kernel.iloc[11:19])
 
 
 def test_axes_that_fit_the_ids_alike_are_refused():
