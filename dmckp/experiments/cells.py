@@ -3,7 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,16 +21,18 @@ from dmckp.fitting.grid import with_settings
 from dmckp.fitting.kernel_method import KernelMethod
 from dmckp.fitting.method import Method
 from dmckp.fitting.problem import Problem
-from dmckp.kernels import Family
+from dmckp.kernels import RBF, Family
 from dmckp.kernels.structures import StructureFamily
 from dmckp.runtime.jobs import Job
 from dmckp.runtime.options import RuntimeOptions, resources_within
 from dmckp.settings import fingerprint, to_json
 from dmckp.stack import Resources
 from dmckp.views.dataset import Dataset
+from dmckp.views.encoding import standardises
 from dmckp.views.structures import structure_columns
 from dmckp.views.table_kernels import TableKernels, TableSpec
-from dmckp.views.view import take_rows
+from dmckp.views.view import View, take_rows
+from dmckp.views.wild import may_be_wild
 
 Specs = list[tuple[dict[str, Any], TableSpec]]  # a family's grid: each point, and its kernels
 
@@ -91,12 +93,18 @@ class Cells:
             "cubes": [plan.cube.url for each in kernels for plan in each.cubes if plan],
         }
 
+    @cached_property
+    def _wild(self) -> list[Any]:
+        """For the keys of cells that standardise: only where values may be wild does their treatment matter."""
+        return ["wild values are missing"] * may_be_wild(self.dataset.table)
+
     def _of_estimator(self, name: str, baseline: Baseline) -> Iterator[Cell]:
         (decomposition,) = self.dataset.task.decompositions(["native"])
         if not baseline.raw and len(structure_columns(self.dataset.table)) == self.dataset.table.shape[1]:
             raise NotServed(f"{name} takes tables, not graphs, sequences or trees. Leave it out, or give raw = true.")
         method = baseline.method(self.dataset.task, self.seed)
         settings = [self.dataset.fingerprint, *baseline.describe(method, self.seed)]
+        settings += [] if baseline.raw else self._wild
         for index in range(len(self.splits)):
             yield self._cell(name, decomposition, index, method, self.plain, settings)
 
@@ -112,6 +120,7 @@ class Cells:
         )
         problem = Problem(dataset, spec := TableSpec.automatic(table, declared, finds_ids=False))
         settings = [dataset.fingerprint, dataset.groups, auto_method.VERSION, self.seed, *_declaration(spec)]
+        settings += self._wild if any(map(_heeds_wild_values, spec.views)) else []
         for index in range(len(self.splits)):
             yield self._cell(name, decomposition, index, method, problem, settings)
 
@@ -163,6 +172,7 @@ class Cells:
             whole = whole.cached(self.options) if is_fixed else whole
             content = "".join(each.fingerprint for each in whole.features) if is_fixed else dataset.fingerprint
             declared, *code = _declaration(spec)
+            code += self._wild if not is_fixed and any(map(_heeds_wild_values, spec.views)) else []
             # The stored planes round differently from `dot`, so their results are not interchanged.
             key = fingerprint(content, dataset.labels, declared, self.options.cube == "full", *code)
             jobs = cache(partial(whole.cube_jobs, dataset.name, resources_within(self.options.limit)))
@@ -182,6 +192,10 @@ def _declaration(spec: TableSpec) -> list[Any]:
     declared = spec.views[0].family if spec.views[0].name is None else [view.declaration for view in spec.views]
     transformers = [view.transformer for view in spec.views if hasattr(view.transformer, "fit")]
     return [declared, *(each for view in spec.views for each in view.family.hashes()), *own_code.hashes(*transformers)]
+
+
+def _heeds_wild_values(view: View) -> bool:
+    return standardises(view.family) or (isinstance(view.family, RBF) and view.family.gammas is None)
 
 
 def _by_view(method: KernelMethod, kernels: TableKernels) -> KernelMethod:

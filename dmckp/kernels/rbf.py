@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from dmckp.compiling import plain
 from dmckp.errors import InputError
@@ -14,6 +15,8 @@ from dmckp.kernels.gram import GAUSSIAN, WeightedSum
 from dmckp.kernels.tile import CompactTile, Tile
 from dmckp.settings import check_number
 
+_REMOTE = 30.0  # times the distance from the middle that holds four rows in five
+
 
 @dataclass
 class RBF(RealFamily):
@@ -21,7 +24,7 @@ class RBF(RealFamily):
 
     Parameters
     ----------
-    gammas : by default 2^−3..2^3, divided by the total variance of the scaled rows.
+    gammas : by default 2^−3..2^3, divided by the total variance of the scaled rows, wild ones aside.
     scaling : of each numeric column: None, "unit" ([0, 1]), "symmetric" ([−1, 1]) or "standard".
     identity : add the identity kernel.
     """
@@ -43,6 +46,7 @@ class RBF(RealFamily):
     def resolved(self, features: Features) -> Self:
         if self.gammas is not None:
             return self.replace(gammas=[float(gamma) for gamma in self.gammas])
+        features = features if self.scaling == "standard" else _without_remote_rows(features)
         centre = np.asarray(features.matrix.mean(axis=0)).ravel()
         variance = float(features.norms.mean() - centre @ centre)
         return self.replace(gammas=[2.0**power / (variance if variance > 0 else 1) for power in range(-3, 4)])
@@ -59,6 +63,14 @@ class RBF(RealFamily):
 
     def tile(self, dot: np.ndarray, a: np.ndarray, b: np.ndarray) -> Tile:
         return _GaussianTile(WeightedSum(GAUSSIAN, plain(dot), row_norms=plain(a), col_norms=plain(b)), self.gammas)
+
+
+def _without_remote_rows(features: Features) -> Features:
+    """Only standardising removes wild values, and a row that keeps one would set every width."""
+    matrix = features.matrix
+    squares = features.norms if sparse.issparse(matrix) else np.square(matrix - np.median(matrix, axis=0)).sum(axis=1)
+    is_remote = squares > (_REMOTE**2 * np.quantile(squares, 0.8) or np.inf)
+    return features.take(np.flatnonzero(~is_remote)) if is_remote.any() else features
 
 
 class _GaussianTile(CompactTile):

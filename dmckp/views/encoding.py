@@ -4,6 +4,8 @@ The policy, the same in training and prediction:
 
 - A missing category is a category of its own. An unseen one is a one that matches nothing.
 - A missing number is the training median, or, where numbers are binned, a bin of its own.
+- Where numbers are standardised, a wild one counts as missing. If training had any in its column, it also sets an
+  indicator, since it may mean something.
 """
 
 import warnings
@@ -18,6 +20,7 @@ from dmckp.errors import InputError
 from dmckp.io.columns import category_codes, is_numeric, numbers, spell
 from dmckp.kernels import Family, Features, Screened
 from dmckp.kernels.family import BinaryFamily, TextFamily
+from dmckp.views.wild import are_wild, fences, sparse_fences
 
 MOST_CATEGORIES = 100_000
 MOST_CODES = 32  # whole numbers with no more distinct values than this are codes, and are not binned
@@ -87,6 +90,11 @@ class Encoder:
     text: bool = False  # the one column is read as strings
     objects: bool = False  # the one column is handed on as it is
     largest: float = 0.0  # if not 0, numbers are clipped to this size
+    lows: list[float] = field(default_factory=list)  # if any, numbers beyond these fences are wild
+    highs: list[float] = field(default_factory=list)
+    flagged: list[int] = field(
+        default_factory=list
+    )  # among the numeric columns, those with an indicator of wild values
 
     @classmethod
     def fit(cls, table: Any, family: Family) -> "Encoder":
@@ -144,7 +152,9 @@ class Encoder:
             return {k: np.array([k]) for k in range(width - bool(self.constant))}
         sizes = [1] * len(self.numeric) + [len(coding.categories) + (not self.binary) for coding in self.onehots]
         positions = self.numeric + [coding.position for coding in self.onehots]
-        return dict(zip(positions, np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]), strict=True))
+        spans = dict(zip(positions, np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]), strict=True))
+        flags = enumerate((self.numeric[k] for k in self.flagged), sum(sizes))
+        return spans | {position: np.append(spans[position], flag) for flag, position in flags}
 
     def _indicators(self, table: pd.DataFrame) -> Any:
         """Among numbers, an unseen category sets a spare column that no training row has."""
@@ -158,21 +168,30 @@ class Encoder:
 
     def _reals(self, table: Any) -> Any:
         if sparse.issparse(table):
-            blocks = [table @ sparse.diags_array(self.factors)]
+            blocks = [self._tamed(table) @ sparse.diags_array(self.factors)]
         else:
             values = numbers(table.iloc[:, self.numeric])
-            np.copyto(values, self.fills, where=np.isnan(values))
+            wild = are_wild(values, self.lows or -np.inf, self.highs or np.inf)
+            np.copyto(values, self.fills, where=np.isnan(values) | wild)
             values -= self.shifts
             values *= self.factors
             blocks = [values.clip(-self.largest, self.largest, out=values) if self.largest else values]
         if self.onehots:
             indicators = self._indicators(table)
             blocks.append(indicators.toarray() if indicators.shape[1] <= MOST_DENSE_INDICATORS else indicators)
+        if self.flagged:
+            blocks.append(wild[:, self.flagged].astype(float))
         if self.constant:
             blocks.append(np.full((table.shape[0], 1), self.constant))
         if any(map(sparse.issparse, blocks)):
             return sparse.hstack(list(map(sparse.csr_array, blocks)), "csr")
         return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
+
+    def _tamed(self, table: Any) -> Any:
+        """A sparse matrix with 0 for its wild values."""
+        if not self.lows or not (wild := are_wild(table, self.lows, self.highs)).any():
+            return table
+        return sparse.csr_array((np.where(wild, 0, table.data), table.indices, table.indptr), table.shape)
 
 
 def _holds_objects(table: Any) -> bool:
@@ -196,18 +215,30 @@ def _fit_bits(table: Any, family: BinaryFamily) -> Encoder:
     return Encoder(binary=True, onehots=[OneHot.fit(table, k, settings["bins"]) for k in range(table.shape[1])])
 
 
+def standardises(family: Family) -> bool:
+    return not isinstance(family, BinaryFamily) and family.get_params().get("scaling", "standard") == "standard"
+
+
 def _fit_reals(table: Any, family: Family) -> Encoder:
     settings = family.get_params()
     scaling = settings.get("scaling", "standard") or "none"
     encoder = Encoder(binary=False, normalise=family.normalises, largest=LARGEST_SCORE * isinstance(family, Screened))
     if sparse.issparse(table):  # shifting would fill it in, so columns are only divided by their greatest size
-        spans = np.ones(table.shape[1]) if scaling == "none" else abs(table).max(axis=0).toarray().ravel()
+        if standardises(family):
+            encoder.lows, encoder.highs = (each.tolist() for each in sparse_fences(table))
+        sizes = abs(encoder._tamed(table)).max(axis=0).toarray().ravel()
+        spans = np.ones(table.shape[1]) if scaling == "none" else sizes
         shifts = fills = np.zeros(table.shape[1])
     else:
         kinds = np.array([dtype.kind in "iufb" for dtype in table.dtypes])
         encoder.numeric = np.flatnonzero(kinds).tolist()
         encoder.onehots = [OneHot.fit(table, int(k), 0) for k in np.flatnonzero(~kinds)]
         values = numbers(table.iloc[:, encoder.numeric])
+        if standardises(family):
+            lows, highs = fences(values)
+            values[wild := are_wild(values, lows, highs)] = np.nan
+            encoder.lows, encoder.highs = lows.tolist(), highs.tolist()
+            encoder.flagged = np.flatnonzero(wild.any(axis=0)).tolist()
         fills, gaps = np.median(values, axis=0), np.isnan(values)
         with warnings.catch_warnings(action="ignore"):  # a column may have no value at all
             fills[gaps.any(axis=0)] = np.nan_to_num(np.nanmedian(values[:, gaps.any(axis=0)], axis=0))

@@ -11,9 +11,11 @@ from dmckp import plugins
 from dmckp.errors import InputError
 from dmckp.io.columns import numbers
 from dmckp.settings import check_choice
+from dmckp.views.wild import are_wild, fences
 
 LOGARITHMS = ("log", "clr")
 _SKEWED, _FEWEST_COUNTS, _MOST_JUDGED = 2.0, 10, 200  # a typical column's skewness; and numbers of columns
+_GREATEST_CODE, _MOST_CODES, _MOST_CODED = -1, 5, 0.1  # for missing counts: a value, distinct ones, a share of cells
 
 
 @dataclass
@@ -21,13 +23,14 @@ class Logarithm:
     """The kind "log" is log(x + least), where `least` is the least positive training value: for counts, log(1 + x).
 
     "clr" is Aitchison's centred log-ratio (1982): log x less its row's mean. A zero counts as half the least.
+    A code such as −9999 counts as missing.
     """
 
     kind: str
     least: float = 1.0
 
     def fit(self, table: pd.DataFrame, labels: Any = None) -> Self:
-        values = self._values(table)
+        values = self._values(table, takes_codes=_has_only_codes(numbers(table)))
         self.least = float(values.min(where=values > 0, initial=np.inf)) if (values > 0).any() else 1.0
         return self
 
@@ -37,8 +40,10 @@ class Logarithm:
         logs -= np.nanmean(logs, axis=1, keepdims=True) if self.kind == "clr" else 0
         return pd.DataFrame(logs, table.index, table.columns, copy=False)
 
-    def _values(self, table: pd.DataFrame) -> np.ndarray:
-        if len(negative := np.argwhere((values := numbers(table)) < 0)):
+    def _values(self, table: pd.DataFrame, takes_codes: bool = True) -> np.ndarray:
+        values = numbers(table)
+        values[takes_codes & (values <= _GREATEST_CODE)] = np.nan
+        if len(negative := np.argwhere(values < 0)):
             row, column = negative[0]
             raise InputError(
                 f"{self.kind!r} is for counts and shares, but {table.columns[column]!r} is {values[row, column]:g} for "
@@ -76,11 +81,19 @@ def transformed(transformer: Any, table: Any) -> pd.DataFrame:
 
 
 def looks_like_counts(table: pd.DataFrame) -> bool:
-    """Many columns, none negative, and most with a long tail."""
+    """Many columns, none negative but for codes, and most with a long tail."""
     if table.shape[1] < _FEWEST_COUNTS or any(dtype.kind not in "iuf" for dtype in table.dtypes):
         return False
-    sample = table.iloc[:, :: -(-table.shape[1] // _MOST_JUDGED)]
-    return bool(sample.nunique().median() > 2 and sample.skew().median() > _SKEWED and table.min().min() >= 0)
+    values = numbers(table.iloc[:, :: -(-table.shape[1] // _MOST_JUDGED)])
+    sample = pd.DataFrame(values).mask((values < 0) | are_wild(values, *fences(values)))
+    return bool(sample.nunique().median() > 2 and sample.skew().median() > _SKEWED and _has_only_codes(numbers(table)))
+
+
+def _has_only_codes(values: np.ndarray) -> bool:
+    """Whether the negative values, if any, are a few that stand for missing counts, and no measurements."""
+    codes = np.unique(negative := values[values < 0])
+    is_few = len(codes) <= _MOST_CODES and len(negative) <= max(_MOST_CODED * values.size, 1)
+    return is_few and bool((codes <= _GREATEST_CODE).all())
 
 
 def _guarded(step: Any, table: Any, *more: Any) -> Any:
