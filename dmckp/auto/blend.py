@@ -66,6 +66,14 @@ class Blend:
     biases: np.ndarray
     row_weights: np.ndarray
     groups: np.ndarray | None
+    rows: np.ndarray | None = None  # those of the training rows that are its support, unless all are
+
+    def among(self, kept: np.ndarray, count: int) -> Self:
+        """For a blend that was fitted on the rows `kept`, of so many."""
+        return replace(self, rows=kept if len(kept) < count else None)
+
+    def support_of(self, views: Views) -> Views:
+        return views if self.rows is None else [each.take(self.rows) for each in views]
 
     @staticmethod
     def rows_of(views: Views) -> Views:
@@ -126,7 +134,8 @@ class Blend:
         return found, self.biases
 
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        arrays = {name: getattr(self, name) for name in ("shares", "coefficients", "biases", "row_weights", "groups")}
+        names = "shares", "coefficients", "biases", "row_weights", "groups", "rows"
+        arrays = {name: getattr(self, name) for name in names}
         arrays |= {f"part{k}.{name}": getattr(p, name) for k, p in enumerate(self.parts) for name in Part._fields[2:]}
         described = {"noise": self.noise, "group": self.group, "parts": [part.view for part in self.parts]}
         return described, {name: array for name, array in arrays.items() if array is not None}
@@ -143,7 +152,7 @@ class Blend:
             )
             for k, view in enumerate(described["parts"])
         ]
-        rest = arrays["coefficients"], arrays["biases"], arrays["row_weights"], arrays.get("groups")
+        rest = arrays["coefficients"], arrays["biases"], arrays["row_weights"], arrays.get("groups"), arrays.get("rows")
         return cls(parts, arrays["shares"], described["noise"], described["group"], *rest)
 
 

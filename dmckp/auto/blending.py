@@ -14,7 +14,7 @@ import scipy
 
 from dmckp.auto.blend import Blend, Part, Views, centre
 from dmckp.auto.inverse import Inverse
-from dmckp.auto.likelihoods import Observations
+from dmckp.auto.likelihoods import HeldOut, Observations, Points
 from dmckp.auto.screening import relevances
 from dmckp.kernels import Family, Screened
 from dmckp.learners.likelihood import LEAST_NOISE
@@ -40,16 +40,10 @@ class _Planes(NamedTuple):
 class Blender:
     """Fits any choice of the views to one set of rows, which come in random order."""
 
-    def __init__(
-        self,
-        families: Sequence[Family],
-        views: Views,
-        truths: np.ndarray,
-        weights: np.ndarray,
-        groups: np.ndarray | None,
-    ) -> None:
-        self.families, self.views, self.weights = families, views, weights / weights.mean()
-        self.observed, self.shift, self.scale = Observations.of(truths, self.weights, groups)
+    def __init__(self, families: Sequence[Family], views: Views, points: Points) -> None:
+        truths, self.weights, groups, _ = points
+        self.families, self.views = families, views
+        self.observed, self.shift, self.scale = Observations.of(points)
         self._kept: dict[tuple[int, int, bool], _Planes] = {}
         count = len(truths)
         order = np.arange(count) if groups is None else np.argsort(groups, kind="stable")  # groups stay together
@@ -63,8 +57,8 @@ class Blender:
             if (folds[rows] == k).any():
                 self.blocks.append(_Block(rows, np.flatnonzero(folds[rows] == k), folds != k))
 
-    def fit(self, chosen: Sequence[int], resources: Resources) -> tuple[Blend, np.ndarray, np.ndarray]:
-        """And for each row, its held-out outputs and their variance, or NaN. Parts number the views as chosen."""
+    def fit(self, chosen: Sequence[int], resources: Resources) -> tuple[Blend, HeldOut]:
+        """Parts number the views as chosen."""
         final, numbers = self._planes(chosen, 0), range(self.is_folded, len(self.blocks))
         problems = [(self.blocks[k], [each.values for each in self._planes(chosen, k)]) for k in numbers]
         *weights, noise, group = found = self._likeliest(problems, sum(len(each.values) for each in final))
@@ -88,12 +82,9 @@ class Blender:
         else:
             errors, variances = inverse.held_out(alpha, groups)
         blend = replace(blend, parts=parts, coefficients=alpha, biases=alpha.sum(axis=0))
-        variances += noise - noise / self.weights
-        return (
-            blend.mapped(self.scale * np.eye(len(self.shift)), self.shift),
-            self.scale * (targets - errors) + self.shift,
-            variances,
-        )
+        outputs, own = (self.scale * each + self.shift for each in (targets - errors, targets))
+        held_out = HeldOut(outputs, variances - noise / self.weights, noise, own, noise / self.weights)
+        return blend.mapped(self.scale * np.eye(len(self.shift)), self.shift), held_out
 
     def _likeliest(self, problems: list[tuple[_Block, list[np.ndarray]]], count: int) -> np.ndarray:
         """The kernels' weights, the noise and the groups' variance, under gamma priors, by L-BFGS on logarithms."""
@@ -139,12 +130,13 @@ class Blender:
             precision = precision[:, h] @ within.times(precision[h])
             matrix += others @ others.T
         matrix += observed.freedom * precision
+        replicated, slope = observed.take(h).within(values[-2])
         slopes = [
             *(each @ matrix.ravel() for each in planes),
-            [matrix.diagonal() @ observed.variances, matrix[together].sum()],
+            [matrix.diagonal() @ observed.variances + 2 * slope, matrix[together].sum()],
         ]
         return (
-            (np.vdot(alpha[h], errors) + observed.freedom * log_det) / 2,
+            (np.vdot(alpha[h], errors) + observed.freedom * log_det) / 2 + replicated,
             np.concatenate(slopes) / 2,
             errors,
             variances,

@@ -46,7 +46,7 @@ class Posterior(NamedTuple):
     leaves: list[Leaf]
     landmarks: int
     held_out: np.ndarray  # each row's output, were it or its group left out; NaN where that was not worked out
-    variances: np.ndarray  # of those outputs' errors, as its leaf alone has them
+    variances: np.ndarray  # of those outputs, as its leaf alone has them
 
 
 class _Message(NamedTuple):
@@ -57,11 +57,11 @@ class _Message(NamedTuple):
 
 
 class _Solved(NamedTuple):
-    observed: Observations
     coefficients: np.ndarray
-    held_out: np.ndarray
-    variances: np.ndarray
-    message: _Message | None
+    observed: Observations | None = None
+    held_out: np.ndarray | None = None
+    variances: np.ndarray | None = None
+    message: _Message | None = None
 
 
 @dataclass
@@ -74,7 +74,7 @@ class _Shared:
 def posterior(
     covariance: Covariance, rows: np.ndarray, observed: Observations, resources: Resources, leaf_size: int | None = None
 ) -> Posterior:
-    """The rows come in random order."""
+    """The rows come in random order. `observed` is left as it has settled."""
     size = _size_of_leaves(observed, resources, leaf_size)
     found = list(leaves(covariance.kernel, rows, size))
     marks = np.arange(min(LANDMARKS, size) if len(found) > 1 and len(rows) <= MOST_LINKED else 0)
@@ -93,14 +93,16 @@ def posterior(
         others = (_Message(total[0] - each.message.precision, total[1] - each.message.shift) for each in first)
         tasks = [(rows[own], each.observed, said) for (_, own), each, said in zip(found, first, others, strict=True)]
         final = on_leaves(_solved, tasks)
-        results = [(each.coefficients, each.held_out, own.variances) for each, own in zip(final, first, strict=True)]
+        results = [each._replace(variances=own.variances) for each, own in zip(final, first, strict=True)]
     else:
         results, step = [], -(-len(rows) // _MOST_HELD_OUT)
         for wave in np.array_split(np.arange(len(found)), -(-len(rows) // _WAVE)):
             results += on_leaves(_alone, [(rows[found[k][1]], observed.take(found[k][1]), not k % step) for k in wave])
-    for (cuts, own), (coefficients, outputs, spreads) in zip(found, results, strict=True):
-        held_out[own], variances[own] = outputs, spreads
-        solved.append(Leaf(cuts, np.append(own, marks), coefficients))
+    for (cuts, own), each in zip(found, results, strict=True):
+        if each.observed is not None:
+            held_out[own], variances[own] = each.held_out, each.variances
+            observed.put(own, each.observed)
+        solved.append(Leaf(cuts, np.append(own, marks), each.coefficients))
     return Posterior(solved, len(marks), held_out, variances)
 
 
@@ -112,13 +114,13 @@ def _size_of_leaves(observed: Observations, resources: Resources, asked: int | N
     return asked or min(usual, most)
 
 
-def _alone(shared: _Shared, rows: np.ndarray, observed: Observations, holds_out: bool) -> tuple[Any, Any, Any]:
-    """A leaf's coefficients, held-out outputs and their variances. Without the last two, numbers need no inverse."""
+def _alone(shared: _Shared, rows: np.ndarray, observed: Observations, holds_out: bool) -> _Solved:
+    """Without held-out outputs, numbers need no inverse."""
     if holds_out or observed.passes > 1:
-        return _solved(shared, rows, observed, None)[1:4]
+        return _solved(shared, rows, observed, None)
     covariance = shared.covariance
     factor = cholesky(covariance.lower(rows, observed.groups), covariance.noise * observed.variances)
-    return scipy.linalg.lapack.dpotrs(factor, observed.targets)[0], np.nan, np.nan
+    return _Solved(scipy.linalg.lapack.dpotrs(factor, observed.targets)[0])
 
 
 def _solved(shared: _Shared, rows: np.ndarray, observed: Observations, others: _Message | None) -> _Solved:
@@ -142,6 +144,4 @@ def _solved(shared: _Shared, rows: np.ndarray, observed: Observations, others: _
         seen = features.T @ inverse.times(features)
         message = _Message(*np.split(np.linalg.solve(identity - seen, np.hstack([seen, pull])), [len(seen)], axis=1))
     coefficients = np.vstack([alpha, shared.whitening @ (mean - known @ pull)])
-    return _Solved(
-        observed, coefficients, targets - errors, variances - noise + covariance.noise * observed.has_noise, message
-    )
+    return _Solved(coefficients, observed, targets - errors, variances - noise, message)

@@ -8,7 +8,7 @@ import numpy as np
 
 from dmckp.auto.inverse import Inverse
 from dmckp.auto.leaves import Cut, routed
-from dmckp.auto.likelihoods import Observations
+from dmckp.auto.likelihoods import HeldOut, Observations, Points
 from dmckp.auto.posterior import MOST_LINKED, Leaf, posterior
 from dmckp.auto.relevance import Covariance, Relevance
 from dmckp.kernels import Features
@@ -40,25 +40,25 @@ class Process:
         cls,
         family: ColumnWeighted,
         rows: np.ndarray,
-        truths: np.ndarray,
+        points: Points,
         kind: type[Observations],
-        weights: np.ndarray,
-        groups: np.ndarray | None,
         resources: Resources,
         leaf_size: int | None = None,
-    ) -> tuple[Self, np.ndarray, np.ndarray]:
-        """And for each row, its held-out outputs and their variance. The rows come in random order."""
-        weights = weights / weights.mean()
-        if groups is not None:  # numbered as they come, so at random
-            _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
-            groups = first[groups]
-        observed, shift, scale = kind.of(truths, weights, groups)
+    ) -> tuple[Self, HeldOut]:
+        """The rows come in random order, and their groups are numbered at random."""
+        observed, shift, scale = kind.of(points)
         # No landmark makes up for a bad cut between lone leaves, so there the weights get longer to settle.
         relevance = Relevance() if len(rows) <= MOST_LINKED else Relevance(blocks=80, steps=80)
         covariance = relevance.learn(family, rows, observed)
         found = posterior(covariance, rows, observed, resources, leaf_size)
-        process = cls(covariance, found.leaves, found.landmarks, np.zeros(len(shift)), weights, groups)
-        return process.mapped(scale * np.eye(len(shift)), shift), scale * found.held_out + shift, found.variances
+        process = cls(covariance, found.leaves, found.landmarks, np.zeros(len(shift)), points.weights, points.groups)
+        outputs, targets = (scale * each + shift for each in (found.held_out, observed.targets))
+        noise, noises = covariance.noise * kind.has_noise, covariance.noise * observed.variances
+        held_out = HeldOut(outputs, found.variances, noise, targets, noises)
+        return process.mapped(scale * np.eye(len(shift)), shift), held_out
+
+    def support_of(self, views: Sequence[Features]) -> np.ndarray:
+        return self.rows_of(views)
 
     @staticmethod
     def rows_of(views: Sequence[Features]) -> np.ndarray:
@@ -69,11 +69,12 @@ class Process:
         leaves = [leaf._replace(coefficients=leaf.coefficients @ matrix) for leaf in self.leaves]
         return replace(self, leaves=leaves, biases=self.biases @ matrix + shift)
 
-    def among(self, kept: np.ndarray, weights: np.ndarray, groups: np.ndarray | None) -> Self:
-        """For a process that was fitted on the rows `kept`: the same, on all those that have these weights."""
-        leaves = [leaf._replace(rows=kept[leaf.rows]) for leaf in self.leaves]
-        groups = None if groups is None else np.unique(groups, return_inverse=True)[1]
-        return replace(self, leaves=leaves, row_weights=weights / weights[kept].mean(), groups=groups)
+    def among(self, kept: np.ndarray, count: int) -> Self:
+        """For a process that was fitted on the rows `kept`: the same, with its rows numbered among so many."""
+        leaves, places = [leaf._replace(rows=kept[leaf.rows]) for leaf in self.leaves], np.zeros(count, int)
+        places[kept] = np.arange(len(kept))
+        groups = None if self.groups is None else self.groups[places]
+        return replace(self, leaves=leaves, row_weights=self.row_weights[places], groups=groups)
 
     def outputs(self, support: np.ndarray, new: np.ndarray) -> np.ndarray:
         outputs = np.empty((len(new), len(self.biases)))

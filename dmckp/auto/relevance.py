@@ -93,11 +93,12 @@ class Objective:
         matrix = inverse.lower * observed.freedom - alpha @ alpha.T  # the lower triangle stands for both
         matrix.flat[:: len(rows) + 1] /= 2
         by_relevance, by_weight = covariance.kernel.slopes(rows, matrix)
-        by_noise = self.has_noise * math.exp(point[_NOISE]) * matrix.diagonal() @ noise
+        within, slope = observed.within(covariance.noise)
+        by_noise = self.has_noise * math.exp(point[_NOISE]) * (matrix.diagonal() @ noise + slope)
         groups = observed.groups
         by_group = 0.0 if groups is None else covariance.group * matrix[np.tril(groups[:, None] == groups)].sum()
         gradient = np.concatenate([by_relevance.ravel(), by_relevance[:2].sum(axis=1), by_weight, [by_noise, by_group]])
-        return (np.vdot(targets, alpha) + observed.freedom * inverse.log_det) / 2, gradient
+        return (np.vdot(targets, alpha) + observed.freedom * inverse.log_det) / 2 + within, gradient
 
     def prior(self, point: np.ndarray) -> tuple[float, np.ndarray]:
         away, precision = point - self.first, np.linalg.inv(SHARED_SPREAD**2 + OWN_SPREAD**2 * np.eye(4))

@@ -4,18 +4,21 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from dmckp.auto.process import shuffled
 from dmckp.fitting.auto_fit import AutoFit
 from dmckp.fitting.folds import Fold
 from dmckp.fitting.method import Method, Sweep
 from dmckp.fitting.problem import Problem
+from dmckp.fitting.unknown import NewRows
 from dmckp.kernels import ColumnWeighted, Features
 from dmckp.stack import Resources
 from dmckp.tasks import Task
 from dmckp.views.table_kernels import TableKernels
+from dmckp.views.view import take_rows
 
-VERSION = 4  # raise this when a change alters its results
+VERSION = 5  # raise this when a change alters its results
 
 
 class Seed(NamedTuple):
@@ -46,20 +49,29 @@ class AutoMethod(Method):
 
     def sweep(self, fold: Fold, problem: Problem, resources: Resources) -> Sweep:
         data = problem.data
-        kernels: Any = problem.kernels.fit(data.table, problem.training(fold.train)[0], data.labels)
         weights = np.ones(len(data.labels)) if data.row_weights is None else data.row_weights
+        # Scales and order come from the distinct rows, so that neither depends on how often a row is given.
+        is_first = ~pd.Series(problem.row_hashes[fold.train]).duplicated().to_numpy()
+        distinct, copies = fold.train[is_first], fold.train[~is_first]
+        kernels: Any = problem.kernels.fit(data.table, distinct, data.labels)
         families = [view.family for view in kernels.views]
         pairs = zip(families, kernels.features, strict=True)
-        content = [each.matrix if isinstance(family, ColumnWeighted) else each.norms for family, each in pairs]
+        columns = [each.matrix if isinstance(family, ColumnWeighted) else each.norms for family, each in pairs]
         truths = np.eye(self.task.width)[data.labels] if data.classes else data.labels
-        rows = fold.train[shuffled(np.column_stack([*content, truths, weights])[fold.train], self.candidates[0].seed)]
-        fit = AutoFit(self.task, families, kernels.features, data.labels, weights, data.groups, self.leaf_size).take(
-            rows
-        )
+        content, seed = np.column_stack([*columns, truths, np.ones(len(weights))]), self.candidates[0].seed
+        rows = np.concatenate([own[shuffled(content[own], seed)] for own in (distinct, copies)])
+        del content
+        fit = AutoFit(self.task, families, kernels.features, data.labels, weights, data.groups, self.leaf_size)
+        fit = fit.take(rows)
         fit.on(fit.every, resources)
         held_out = [each.take(fold.held_out) for each in kernels.features]
-        outputs = self.task.outputs_from(fit.outputs(held_out)) if len(fold.held_out) else self.task.outputs()
         trained = AutoTrained(fit, replace(kernels, features=fit.views, cubes=()), rows, held_out)
+        outputs = self.task.outputs()
+        if len(fold.held_out):
+            table = None if data.table is None else take_rows(data.table, fold.held_out)
+            outputs = self.task.outputs_from(
+                fit.predictions(NewRows(trained.kernels, fit.weights, table, held_out, fit.outputs))
+            )
         return Sweep(outputs, np.ones((1, 1), bool), trained=trained)
 
     def seconds(self, train: int, held_out: int) -> float:

@@ -6,18 +6,29 @@ from typing import Self
 
 import numpy as np
 
+from dmckp.fitting.copies import as_read_by
 from dmckp.runtime.footprint import Footprint
 from dmckp.stack import KernelStack, Resources
 from dmckp.views.dataset import Dataset
 from dmckp.views.spec import FittedKernels, KernelSpec
+from dmckp.views.table_kernels import TableKernels, TableSpec
 
 
 class Problem:
-    def __init__(self, data: Dataset, kernels: KernelSpec, with_margins: bool = False) -> None:
+    def __init__(self, data: Dataset, kernels: KernelSpec, with_margins: bool = False, merges: bool = False) -> None:
+        """With `merges`, copies of a row count as one of their total weight, as some tasks always have it."""
         self.kernels, self.task, self.labels = kernels, data.task, data.labels
         self.with_margins = with_margins  # whether outputs keep what probabilities need
-        self._copies = data.row_hashes if data.task.merges_repeats else None
+        self._copies = None
+        if merges or data.task.merges_repeats:
+            read = as_read_by(kernels.views, data) if isinstance(kernels, TableSpec | TableKernels) else data
+            self._copies = read.row_hashes
         self.data = replace(data, table=None) if isinstance(kernels, FittedKernels) else data  # less to send
+
+    @property
+    def row_hashes(self) -> np.ndarray:
+        """The dataset's, though its table may have stayed behind."""
+        return self.data.row_hashes if self._copies is None else self._copies
 
     def training(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """Those of the rows that a machine trains on, and the weights of all rows."""

@@ -12,10 +12,10 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from dmckp.auto.blend import Views
 from dmckp.auto.contributions import degree_shares
 from dmckp.errors import InputError
 from dmckp.fitting.auto_method import AutoMethod
+from dmckp.fitting.unknown import NewRows
 from dmckp.kernels import ColumnWeighted, Family
 from dmckp.models import model_file
 from dmckp.models.auto_model import AutoModel
@@ -31,10 +31,9 @@ from dmckp.views.dataset import Dataset
 from dmckp.views.spec import KernelSpec
 from dmckp.views.table_kernels import TableSpec
 from dmckp.views.tables import as_pandas, dates_as_categories
-from dmckp.views.view import take_rows
 
 FEWEST_LEAF_ROWS = 20
-MOST_REPEATS = 10  # whole sample weights up to this are counts
+_MOST_COVERAGE = 0.9999  # of a normal distribution, whose tails have no end
 
 
 class BaseAuto(BaseMKL):
@@ -50,7 +49,7 @@ class BaseAuto(BaseMKL):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """X is a DataFrame as it is, an array or a sparse matrix.
 
-        Whole weights of up to 10 count as repeated rows; any others are relative. Given `groups`, what a group's rows
+        Whole weights count as repeated rows; any others are relative. Given `groups`, what a group's rows
         share is not taken for a rule, and probabilities and intervals are those for rows of new groups.
         """
         return self._fit(dates_as_categories(as_pandas(X)), y, sample_weight, groups)
@@ -62,8 +61,8 @@ class BaseAuto(BaseMKL):
         seed = seed if isinstance(seed, int) and 0 <= seed < 2**32 else int(check_random_state(seed).randint(2**31))
         if (leaf_size := as_python(self.leaf_size)) is not None:
             check_number("leaf_size", leaf_size, FEWEST_LEAF_ROWS, whole=True)
-        data = self._weighted(_repeated(data))
-        training = Training(data, spec or TableSpec.automatic(data.table, self.views), pool, None)
+        data = self._weighted(data)
+        training = Training(data, spec or TableSpec.automatic(data.table, self.views), pool, None, merges=True)
         trained = training.select(AutoMethod.of(data.task, seed, leaf_size), []).refit
         return self._adopt(AutoModel(trained.kernels, trained.fit, trained.rows), {})
 
@@ -74,8 +73,8 @@ class BaseAuto(BaseMKL):
         self.converged_, self.flags_ = True, []
         if len(sizes := self.leaf_sizes_) > 1:
             self.flags_ = [f"the rows are cut into {len(sizes):,} leaves of up to {sizes.max():,}, each an exact model"]
-        if spare := len(self.support_) - sizes.sum():
-            self.flags_.append(f"{spare:,} rows are left out, as further copies or of a class that has plenty")
+        if spare := model.left_out:
+            self.flags_.append(f"{spare:,} rows are left out, of a class that has plenty")
         return self
 
     @property
@@ -92,10 +91,10 @@ class BaseAuto(BaseMKL):
 
     @property
     def leaf_sizes_(self) -> np.ndarray:
-        """The training rows in each leaf."""
+        """The training rows in each leaf. Those with equal features count as one."""
         check_is_fitted(self)
         if self._model.fit.is_blend:
-            return np.array([len(self.support_)])
+            return np.array([len(self._model.process.coefficients)])
         return np.array([len(leaf.rows) - self._model.process.landmarks for leaf in self._model.process.leaves])
 
     @property
@@ -132,8 +131,8 @@ class BaseAuto(BaseMKL):
 
         A row's sum and `base_value_` make its `decision_function`, or a regressor's prediction.
         """
-        views = self._encoded(X)
-        return _squeezed(self._model.contributions(views))
+        rows = self._encoded(X)
+        return _squeezed(self._model.contributions(rows))
 
     def effect(self, column: Any) -> pd.DataFrame:
         """A column's curve: its mean contribution by its value, and the sampled training rows behind each point."""
@@ -155,8 +154,8 @@ class BaseAuto(BaseMKL):
 
     def kernel_matrix(self, X: Any, Z: Any = None) -> np.ndarray:
         """The learned kernel between the rows of X and those of Z, by default X again."""
-        left = self._encoded(X)
-        return self._model.kernel(left, left if Z is None else self._encoded(Z))
+        left = self._encoded(X).views
+        return self._model.kernel(left, left if Z is None else self._encoded(Z).views)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, atomically. `dmckp.load_model` reads it."""
@@ -173,12 +172,13 @@ class BaseAuto(BaseMKL):
         check_is_fitted(self)
         return AutoRuleBook(self._model)
 
-    def _encoded(self, X: Any) -> Views:
+    def _encoded(self, X: Any) -> NewRows:
         check_is_fitted(self)
-        return self._model.kernels.encoded(dates_as_categories(as_pandas(X)), type(self).__name__)
+        table = dates_as_categories(as_pandas(X))
+        return self._model.new_rows(table, type(self).__name__)
 
-    def _values(self, views: Views) -> np.ndarray:
-        return _squeezed(self._model.fit.outputs(views))
+    def _values(self, rows: NewRows) -> np.ndarray:
+        return _squeezed(self._model.outputs(rows))
 
 
 class AutoMKLClassifier(BaseAuto, BaseClassifier):
@@ -226,11 +226,23 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
         logits = self.decision_function(X)
         return scipy.special.softmax(np.column_stack([0 * logits, logits]) if logits.ndim == 1 else logits, axis=1)
 
+    def explain(self, row: Any, *args: Any, **options: Any) -> pd.DataFrame:
+        """As `MKLClassifier.explain`. The bias includes what the row owes to unknown values, or to being a copy."""
+        table = super().explain(row, *args, **options)
+        if "bias" in table.attrs:
+            row = pd.DataFrame([row.to_dict()]) if isinstance(row, pd.Series) else row
+            rows = self._encoded(np.array([row], object) if np.ndim(row) == 1 else row)
+            table.attrs["bias"] += float(self._model.beyond_process(rows)[0, 0])
+        return table
+
     def _decisions(self, X: Any, diagonals: Any) -> Iterator[np.ndarray]:
         yield self._values(self._encoded(X))
 
     def _weighted(self, data: Dataset) -> Dataset:
-        return class_weighted(data, self.class_weight)
+        weights = class_weighted(data, self.class_weight).row_weights
+        if weights is None or self.class_weight is None:
+            return data
+        return replace(data, row_weights=weights / weights.mean())  # a class's weight is no count
 
     def _adopt(self, model: Any, found: dict[str, Any]) -> Self:
         self.classes_ = model.task.classes
@@ -260,7 +272,7 @@ class AutoMKLRegressor(RegressorMixin, BaseAuto):
         means = self._values(rows := self._encoded(X))
         if not return_std:
             return means
-        return means, self._reach(rows, lambda errors: np.sqrt(np.mean(errors[1:-1] ** 2)))
+        return means, self._reach(rows, 1.0, lambda errors: np.sqrt(np.mean(errors[1:-1] ** 2)))
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """(rows, 2): the ends of intervals that hold so great a share of new rows' targets.
@@ -269,14 +281,17 @@ class AutoMKLRegressor(RegressorMixin, BaseAuto):
         """
         check_number("coverage", coverage, 0, 1)
         means = self._values(rows := self._encoded(X))
-        reach = self._reach(rows, lambda errors: np.interp(coverage, np.linspace(0, 1, len(errors)), errors))
+        normal = scipy.special.ndtri((1 + min(coverage, _MOST_COVERAGE)) / 2)
+        reach = self._reach(rows, normal, lambda errors: np.interp(coverage, np.linspace(0, 1, len(errors)), errors))
         return np.column_stack([means - reach, means + reach])
 
-    def _reach(self, views: Views, factor: Callable[[np.ndarray], Any]) -> np.ndarray:
-        """The process's deviations, times what the quantiles of its held-out errors make of them."""
-        return self._model.fit.answers(
-            views, lambda fitted, _, *rows: np.sqrt(fitted.process.variances(*rows)) * factor(fitted.errors)
-        )
+    def _reach(self, new: NewRows, normal: float, factor: Callable[[np.ndarray], Any]) -> np.ndarray:
+        """The process's deviations, times what the quantiles of its held-out errors make of them; together with
+        those that unknown values add, times the `normal` factor.
+        """
+        fit = self._model.fit
+        own = fit.answers(new.views, lambda each, _, *rows: each.process.variances(*rows) * factor(each.errors) ** 2)
+        return np.sqrt(own + normal**2 * new.variances()[:, 0])
 
     def _encode(self, y: Any) -> tuple[Task, np.ndarray]:
         if np.ndim(y := np.asarray(y)) == 2 and y.shape[1] > 1:
@@ -290,12 +305,3 @@ class AutoMKLRegressor(RegressorMixin, BaseAuto):
 def _squeezed(values: np.ndarray) -> np.ndarray:
     """Without the axis of the outputs, where there is just one."""
     return values[..., 0] if values.shape[-1] == 1 else values
-
-
-def _repeated(data: Dataset) -> Dataset:
-    weights = data.row_weights
-    if weights is None or (weights % 1).any() or weights.max() > MOST_REPEATS:
-        return data
-    rows = np.repeat(np.arange(len(weights)), weights.astype(int))
-    groups = None if data.groups is None else data.groups[rows]
-    return replace(data, table=take_rows(data.table, rows), labels=data.labels[rows], groups=groups, row_weights=None)

@@ -1,6 +1,6 @@
 """A fitted model with nothing to tune, in the terms of the user's table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,6 +12,8 @@ from dmckp.auto.blend import Blend, Views
 from dmckp.auto.contributions import contributions
 from dmckp.auto.process import Process
 from dmckp.fitting.auto_fit import AutoFit, Chosen, Fitted
+from dmckp.fitting.repeats import hashes
+from dmckp.fitting.unknown import NewRows
 from dmckp.models.importances import as_shares
 from dmckp.tasks import TASKS, Task
 from dmckp.views.decoding import values_of
@@ -24,9 +26,14 @@ _SAMPLE_CELLS = 2e8  # sample rows × a leaf's rows × columns: a second or two
 
 @dataclass
 class AutoModel:
-    kernels: TableKernels  # on the fit's rows
+    kernels: TableKernels  # on the fit's rows; of a blend, on its support
     fit: AutoFit
-    rows: np.ndarray  # their numbers in the training table
+    rows: np.ndarray  # the fit's, in the training table
+    doubts_unknown: bool = True  # whether blanks and far values move the chances of classes
+
+    def __post_init__(self) -> None:
+        if self.fit.is_blend:
+            self.kernels = replace(self.kernels, features=list(self.support))
 
     @property
     def task(self) -> Task:
@@ -42,7 +49,15 @@ class AutoModel:
 
     @property
     def support(self) -> Any:
-        return self.process.rows_of(self.fit.views)
+        return self.process.support_of(self.fit.views)
+
+    @property
+    def left_out(self) -> int:
+        """The number of training rows that neither the process nor a row equal to them stands for."""
+        if self.fit.is_blend:
+            return 0
+        found, kept = hashes(self.fit.views), np.concatenate([leaf.rows for leaf in self.process.leaves])
+        return int((~pd.Series(found).isin(found[kept])).sum())
 
     @property
     def kernel_shares(self) -> dict[str, float]:
@@ -66,9 +81,21 @@ class AutoModel:
             return self.process.kernel(self.support, left, right)
         return self.process.covariance.kernel.between(Process.rows_of(left), Process.rows_of(right))
 
-    def contributions(self, new: Views) -> np.ndarray:
+    def new_rows(self, table: Any, name: str) -> NewRows:
+        weights = self.process.row_weights if self.fit.is_blend else self.fit.weights
+        return NewRows.of(self.kernels, weights, table, name, self.fit.outputs)
+
+    def outputs(self, new: NewRows) -> np.ndarray:
+        return self.fit.predictions(new, self.doubts_unknown)
+
+    def beyond_process(self, new: NewRows) -> np.ndarray:
+        """What the outputs owe to unknown values, and to a row's being a copy of a training row."""
+        return self.outputs(new) - self.fit.outputs(new.views)
+
+    def contributions(self, new: NewRows) -> np.ndarray:
         """(rows, the table's columns, outputs). Over the training rows, each column's are about 0 on average."""
-        return self.fit.answers(new, self._by_column) - self._sample.mean(axis=0)
+        shared = self.beyond_process(new)[:, None] / self.kernels.width
+        return self.fit.answers(new.views, self._by_column) - self._sample.mean(axis=0) + shared
 
     @property
     def base(self) -> np.ndarray:
@@ -148,9 +175,13 @@ class AutoModel:
         return spreads
 
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        (kernels, arrays), (process, more) = self.kernels.describe(), self.process.describe()
+        kernels, arrays = replace(self.kernels, features=self.fit.views).describe()
+        process, more = self.process.describe()
         document = {"task": self.task.kind, "input": {"kind": self.kernels.kind, **kernels}, "process": process}
         document |= {"leaf_size": self.fit.leaf_size} if self.fit.leaf_size else {}
+        document |= {"recall": self.fitted.recall, "doubts_unknown": self.doubts_unknown}
+        more |= {"sample_weights": self.fit.weights}
+        more |= {} if self.fit.groups is None else {"sample_groups": pd.factorize(self.fit.groups)[0]}
         more |= {"errors": self.fitted.errors, "targets": self.fit.labels, "support": self.rows}
         return document | self.task.describe(), arrays | more
 
@@ -159,7 +190,9 @@ class AutoModel:
         task, described = TASKS[document["task"]].from_description(document), document["process"]
         kernels = TableKernels.from_description(document["input"], arrays)
         families = [view.family for view in kernels.views]
-        fit = AutoFit(task, families, kernels.features, arrays["targets"], arrays["row_weights"], arrays.get("groups"))
+        weights = arrays.get("sample_weights", arrays["row_weights"])
+        groups = arrays.get("sample_groups", arrays.get("groups"))
+        fit = AutoFit(task, families, kernels.features, arrays["targets"], weights, groups)
         fit.leaf_size = document.get("leaf_size")
         if fit.is_blend:
             process: Any = Blend.from_description(described, arrays, families)
@@ -168,5 +201,5 @@ class AutoModel:
             encoded = sum(len(view.encoder.positions) for view in kernels.views if isinstance(view.encoder, Scales))
             if not Process.rows_of(fit.views).shape[1] == 2 * encoded == 2 * len(arrays["is_category"]):
                 raise ValueError("the compiled loops would read past their arrays")
-        fit.fits[fit.every] = Fitted(process, arrays["errors"])
-        return cls(kernels, fit, arrays["support"])
+        fit.fits[fit.every] = Fitted(process, arrays["errors"], recall=document.get("recall", 0.0))
+        return cls(kernels, fit, arrays["support"], document.get("doubts_unknown", False))

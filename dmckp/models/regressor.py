@@ -7,7 +7,9 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from dmckp.fitting.kernel_method import Candidate, KernelMethod
+from dmckp.fitting.unknown import NewRows
 from dmckp.io.matching import UnseenWarning
+from dmckp.kernels import Features
 from dmckp.learners import Evidence, Learner
 from dmckp.models.base import BaseMKL
 from dmckp.models.fitted import FittedModel
@@ -16,6 +18,7 @@ from dmckp.runtime.options import RuntimeOptions, resources_within
 from dmckp.settings import check_number
 from dmckp.tasks import Regression, Task
 from dmckp.tasks.ridge import Ridge, RidgeSystem
+from dmckp.views.table_kernels import TableKernels
 
 
 class MKLRegressor(MultiOutputMixin, RegressorMixin, BaseMKL):
@@ -64,18 +67,40 @@ class MKLRegressor(MultiOutputMixin, RegressorMixin, BaseMKL):
         """
         predictions = np.concatenate([each.predictions() for each in self._outputs(X, diagonals)])
         decode = self._model.task.decode
-        return (decode(predictions), decode(self._deviations(X, diagonals))) if return_std else decode(predictions)
+        if not return_std:
+            return decode(predictions)
+        variances = self._variances(X, diagonals) + self._unknown(X)
+        return decode(predictions), decode(np.sqrt(variances))
 
-    def _deviations(self, X: Any, diagonals: Any) -> np.ndarray:
+    @property
+    def _row_weights(self) -> np.ndarray:
+        assert self._model.row_weights is not None
+        return self._model.row_weights
+
+    def _unknown(self, X: Any) -> np.ndarray | float:
+        """The variances that blanks and far values add."""
+        kernels, trained = self._model.kernels, self._model.trained
+        if not isinstance(kernels, TableKernels):
+            return 0.0
+        resources = resources_within(RuntimeOptions(0, self.memory_limit).limit)
+
+        def predict(views: list[Features]) -> np.ndarray:
+            return np.column_stack(list(trained.products(kernels.across(views, resources)))) + trained.biases
+
+        with warnings.catch_warnings(action="ignore", category=UnseenWarning):
+            return NewRows.of(kernels, self._row_weights, X, type(self).__name__, predict).variances()
+
+    def _variances(self, X: Any, diagonals: Any) -> np.ndarray:
         model, resources = self._model, resources_within(RuntimeOptions(0, self.memory_limit).limit)
         stack, variances = model.kernels.stack(resources), []
         for weights, ridge, amplitude in zip(self.weights_, self.ridge_, self.amplitude_, strict=True):
-            system = RidgeSystem(stack, weights, ridge / model.row_weights, many_solves=True)
+            system = RidgeSystem(stack, weights, ridge / self._row_weights, many_solves=True)
             with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # said once is enough
                 batches = model.kernels.against(X, resources, diagonals, type(self).__name__)
-                variances.append(amplitude * (ridge + np.concatenate([system.unexplained(each) for each in batches])))
+                unexplained = np.concatenate([system.unexplained(each) for each in batches])
+            variances.append(amplitude * (ridge / self._row_weights.mean() + unexplained))  # of a typical row
             self._warn_unless(system.converged)
-        return np.sqrt(np.transpose(variances))
+        return np.transpose(variances)
 
     def _encode(self, y: Any) -> tuple[Task, np.ndarray]:
         return Regression.encode(np.asarray(y))

@@ -14,6 +14,7 @@ from dmckp.fitting.kernel_method import KernelMethod
 from dmckp.fitting.method import Method, Sweep
 from dmckp.fitting.problem import Problem
 from dmckp.fitting.selection import Selection, estimated_work, select_and_refit
+from dmckp.fitting.wild_targets import note_on, wild_rows
 from dmckp.models.fitted import FittedModel
 from dmckp.runtime.jobs import Pool
 from dmckp.runtime.options import RuntimeOptions
@@ -28,13 +29,15 @@ DEFAULT_FOLDS = 5
 
 
 class Training:
-    def __init__(self, data: Dataset, spec: KernelSpec, pool: Pool, cubes: RuntimeOptions | None) -> None:
+    def __init__(
+        self, data: Dataset, spec: KernelSpec, pool: Pool, cubes: RuntimeOptions | None, merges: bool = False
+    ) -> None:
         self.data, self.pool, self.rows = data, pool, data.training_rows
-        kernels = spec.fit(data.table, Problem(data, spec).training(self.rows)[0], data.labels)
+        kernels = spec.fit(data.table, Problem(data, spec, merges=merges).training(self.rows)[0], data.labels)
         if note := getattr(kernels, "lacking", None):
             warnings.warn(note, stacklevel=5)
         self.kernels = kernels.cached(cubes) if cubes else kernels
-        self.final = Problem(data, self.kernels, with_margins=True)
+        self.final = Problem(data, self.kernels, with_margins=True, merges=merges)
         self.validated = Problem(data, spec, with_margins=True) if kernels.learns_from_rows else self.final
         pool.run_all(self.kernels.cube_jobs(data.name, pool.resources))
 
@@ -64,6 +67,9 @@ class Training:
         return found
 
     def select(self, method: KernelMethod | AutoMethod, folds: list[Fold], metric: Metric | None = None) -> Selection:
+        if len(wild := wild_rows(method, self.final, self.rows, self.pool.resources)):
+            warnings.warn(note_on(wild, self.data.labels), stacklevel=5)
+            self.rows = np.setdiff1d(self.rows, wild)
         split, metric = Split(folds, Fold(self.rows, self.rows[:0])), metric or self.data.task.metric(None)
         if isinstance(method, KernelMethod):
             footprint = self.final.footprint(method.rows(len(self.rows)), self.pool.resources)

@@ -53,8 +53,8 @@ def findings(model: AutoModel, held_out: Views, labels: np.ndarray, metric: Metr
 def cross_validated(model: AutoModel) -> list[dict[str, Any]]:
     """The findings on each fold of the model's own training rows, by its task's usual metric."""
     fit, rows = model.fit, np.arange(min(len(model.rows), _MOST_EXPLAINED))
-    data = Dataset("The model's table", None, fit.labels, fit.task, groups=fit.groups)
-    groups = len(rows) if fit.groups is None else len(np.unique(fit.groups[rows]))
+    data = Dataset("The model's table", None, fit.labels, fit.task, groups=(cases := fit.cases))
+    groups = len(rows) if cases is None else len(np.unique(cases[rows]))
     count = int(min(FOLDS, groups, np.bincount(fit.task.strata(fit.labels[rows])).max()))
     found = []
     for k, (train, held_out) in enumerate(stratified_folds(data, rows, count, 0)):

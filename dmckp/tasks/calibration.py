@@ -23,9 +23,11 @@ class Calibration(NamedTuple):
         return scipy.special.softmax(self.temperatures[shifted.argmax(axis=1), None] * shifted, axis=1)
 
 
-def calibrate(margins: np.ndarray, labels: np.ndarray, row_weights: np.ndarray | None = None) -> Calibration:
-    """From the (rows, classes) margins of rows that the SVMs did not train on."""
-    (temperature,), (intercepts,) = _fit(margins[None], labels, row_weights)
+def calibrate(
+    margins: np.ndarray, labels: np.ndarray, row_weights: np.ndarray | None = None, counts: np.ndarray | None = None
+) -> Calibration:
+    """From the (rows, classes) margins of rows that the model did not train on. Each stands for `counts` of them."""
+    (temperature,), (intercepts,) = _fit(margins[None], labels, row_weights, counts)
     return Calibration(np.full(len(intercepts), temperature), intercepts / temperature)
 
 
@@ -40,12 +42,14 @@ def _log_probabilities(margins: np.ndarray, temperatures: np.ndarray, intercepts
     return scipy.special.log_softmax(temperatures[:, None, None] * margins + intercepts[:, None], axis=2)
 
 
-def _fit(margins: np.ndarray, labels: np.ndarray, row_weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+def _fit(
+    margins: np.ndarray, labels: np.ndarray, row_weights: np.ndarray | None, counts: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The likeliest temperature and intercepts for each of the (candidates, rows, classes), by damped Newton steps."""
     count, _, classes = margins.shape
     weights = np.ones(len(labels)) if row_weights is None else row_weights / row_weights.mean()
     # Platt's smoothed targets keep the fit finite where the held-out rows are all right.
-    doubt = 1 / (np.bincount(labels, minlength=classes)[labels] + 2)[:, None]
+    doubt = 1 / (np.bincount(labels, counts, classes)[labels] + 2)[:, None]
     targets = np.where(np.arange(classes) == labels[:, None], 1 - doubt, doubt / (classes - 1)) * weights[:, None]
     centres = margins.mean(axis=1)
     spreads = margins.std(axis=1).mean(axis=1)
@@ -56,6 +60,8 @@ def _fit(margins: np.ndarray, labels: np.ndarray, row_weights: np.ndarray | None
         return -(targets * _log_probabilities(x, point[:, 0], point[:, 1:])).sum(axis=(1, 2))
 
     point = np.tile(np.append(1.0, np.log(targets.sum(axis=0) + 1e-12)), (count, 1))
+    # Where a heavy row's margin lies far out, that start is so flat that Newton's steps would be lost.
+    point[loss(point) > 2 * loss(point * np.append(0, np.ones(classes))), 0] = _LEAST_TEMPERATURE
     value = loss(point)
     for _ in range(_MOST_STEPS):
         step = _newton_step(point, x, targets)

@@ -1,6 +1,6 @@
 """From a table to the positions and scores that `ColumnWeighted` compares. Scales are plain data, and can be stored.
 
-A number's position is the mean of its rank and its place in the range. Its score is standardised, with the tails
+A number's position is the mean of its rank and its place in the range. Its score is standardised, with any long tails
 drawn in, so that no outlier flattens the other rows. A gap is the median, and an encoded column of its own. A
 category is its rank by frequency. A date is four numbers: the time, the day of the year, the weekday and the hour.
 """
@@ -25,6 +25,7 @@ from dmckp.views.tables import LARGEST_DENSIFIED
 MOST_KNOTS = 129
 TAIL, LARGEST_SCORE = 4.0, 10.0  # in standard deviations: where scores start to grow like a logarithm, and end
 RANK_SHARE = 0.5
+LARGEST_FLAG = 2  # a column of two values such as 0 and 1, or 1 and 2, is a category
 _DATE_PARTS = {"time": np.inf, "day of the year": 365.2425, "weekday": 7.0, "hour": 1.0}  # their periods, in days
 
 
@@ -37,15 +38,17 @@ class Scale:
     places: list[float]  # their positions
     fill: float
     centre: float
-    spread: float  # 0 for a column of two values, which is then a category
+    spread: float  # 0 for a flag, which is then a category
     part: str = ""  # "gap", a part of a date, or the value itself
+    has_tails: bool = True  # without any, scores stay straight, so that a trend goes on beyond the range
 
     @classmethod
     def fit(cls, position: int, values: np.ndarray, part: str = "") -> Self:
         values = np.sort(values[~np.isnan(values)]) if not np.isnan(values).all() else np.zeros(1)
         knots, counts = np.unique(values, return_counts=True)
         fill, ranks = float(values[len(values) // 2]), np.cumsum(counts) - counts / 2
-        if len(knots) <= 2:
+        is_flag = part not in ("", "time") or set(np.abs(knots[:2])) <= set(range(LARGEST_FLAG + 1))
+        if len(knots) < 2 + is_flag:
             return cls(position, knots.tolist(), [0.0, 1.0][: len(knots)], fill, 0.0, 0.0, part)
         # The extremes never count, however few the rows; but in a column of mostly one value they are all there is.
         trim = -(-len(values) // 100)
@@ -53,6 +56,7 @@ class Scale:
         inner = inner if np.ptp(inner) else values
         size = np.abs(inner).max()
         scale = cls(position, [], [], fill, float(inner.mean()), float((inner / size).std() * size), part)
+        scale.has_tails = bool(np.abs(knots[[0, -1]] - scale.centre).max() > TAIL * scale.spread)
         kept = np.unique(np.append(np.searchsorted(ranks, np.linspace(0, ranks[-1], MOST_KNOTS)), [1, len(knots) - 2]))
         kept = kept if len(knots) > MOST_KNOTS else np.arange(len(knots))
         ranks, scores = ((each - each[0]) / np.ptp(each) for each in (ranks[kept], scale.scores(knots[kept])))
@@ -63,8 +67,8 @@ class Scale:
         if not self.spread:
             return np.zeros(len(values))
         with np.errstate(over="ignore"):
-            scores = TAIL * np.arcsinh((values - self.centre) / self.spread / TAIL)
-        return np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE)
+            scores = (values - self.centre) / self.spread
+        return np.clip(TAIL * np.arcsinh(scores / TAIL) if self.has_tails else scores, -LARGEST_SCORE, LARGEST_SCORE)
 
     def encode(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values = np.where(np.isnan(values), self.fill, values)
@@ -119,12 +123,17 @@ class Scales:
 
     def encode(self, table: Any) -> Features:
         table = _dense(table)
-        matrix, values = np.zeros((len(table), len(self.positions), 2)), dict(self._numbers(table))
-        for k, scale in enumerate(self.scales):
-            matrix[:, k, 0], matrix[:, k, 1] = scale.encode(_part(values[scale.position], scale.part))
+        matrix = np.zeros((len(table), len(self.positions), 2))
+        for k, (scale, values) in enumerate(zip(self.scales, self.values(table), strict=True)):
+            matrix[:, k, 0], matrix[:, k, 1] = scale.encode(values)
         for k, coding in enumerate(self.onehots, len(self.scales)):
             matrix[:, k, 0] = coding.indices(table)
         return Features(matrix.reshape(len(table), -1), np.ones(len(table)), binary=False)
+
+    def values(self, table: Any) -> Iterator[np.ndarray]:
+        """For each scale, the numbers that it encodes. Blanks are NaN."""
+        values = dict(self._numbers(_dense(table)))
+        return (_part(values[scale.position], scale.part) for scale in self.scales)
 
     def _numbers(self, table: pd.DataFrame) -> Iterator[tuple[int, np.ndarray]]:
         others = {coding.position for coding in self.onehots} | dict(self.dates).keys()

@@ -15,7 +15,7 @@ from dmckp import ColumnWeighted
 from dmckp.auto import posterior as solving
 from dmckp.auto.inverse import Inverse
 from dmckp.auto.leaves import leaves, members, routed
-from dmckp.auto.likelihoods import Observations, Sites
+from dmckp.auto.likelihoods import Observations, Points, Sites
 from dmckp.auto.relevance import Covariance, Objective
 from dmckp.kernels.columns import ColumnKernel
 from dmckp.stack import Resources
@@ -69,7 +69,9 @@ def test_the_sum_of_the_kernels_on_numbers(columns):
 def test_gradients_agree_with_finite_differences(groups):
     _, rows, family, _ = encoded()
     random, objective = np.random.default_rng(1), Objective(family, has_noise=True)
-    observed, *_ = Observations.of(random.normal(size=(40, 1)), random.uniform(0.5, 2, 40), groups)
+    observed, *_ = Observations.of(
+        Points(random.normal(size=(40, 1)), random.uniform(0.5, 2, 40), groups, random.random((40, 2)))
+    )
     point = objective.first + random.normal(0, 0.5, len(objective.first))
     for function in (objective.prior, lambda x: objective.evidence(x, rows, observed)):
         np.testing.assert_allclose(
@@ -80,13 +82,13 @@ def test_gradients_agree_with_finite_differences(groups):
 @pytest.mark.parametrize("groups", [None, np.arange(40) // 3])
 def test_held_out_outputs_are_those_of_a_refit(groups):
     _, rows, _, kernel = encoded()
-    observed, *_ = Observations.of(np.random.default_rng(1).normal(size=(40, 1)), np.ones(40), groups)
+    observed, *_ = Observations.of(Points(np.random.default_rng(1).normal(size=(40, 1)), np.ones(40), groups))
     found = solving.posterior(Covariance(kernel, 0.3, 0.2), rows, observed, Resources())
     K = kernel.between(rows, rows) + 0.3 * np.eye(40) + (0 if groups is None else 0.2 * (groups[:, None] == groups))
     rest = np.arange(1 if groups is None else 3, 40)
     weights = np.linalg.solve(K[np.ix_(rest, rest)], K[rest, 0])
     assert found.held_out[0, 0] == pytest.approx(weights @ observed.targets[rest, 0])
-    assert found.variances[0] == pytest.approx(K[0, 0] - weights @ K[rest, 0])
+    assert found.variances[0] + 0.3 == pytest.approx(K[0, 0] - weights @ K[rest, 0])
 
 
 def test_leaves_solve_the_kernel_that_passes_through_the_landmarks(monkeypatch):
@@ -94,7 +96,7 @@ def test_leaves_solve_the_kernel_that_passes_through_the_landmarks(monkeypatch):
     monkeypatch.setattr(solving, "MOST_EXACT", 25)
     monkeypatch.setattr(solving, "LANDMARKS", 10)
     _, rows, _, kernel = encoded(90)
-    observed, *_ = Observations.of(np.random.default_rng(1).normal(size=(90, 1)), np.ones(90), None)
+    observed, *_ = Observations.of(Points(np.random.default_rng(1).normal(size=(90, 1)), np.ones(90), None))
     found = solving.posterior(Covariance(kernel, 0.3, 0), rows, observed, Resources())
     K, marks = kernel.between(rows, rows), found.leaves[0].rows[-10:]
     joined = K[:, marks] @ np.linalg.solve(K[np.ix_(marks, marks)], K[marks])
@@ -109,7 +111,7 @@ def test_leaves_solve_the_kernel_that_passes_through_the_landmarks(monkeypatch):
 def test_propagation_is_near_the_true_posterior_mean():
     _, rows, _, kernel = encoded(8)
     K, y = kernel.between(rows, rows), np.arange(8) % 2
-    sites, *_ = Sites.of(np.eye(2)[y], np.ones(8), None)
+    sites, *_ = Sites.of(Points(np.eye(2)[y], np.ones(8), None))
     for _ in range(20):
         alpha = sites.refine(Inverse(np.tril(K), sites.variances))
     draws = np.random.default_rng(0).multivariate_normal(np.zeros(8), 2 * K, 200_000)  # of the log odds

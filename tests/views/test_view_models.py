@@ -13,6 +13,7 @@ from sklearn.svm import SVC
 import dmckp
 from dmckp import AutoMKLClassifier, AutoMKLRegressor, MKLClassifier, MKLRegressor, MultiKernelPCA, ViewSpec, join_views
 from dmckp.auto.blending import Blender
+from dmckp.auto.likelihoods import Points
 from dmckp.errors import InputError
 from dmckp.kernels import Features, Screened
 from dmckp.kernels.gram import multiply
@@ -167,7 +168,7 @@ def test_the_loss_of_a_fold_is_its_predictive_density_and_the_slopes_are_its_own
 
     views = [Features.from_reals(each.to_numpy()[:40]) for each in VIEWS.values()]
     blender = Blender(
-        [Screened().resolved(each) for each in views], views, LEVEL.to_numpy()[:40, None], np.ones(40), None
+        [Screened().resolved(each) for each in views], views, Points(LEVEL.to_numpy()[:40, None], np.ones(40))
     )
     block, planes = blender.blocks[1], [each.values for each in blender._planes((0, 1), 1)]
     values = np.random.default_rng(0).uniform(0.1, 1, 10)
