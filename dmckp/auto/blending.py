@@ -41,7 +41,7 @@ class Blender:
     """Fits any choice of the views to one set of rows, which come in random order."""
 
     def __init__(self, families: Sequence[Family], views: Views, points: Points) -> None:
-        truths, self.weights, groups, _ = points
+        truths, self.weights, groups, *_ = points
         self.families, self.views = families, views
         self.observed, self.shift, self.scale = Observations.of(points)
         self._kept: dict[tuple[int, int, bool], _Planes] = {}

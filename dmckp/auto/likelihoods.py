@@ -20,6 +20,7 @@ class Points(NamedTuple):
     weights: np.ndarray  # a typical observation has 1
     groups: np.ndarray | None = None
     replicates: np.ndarray | None = None  # (points, 2): the sum of squares about the mean, and its degrees of freedom
+    copies: np.ndarray | None = None  # the factor of each weight that is owed to copies, and so is no evidence
 
     def take(self, rows: np.ndarray | slice) -> "Points":
         return Points(*(each if each is None else each[rows] for each in self))  # type: ignore[arg-type]
@@ -70,7 +71,7 @@ class Observations:
     @classmethod
     def of(cls, points: Points) -> tuple[Self, np.ndarray, float]:
         """And the shift and scale that lead from the process back to the target."""
-        truths, weights, groups, replicates = points
+        truths, weights, groups, replicates, _ = points
         mean, scatter = np.average(truths, axis=0, weights=weights), 0 if replicates is None else replicates[:, 0].sum()
         squares = (weights @ ((truths - mean) ** 2).sum(axis=1) + scatter) / weights.sum()
         spread = float(np.sqrt(squares / max(len(mean) - 1, 1))) * bool(np.ptp(truths) or scatter)
@@ -89,6 +90,10 @@ class Observations:
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, **{name: each[rows] for name, each in vars(self).items() if each is not None})
+
+    def reweighed(self, factors: np.ndarray) -> Self:
+        """With so many times the copies. Here the learned noise absorbs them, and nothing changes."""
+        return self
 
     def put(self, rows: np.ndarray, part: Self) -> None:
         self.targets[rows], self.variances[rows] = part.targets, part.variances
@@ -115,11 +120,14 @@ class Sites(Observations):
 
     @classmethod
     def of(cls, points: Points) -> tuple[Self, np.ndarray, float]:
-        truths, weights, groups, _ = points
+        truths, weights, groups, *_ = points
         shares = (weights @ truths + 0.5) / (weights.sum() + 0.5 * truths.shape[1])
         curvature, logs = (1 - shares @ shares) / (len(shares) - 1), np.log(shares)
         targets, priors = (truths - shares) / max(curvature, 0.25), np.broadcast_to(logs, truths.shape)
         return cls(targets, 1 / (curvature * weights), groups, truths, weights, priors), logs, 1.0
+
+    def reweighed(self, factors: np.ndarray) -> Self:
+        return replace(self, variances=self.variances / factors, weights=self.weights * factors)
 
     def refine(self, inverse: Inverse, prior: np.ndarray | float = 0.0, steps: int = 3) -> np.ndarray:
         noise, weights, diagonal = self.variances[:, None], self.weights[:, None], inverse.diagonal[:, None]

@@ -49,7 +49,10 @@ class Process:
         observed, shift, scale = kind.of(points)
         # No landmark makes up for a bad cut between lone leaves, so there the weights get longer to settle.
         relevance = Relevance() if len(rows) <= MOST_LINKED else Relevance(blocks=80, steps=80)
-        covariance = relevance.learn(family, rows, observed)
+        # Copies would pass for observations that confirm each other, so the kernel is learned without them.
+        copies = np.ones(len(rows)) if points.copies is None else points.copies
+        covariance = relevance.learn(family, rows, observed := observed.reweighed(1 / copies))
+        observed = observed.reweighed(copies)
         found = posterior(covariance, rows, observed, resources, leaf_size)
         process = cls(covariance, found.leaves, found.landmarks, np.zeros(len(shift)), points.weights, points.groups)
         outputs, targets = (scale * each + shift for each in (found.held_out, observed.targets))

@@ -46,6 +46,7 @@ class Repeats:
     counts: np.ndarray  # of rows; a whole weight counts as so many
     weights: np.ndarray  # 1 for a typical observation
     observations: np.ndarray
+    copies: np.ndarray  # of each observation, over a typical one's
     is_by_chance: np.ndarray  # whether the row's point is such that a new row may well meet it
     may_recur: bool  # as `Coarseness` has it
 
@@ -81,23 +82,34 @@ class Repeats:
         weights = np.bincount(kinds, weights) / unit
         observations = np.where(is_counted[first], np.maximum(counts / unit, 1), 1)
         groups = None if groups is None else groups[rows]
-        found = point_of, labels[first], truths, counts, weights, observations, is_by_chance[first]
+        found = (
+            point_of,
+            labels[first],
+            truths,
+            counts,
+            weights,
+            observations,
+            counts / unit / observations,
+            is_by_chance[first],
+        )
         return cls(rows, groups, *found, may_recur=groups is None and may_recur)
 
     @cached_property
     def points(self) -> Points:
         at, totals = self.point_of, np.bincount(self.point_of, self.weights)
         means = np.column_stack([np.bincount(at, self.weights / totals[at] * column) for column in self.truths.T])
+        copies = totals / np.bincount(at, self.weights / self.copies)
         if len(at) == len(totals) == self.observations.sum():
-            return Points(means, totals, self.groups)
+            return Points(means, totals, self.groups, None, copies)
         scatter = np.bincount(at, self.weights * ((self.truths - means[at]) ** 2).sum(axis=1))
-        return Points(means, totals, self.groups, np.column_stack([scatter, np.bincount(at, self.observations) - 1]))
+        replicates = np.column_stack([scatter, np.bincount(at, self.observations) - 1])
+        return Points(means, totals, self.groups, replicates, copies)
 
     def scaled(self, factors: np.ndarray) -> Self:
         """With each distinct row's weight times its factor. Those of factor 0 are gone."""
         kept = np.flatnonzero(factors)
         points, point_of = np.unique(self.point_of[kept], return_inverse=True)
-        own = {name: getattr(self, name)[kept] for name in ("labels", "truths", "counts", "is_by_chance")}
+        own = {name: getattr(self, name)[kept] for name in ("labels", "truths", "counts", "copies", "is_by_chance")}
         own |= {"weights": (self.weights * factors)[kept], "point_of": point_of, "rows": self.rows[points]}
         own |= {"observations": np.maximum(self.observations * factors, 1)[kept]}
         return replace(self, **own, groups=None if self.groups is None else self.groups[points])

@@ -22,6 +22,7 @@ from dmckp.views.encoding import Encoder
 from dmckp.views.scales import Scales
 from dmckp.views.table_kernels import TableKernels
 from dmckp.views.view import View, columns_of
+from dmckp.views.wild import are_wild
 
 DRAWS = 24
 FEW_GAPS = 10  # in a column of the training rows: too few to learn from what a blank means
@@ -152,7 +153,10 @@ def _of_scales(scales: Scales, table: Any, matrix: np.ndarray, rows: np.ndarray)
 
 def _of_encoder(encoder: Encoder, table: Any, matrix: np.ndarray, rows: np.ndarray) -> _Found:
     """Its kernels are smooth, and their own variance serves up to a deviation beyond the range."""
-    values = (numbers(table.iloc[:, encoder.numeric]) - encoder.shifts) * encoder.factors
+    values = numbers(table.iloc[:, encoder.numeric])
+    is_flagged = np.isin(np.arange(values.shape[1]), encoder.flagged)  # a code that training had too is a blank
+    values[are_wild(values, encoder.lows or -np.inf, encoder.highs or np.inf) & is_flagged] = np.nan
+    values = (values - encoder.shifts) * encoder.factors
     trained = matrix[rows, : len(encoder.numeric)]
     low, high, spreads = trained.min(axis=0), trained.max(axis=0), trained.std(axis=0)
     is_far = (values < low - spreads) | (values > high + spreads)
