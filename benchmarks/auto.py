@@ -19,9 +19,8 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import cross_val_score, train_test_split
 from threadpoolctl import threadpool_limits
 
-from dmckp import AutoMKLClassifier, AutoMKLRegressor, catalogue, read_results, run_experiment
+from dmckp import AutoMKLClassifier, AutoMKLRegressor, catalogue, read_results, read_table, run_experiment
 from dmckp.experiments import experiment
-from dmckp.io import read_table
 
 STUDIES = experiment.load("tabular").studies
 

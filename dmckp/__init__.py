@@ -12,7 +12,7 @@ from dmckp.version import __version__
 if TYPE_CHECKING:
     from dmckp.benchmarking import read_results, run_experiment
     from dmckp.cube.opening import open_cube
-    from dmckp.io import read_table
+    from dmckp.data.readers import ReadOptions, read_table
     from dmckp.kernels import (
         CNF,
         DNF,
@@ -101,6 +101,7 @@ __all__ = [
     "PNorm",
     "Polynomial",
     "Precomputed",
+    "ReadOptions",
     "RealFamily",
     "SimpleMKL",
     "Spectrum",
@@ -127,7 +128,7 @@ _HOMES = (
     "learners",
     "stack",
     "cube.opening",
-    "io",
+    "data.readers",
     "views.joining",
     "views.view_spec",
     "models",

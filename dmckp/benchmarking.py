@@ -11,6 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dmckp.data.schema import Schema
+from dmckp.data.summary_rows import summaries_in
+from dmckp.data.tables import as_table
+from dmckp.data.target import is_continuous
 from dmckp.errors import InputError
 from dmckp.experiments import adding, runner
 from dmckp.experiments.experiment import from_keys, load
@@ -19,10 +23,9 @@ from dmckp.experiments.results import Results
 from dmckp.report import update_report
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.tasks import Classification, Regression
-from dmckp.tasks.classification import looks_continuous
 from dmckp.views.dataset import Dataset
 from dmckp.views.joining import check_order
-from dmckp.views.tables import as_table
+from dmckp.views.view import take_rows
 
 __all__ = ["read_results", "run_experiment"]
 Folder = str | os.PathLike[str]
@@ -92,5 +95,13 @@ def _dataset(name: str, X: Any, y: Any) -> Dataset:
     y = np.asarray(y)
     if y.shape != (len(table),):
         raise InputError(f"{name} has {len(table):,} rows, but its y has the shape {y.shape}. Give one label for each.")
-    task, labels = (Regression if y.dtype.kind in "iuf" and looks_continuous(y) else Classification).encode(y, name)
-    return Dataset(name, table, labels, task, "Python", is_own=True)
+    kept = np.delete(np.arange(len(y)), summaries_in(table, y))
+    table, y = take_rows(table, kept), y[kept]
+    verdict = y.dtype.kind in "iuf" and is_continuous(y.astype(float))
+    if verdict is None and y.dtype.kind != "f":
+        raise InputError(
+            f"The y of {name} may be counts or the codes of classes. Give it as floats to regress, or else as text."
+        )
+    task, labels = (Classification if verdict is False else Regression).encode(y, name)
+    schema, table = Schema.fit(table, target=labels)
+    return Dataset(name, table, labels, task, "Python", is_own=True, schema=schema)

@@ -12,11 +12,12 @@ from dmckp.catalogue.structures import FORMS
 from dmckp.catalogue.tables import check_shape, checked_classes, read_table_copy
 from dmckp.catalogue.unavailable import SourceFailed
 from dmckp.errors import InputError
-from dmckp.io import ReadOptions, read_table
+from dmckp.io import ReadOptions
 from dmckp.io.columns import category_codes
 from dmckp.io.content import read_blocks, text_lines
 from dmckp.io.delimited import split_records
 from dmckp.io.numerals import PLAIN
+from dmckp.io.reading import read_cells
 from dmckp.io.request import Request
 from dmckp.views.dataset import Dataset
 
@@ -95,7 +96,7 @@ def _delimited(path: Path, width: int) -> np.ndarray:
 def _libsvm(path: Path, width: int) -> np.ndarray:
     """Rows of `width` fields: the label, and then every feature."""
     features = {str(index): "numeric" for index in range(1, width)}
-    frame = read_table(path, ReadOptions("libsvm", encoding="utf-8"), like=features)
+    frame = read_cells(Request(path, ReadOptions("libsvm", encoding="utf-8"), like=features))
     if frame.shape[1] != width:
         raise SourceFailed(f"{path} has features {frame.columns[1]} to {frame.columns[-1]}, not 1 to {width - 1}")
     codes, spellings = category_codes(pd.Series(frame.to_numpy(object).ravel()))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dmckp.io import ReadOptions, read_table
+from dmckp.data.readers import ReadOptions, read_table
 from dmckp.io.content import read_blocks, text_lines
 from dmckp.io.request import Request
 

@@ -11,8 +11,8 @@ import pandas as pd
 from dmckp.catalogue.entries import Entry, Recipe
 from dmckp.catalogue.structures import FORMS, read_structures
 from dmckp.catalogue.unavailable import SourceFailed
+from dmckp.data.readers import ReadOptions, read_table
 from dmckp.errors import InputError
-from dmckp.io import ReadOptions, read_table
 from dmckp.io.columns import category_codes, numbers
 from dmckp.tasks import Classification, Regression, Task
 from dmckp.views.dataset import Dataset

@@ -7,15 +7,17 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from dmckp.data.readers import following
+from dmckp.data.schema import Schema
+from dmckp.data.tables import require_columns
 from dmckp.errors import InputError, unknown
-from dmckp.io import ReadOptions, read_table
-from dmckp.io.batches import concatenated
-from dmckp.io.reading import read_batches
+from dmckp.io import ReadOptions
+from dmckp.io.reading import read_batches, read_cells
+from dmckp.io.source import Source
 from dmckp.models.base import BaseMKL
-from dmckp.views.schema import Schema
+from dmckp.views.own_table import joined_to
 from dmckp.views.table_kernels import TableKernels
-from dmckp.views.tables import require_columns
-from dmckp.views.view_files import ids_in, joined_files
+from dmckp.views.view_files import joined_files
 
 
 class NewRows(NamedTuple):
@@ -45,18 +47,11 @@ def batches_for(
             f"The model takes views: give {wanted}." if wanted else "The model takes one table, and no --view."
         )
     ids, kinds = list(dict.fromkeys([*filter(None, [new.key]), *ids])), schema.needed
-    frames = read_batches(new.table, new.reading, text=ids, like=kinds or None, trained=schema.conventions)
-    for frame in [concatenated(list(frames))] if whole else frames:
-        yield (
-            _carried(frame, new.table, ids, kinds),
-            frame[list(kinds)] if kinds else frame.drop(columns=ids).to_numpy(),
-        )
-
-
-def _carried(frame: pd.DataFrame, path: Path, ids: list[str], kinds: dict[str, str]) -> pd.DataFrame:
-    written, frame.attrs = frame.attrs.get("written", {}), {}
-    require_columns(frame, [*kinds, *ids], path)
-    return pd.DataFrame({name: written.get(name, frame[name]) for name in ids}, frame.index)
+    request = following(new.table, new.reading, kinds, schema.conventions, text=ids)
+    for cells in [read_cells(request)] if whole else read_batches(request):
+        require_columns(cells, [*kinds, *ids], new.table)
+        features = cells[list(kinds)] if kinds else cells.drop(columns=ids)
+        yield cells[ids], features if kinds else features.set_axis(range(features.shape[1]), axis=1)
 
 
 def _joined(schema: Schema, new: NewRows, ids: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -65,17 +60,17 @@ def _joined(schema: Schema, new: NewRows, ids: list[str]) -> tuple[pd.DataFrame,
     trained = {view: [names[k].removeprefix(f"{view}/") for k in own] for view, own in schema.joined.items()}
     for name in new.views.keys() - trained.keys():
         raise unknown("view", name, trained)
-    conventions, own, samples = replace(schema.conventions, key=key), {}, None
+    conventions = replace(schema.conventions, key=key)
     if new.table:
-        view = conventions.view if conventions.view not in new.views else None
-        kinds = {name: schema.needed[f"{view}/{name}"] for name in trained[view]} if view else {}
+        kinds = {} if conventions.view in new.views else schema.view_kinds(conventions.view)
         ids = list(dict.fromkeys([key, *ids]))
-        frame = read_table(new.table, new.reading, text=ids, like=kinds or None, trained=conventions)
-        carried = _carried(frame, new.table, ids, kinds)
-        samples = ids_in(carried, key, str(new.table), None)
-        own = {view: frame[list(kinds)].set_axis(samples)} if view else {}
+        cells = read_cells(following(new.table, new.reading, kinds, conventions, text=ids))
+        require_columns(cells, [*kinds, *ids], new.table)
+        carried, joined = cells[ids], joined_to(cells[list(kinds)], cells[key], new.views, conventions, trained)
     elif ids:
         raise InputError("--id carries columns of a table, so give one. The samples' ids are printed anyway.")
-    joined = joined_files(own, new.views, samples, conventions, new.reading, trained)
-    carried = carried if new.table else pd.DataFrame({key: joined.index})
+    else:
+        joined = joined_files({}, new.views, None, conventions, new.reading, trained)
+        carried, found = pd.DataFrame({key: joined.index}), replace(conventions, date_order=None)
+        joined.attrs = {"source": Source(new.reading, found, Path(", ".join(new.views.values())))}
     return carried.rename(columns={"first": "id"}), joined

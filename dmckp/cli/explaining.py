@@ -99,7 +99,6 @@ def explain_row(path: Path, new: NewRows, row: int, wanted: Wanted) -> None:
     _, features = read_for(model, new, [])
     if row > len(features):
         raise InputError(f"{new.table or 'The views'} has only {len(features):,} rows. Give a smaller --row.")
-    # The whole column settles how its dates are read, as it does for `predict`.
     chosen = model._model.kernels.aligned(features, "the model")[row - 1 : row]
     (prediction,) = model.predict(chosen).tolist()
     with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # said once is enough

@@ -6,6 +6,7 @@ from typing import Any
 
 from dmckp.cli.options import given, no_effect
 from dmckp.console import say
+from dmckp.data.joined import view_columns
 from dmckp.kernels import Family
 from dmckp.kernels.structures import StructureFamily
 from dmckp.learners import Learner
@@ -15,7 +16,6 @@ from dmckp.runtime.connect import pool_for_one_fit
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings import check_choice
 from dmckp.views.dataset import Dataset
-from dmckp.views.joined import view_columns
 from dmckp.views.own_table import OwnTable, table_name
 from dmckp.views.table_kernels import TableSpec
 from dmckp.views.view_spec import declared_view
@@ -40,9 +40,9 @@ def fit_file(table: OwnTable, out: Path, runtime: RuntimeOptions, flags: dict[st
         check_choice("view", name, view_columns(data.table))
     views = {name: declared_view(name, each) for name, each in flags["of_views"].items()}
     if make is _automatic:
-        spec = TableSpec.automatic(data.table, views if flags["kernels"] == "auto" else flags["kernels"])
+        spec = TableSpec.automatic(data.table, views if flags["kernels"] == "auto" else flags["kernels"], data.schema)
     else:
-        spec = TableSpec.of(model.kernels, data.table, views=views)
+        spec = TableSpec.of(model.kernels, data.table, data.schema, views=views)
     with pool_for_one_fit(runtime, say) as pool:
         model.fit_dataset(data, pool, runtime if given("cache", "cube") else None, spec)
     model.save(out)

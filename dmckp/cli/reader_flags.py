@@ -11,10 +11,11 @@ def _names(_context: click.Context, _flag: click.Parameter, lists: tuple[str, ..
     return tuple(name.strip() for names in lists for name in names.split(",") if name.strip())
 
 
+_TABLES = ("csv", "xlsx", "parquet", "arff", "keel", "libsvm")
 READING = {
     "format": click.option(
         "--format",
-        type=click.Choice(["csv", "xlsx", "parquet", "arff", "keel", "libsvm"]),
+        type=click.Choice([*_TABLES, "fasta", "trees", "smiles", "tudataset", "graphml"]),
         help="The table's format; csv is any separated text. [default: by content]",
     ),
     "separator": click.option("--separator", metavar="CHAR", help="What parts the fields, such as ';', tab or space."),
@@ -34,6 +35,10 @@ READING = {
     "numeric": click.option(
         "--numeric", multiple=True, callback=_names, metavar="A,B", help="Columns that must hold numbers."
     ),
+    "date_order": click.option(
+        "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="Of day, month and year in dates like 01/02/03."
+    ),
+    "time_zone": click.option("--time-zone", metavar="ZONE", help="That of times which state none, as Europe/Rome."),
 }
 
 

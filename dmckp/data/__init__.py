@@ -1,1 +1,1 @@
-"""The names under which programs import from `dmckp.io` and `dmckp.catalogue`."""
+"""Tables and what their columns mean: readers, kinds of columns, and the schema that holds them."""

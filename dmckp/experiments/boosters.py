@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from dmckp.io.columns import is_numeric
+from dmckp.io.columns import is_numeric, numbers
 
 SEARCH_POINTS = 30
 MOST_ROUNDS, PATIENCE = 2000, 30
@@ -24,6 +24,7 @@ class _Booster(BaseEstimator):
         if sparse.issparse(X):
             return sparse.csr_matrix(X)
         frame = pd.DataFrame(X).set_axis([f"x{k}" for k in range(X.shape[1])], axis=1)
+        frame = frame.assign(**{name: numbers(frame[[name]])[:, 0] for name in frame if frame[name].dtype.kind == "M"})
         return frame.astype({name: "category" for name, column in frame.items() if not is_numeric(column)})
 
 

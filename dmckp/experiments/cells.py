@@ -21,6 +21,7 @@ from dmckp.fitting.grid import with_settings
 from dmckp.fitting.kernel_method import KernelMethod
 from dmckp.fitting.method import Method
 from dmckp.fitting.problem import Problem
+from dmckp.fitting.wild_targets import without_wild
 from dmckp.kernels import RBF, Family
 from dmckp.kernels.structures import StructureFamily
 from dmckp.runtime.jobs import Job
@@ -29,7 +30,6 @@ from dmckp.settings import fingerprint, to_json
 from dmckp.stack import Resources
 from dmckp.views.dataset import Dataset
 from dmckp.views.encoding import standardises
-from dmckp.views.structures import structure_columns
 from dmckp.views.table_kernels import TableKernels, TableSpec
 from dmckp.views.view import View, take_rows
 from dmckp.views.wild import may_be_wild
@@ -62,6 +62,9 @@ class Cells:
         dataset.task.metric(self.metric)
         if study.measures:
             dataset.task.require_classes("measures")
+        if dataset.is_own and not dataset.classes:
+            judge, problem = auto_method.AutoMethod.of(dataset.task, seed), Problem(dataset, self._auto_spec())
+            self.splits = without_wild(self.splits, judge, problem, resources_within(options.limit))
         held_out = [fold for split in self.splits for fold in (*split.validation, split.final)]
         if dataset.is_own and (repeats := repeated_rows(read, held_out)):
             warnings.warn(f"{dataset.name}: {repeats}", stacklevel=1)
@@ -100,7 +103,7 @@ class Cells:
 
     def _of_estimator(self, name: str, baseline: Baseline) -> Iterator[Cell]:
         (decomposition,) = self.dataset.task.decompositions(["native"])
-        if not baseline.raw and len(structure_columns(self.dataset.table)) == self.dataset.table.shape[1]:
+        if not baseline.raw and len(self.dataset.schema.structures) == self.dataset.table.shape[1]:
             raise NotServed(f"{name} takes tables, not graphs, sequences or trees. Leave it out, or give raw = true.")
         method = baseline.method(self.dataset.task, self.seed)
         settings = [self.dataset.fingerprint, *baseline.describe(method, self.seed)]
@@ -108,17 +111,17 @@ class Cells:
         for index in range(len(self.splits)):
             yield self._cell(name, decomposition, index, method, self.plain, settings)
 
+    def _auto_spec(self) -> TableSpec:
+        table, first = take_rows(self.dataset.table, self.dataset.training_rows), self.specs[0][1].views[0]
+        is_structure = first.name is None and isinstance(first.family, StructureFamily)
+        return TableSpec.automatic(
+            table, first.family if is_structure else self.study.view_specs(), self.dataset.schema
+        )
+
     def _of_auto(self, name: str) -> Iterator[Cell]:
         dataset, (decomposition,) = self.dataset, self.dataset.task.decompositions(["native"])
         method = auto_method.AutoMethod.of(dataset.task, self.seed)
-        table = take_rows(dataset.table, dataset.training_rows)
-        first = self.specs[0][1].views[0]
-        declared = (
-            first.family
-            if first.name is None and isinstance(first.family, StructureFamily)
-            else self.study.view_specs()
-        )
-        problem = Problem(dataset, spec := TableSpec.automatic(table, declared, finds_ids=False))
+        problem = Problem(dataset, spec := self._auto_spec())
         settings = [dataset.fingerprint, dataset.groups, auto_method.VERSION, self.seed, *_declaration(spec)]
         settings += self._wild if any(map(_heeds_wild_values, spec.views)) else []
         for index in range(len(self.splits)):

@@ -19,7 +19,6 @@ from dmckp.stack.resources import SOLVERS
 from dmckp.validation import must_be, number, one_of, validate, validated
 from dmckp.views.dataset import Dataset
 from dmckp.views.own_table import OwnTable, table_name
-from dmckp.views.structures import structure_columns
 
 SUITES = Path(__file__).parent / "suites"
 Bit = Annotated[int, Field(ge=0, le=1)]
@@ -81,7 +80,7 @@ def from_arguments(
         return experiment
     name, own = table_name(what), OwnTable(what, target, reading=reading, **table)
     data = own.load(name)
-    structures = len(structure_columns(data.table))
+    structures = len(data.schema.structures)
     methods = (USUAL_ON_VIEWS if own.views or structures else USUAL)[data.task.kind]
     methods = methods[:-1] if structures == data.table.shape[1] else methods  # the last takes tables
     study = Study([name], methods, kernels={"family": kernels}, views=of_views)

@@ -19,7 +19,6 @@ from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings import to_json
 from dmckp.version import __version__
 from dmckp.views.dataset import Dataset
-from dmckp.views.view import View
 
 _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "scikit-learn", "dask", "distributed", "zarr", "xarray", "cvxopt")
 
@@ -86,8 +85,18 @@ def _add_dataset(plan: Plan, study: Study, dataset: Dataset) -> None:
     specs = study.specs(dataset)
     spec = specs[0][1]
     if spec.views[0].name is None and (columns := spec.views[0].columns):  # no method may learn from ids
-        dataset = dataclasses.replace(dataset, table=dataset.table.iloc[:, columns])
-        specs = [(point, dataclasses.replace(each, views=[View(each.views[0].family)])) for point, each in specs]
+        dataset = dataclasses.replace(
+            dataset, table=dataset.table.iloc[:, columns], schema=dataset.schema.take(columns)
+        )
+        specs = [
+            (
+                point,
+                dataclasses.replace(
+                    each, schema=dataset.schema, views=[dataclasses.replace(each.views[0], columns=None)]
+                ),
+            )
+            for point, each in specs
+        ]
     if not spec.reason.endswith("as asked"):
         positive = f" The positive class is {dataset.classes[1]!r}." if len(dataset.classes) == 2 else ""
         console.say(f"{dataset.name}: {spec.reason}.{positive}")

@@ -62,7 +62,7 @@ class Study:
             check_choice("decomposition", name, DECOMPOSITIONS)
 
     def specs(self, dataset: Dataset, own: Mapping[str, Any] = {}) -> list[tuple[dict[str, Any], TableSpec]]:
-        """The kernels at each point of their grid. Families are chosen, and ids found, on the training rows.
+        """The kernels at each point of their grid. Families are chosen on the training rows.
 
         A method's `own` settings go over the study's; with a family of its own, it takes none of those.
         """
@@ -78,7 +78,7 @@ class Study:
             of_family = {name: value for name, value in point.items() if name not in of_views}
             if of_views or not found:
                 family = kind if kind == "auto" else Family.named(kind, **settings | of_family)
-                spec = TableSpec.of(family, table, dataset.is_own, settings, with_settings(self.view_specs(), of_views))
+                spec = TableSpec.of(family, table, dataset.schema, settings, with_settings(self.view_specs(), of_views))
             found.append((point, spec.with_families(partial(Family.replace, **of_family))))
         return found
 

@@ -42,7 +42,9 @@ def cases(data: Dataset) -> np.ndarray | None:
 def as_read_by(views: list[View], data: Dataset) -> Dataset:
     """Without the columns that no view reads, since an id would tell copies apart."""
     used = sorted({k for view in views for k in view.columns or range(data.table.shape[1])})
-    return data if len(used) == data.table.shape[1] else replace(data, table=columns_of(data.table, used))
+    if len(used) == data.table.shape[1]:
+        return data
+    return replace(data, table=columns_of(data.table, used), schema=data.schema.take(used))
 
 
 def _cases(data: Dataset) -> np.ndarray | None:

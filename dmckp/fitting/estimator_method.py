@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from dmckp.data.joined import absent_rows, flattened, view_columns
 from dmckp.fitting.folds import Fold
 from dmckp.fitting.method import Method, Sweep
 from dmckp.fitting.problem import Problem
 from dmckp.kernels import RBF
 from dmckp.stack import Resources
-from dmckp.views.joined import absent_rows, flattened, view_columns
+from dmckp.views.dataset import Dataset
 from dmckp.views.joining import spelt
 from dmckp.views.matrix_encoding import is_matrix
-from dmckp.views.structures import structure_columns
 from dmckp.views.view import View, columns_of, take_rows
 
 
@@ -40,7 +40,7 @@ class EstimatorMethod(Method):
         from sklearn.exceptions import ConvergenceWarning
         from threadpoolctl import threadpool_limits
 
-        (train, held_out), fitted, converged = self._features(problem.data.table, fold), [], []
+        (train, held_out), fitted, converged = self._features(problem.data, fold), [], []
         with threadpool_limits(1), warnings.catch_warnings(record=True, action="always") as caught:
             for _, estimator in self.candidates:
                 fitted.append(clone(estimator))
@@ -52,12 +52,13 @@ class EstimatorMethod(Method):
     def seconds(self, train: int, held_out: int) -> float:
         return self.effort * (0.2 + 1e-4 * train * self.task.width)
 
-    def _features(self, table: Any, fold: Fold) -> list[Any]:
+    def _features(self, data: Dataset, fold: Fold) -> list[Any]:
         from sklearn.utils import get_tags
 
-        table = _plain(table, fold.train)
-        if 0 < len(structures := structure_columns(table)) < table.shape[1] and not self.raw:
-            table = table.drop(columns=table.columns[list(structures)])
+        table = _plain(data.table, fold.train)
+        unread = [*data.schema.ids.positions, *(() if self.raw else data.schema.structures)]
+        if 0 < len(unread) < table.shape[1]:
+            table = table.drop(columns=flattened(data.table).columns[unread])
         parts = [take_rows(table, rows) for rows in fold]
         if self.raw:
             return parts

@@ -7,7 +7,6 @@ asked again, with the training rows' quantiles in the number's place.
 - Beyond the range, the curve that they draw may go on along its trend, wander as it did so far, or bend.
 """
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,7 +15,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from dmckp.io.columns import numbers
-from dmckp.io.matching import UnseenWarning
 from dmckp.kernels import Features
 from dmckp.views.encoding import Encoder
 from dmckp.views.scales import Scales
@@ -56,13 +54,12 @@ class NewRows:
 
     @classmethod
     def of(cls, kernels: TableKernels, weights: np.ndarray, X: Any, model: str, predict: Predict) -> Self:
-        views = kernels.encoded(X, model)
-        return cls(kernels, weights, kernels.aligned(X, model), views, predict)
+        table = kernels.announced(X, model)
+        return cls(kernels, weights, table, [view.encode(table) for view in kernels.views], predict)
 
     @cached_property
     def numbers(self) -> list[_Number]:
-        with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # encoding has said so
-            return [each for k in range(len(self.views)) if self.table is not None for each in self._numbers(k)]
+        return [each for k in range(len(self.views)) if self.table is not None for each in self._numbers(k)]
 
     def blanks(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows that have any, and their (rows, DRAWS, outputs) possible outputs."""

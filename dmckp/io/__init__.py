@@ -1,6 +1,5 @@
-"""Users' tables, in whatever form they were saved, as typed DataFrames."""
+"""File formats: from users' files, in whatever form they were saved, to tables of cells."""
 
-from dmckp.io.reading import read_table
 from dmckp.io.request import Conventions, ReadOptions
 
-__all__ = ["Conventions", "ReadOptions", "read_table"]
+__all__ = ["Conventions", "ReadOptions"]

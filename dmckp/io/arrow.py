@@ -7,31 +7,37 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dmckp.io.cells import TEXT, Columns, texts
-from dmckp.io.kinds import typed_frame, with_numbers
+from dmckp.io.cells import TEXT, Columns, mask
+from dmckp.io.frames import cell_frame, with_numbers
 from dmckp.io.naming import name_columns
-from dmckp.io.numerals import parse
 from dmckp.io.request import Request, tidy
 
 
 def frame_of(table: pa.Table, request: Request) -> pd.DataFrame:
+    """Numbers, times and durations are taken as they are stored; other columns follow the rules of text."""
     names, asked = name_columns(list(map(tidy, table.column_names)), request)
-    doubtful = np.concatenate([[np.inf, -np.inf], *(parse(texts(request.found.missing), mark) for mark in ".,")])
-    numbers = {}
+    stored = {}
     for k, name in enumerate(names):
-        if _declared_kind(table[k].type) == asked.get(k, "numeric") == "numeric" and name not in request.text:
-            values = _as_numbers(table[k])
-            if not np.isnan(values).all() and not np.isin(values, doubtful).any():  # or there is something to say
-                numbers[name], request.settled.kinds[name] = values, "numeric"
-    rest = [k for k, name in enumerate(names) if name not in numbers] or [0]
+        dtype, kind = table[k].type, None if name in request.text else asked.get(k, "numeric")
+        if pa.types.is_duration(dtype):
+            seconds = pa.array(table[k].to_pandas().dt.total_seconds(), from_pandas=True)
+            table, dtype = table.set_column(k, table.field(k).name, seconds), seconds.type
+        if _declared_kind(dtype) == kind == "numeric":
+            stored[name] = _as_numbers(table[k])
+        elif pa.types.is_timestamp(dtype) and (kind == "numeric" or (name in request.like and kind)):
+            stored[name] = table[k].to_pandas().array
+    request.settled.declared |= {names[k]: kind for k, kind in asked.items()}
+    rest = [k for k, name in enumerate(names) if name not in stored]
+    if not rest:
+        return pd.DataFrame(stored)
     cells = pa.concat_arrays([_as_text(table.field(k).name, table[k].combine_chunks(), request) for k in rest])
     kinds = [_declared_kind(table[k].type) for k in rest]
     declared = {place: kind for place, kind in enumerate(kinds) if kind}
-    is_number = np.repeat([kind == "numeric" for kind in kinds], table.num_rows)
     cells = pc.utf8_trim_whitespace(cells.fill_null(""))
-    columns = Columns([names[k] for k in rest], cells, None, declared, is_number, request.lines_before)
-    typed = typed_frame(columns, request, {place: asked[k] for place, k in enumerate(rest) if k in asked})
-    return with_numbers(typed, pd.DataFrame(numbers), names)
+    is_number = np.repeat([kind == "numeric" for kind in kinds], table.num_rows) & mask(pc.not_equal(cells, ""))
+    columns = Columns([names[k] for k in rest], cells, None, declared, is_number)
+    written = cell_frame(columns, request, {place: asked[k] for place, k in enumerate(rest) if k in asked})
+    return with_numbers(written, pd.DataFrame(stored), names)
 
 
 def _declared_kind(dtype: pa.DataType) -> str | None:

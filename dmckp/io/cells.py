@@ -23,6 +23,10 @@ def mask(flags: pa.Array) -> np.ndarray:
     return flags.to_numpy(zero_copy_only=False)
 
 
+def matches(cells: pa.Array, pattern: str) -> np.ndarray:
+    return mask(pc.match_substring_regex(cells, pattern))
+
+
 def is_among(cells: pa.Array, values: Iterable[str]) -> np.ndarray:
     return mask(pc.is_in(cells, texts(list(values))))
 
@@ -36,7 +40,6 @@ class Columns:
     lines: np.ndarray | None
     declared: dict[int, str] = field(default_factory=dict)  # the types that the format states, by position
     stored_as_number: np.ndarray | None = None  # cells whose decimal mark is therefore a point
-    rows_before: int = 0
 
     @property
     def height(self) -> int:
@@ -44,13 +47,6 @@ class Columns:
 
     def column(self, position: int) -> pa.Array:
         return self.cells.slice(position * self.height, self.height)
-
-    def cell(self, position: int, row: int) -> str:
-        return self.cells[position * self.height + row].as_py()
-
-    def place(self, position: int, row: int) -> str:
-        where = f"Row {self.rows_before + row + 1}" if self.lines is None else f"Line {self.lines[row]}"
-        return f"{where}, column {self.names[position]!r}"
 
 
 class Rows:

@@ -1,4 +1,4 @@
-"""What kind of values a column holds, and how its categories are spelt."""
+"""A frame's columns as numbers, or as categories with one spelling."""
 
 from typing import Any
 
@@ -7,18 +7,20 @@ import pandas as pd
 
 from dmckp.errors import InputError
 
+NUMERIC = "iufbM"  # kinds of dtypes
 TRUTHS = {"true": 1, "false": 0}
 
 
 def is_numeric(column: pd.Series) -> bool:
-    return column.dtype.kind in "iufb"
+    """Dates are numbers too: days."""
+    return column.dtype.kind in NUMERIC
 
 
 def spell(value: Any) -> str:
     """One spelling for a category however it was typed: 1, 1.0 and "1" are the same."""
     if isinstance(value, (float, np.floating)) and float(value).is_integer():
         return str(int(value))
-    return str(value)
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
 def category_codes(column: pd.Series) -> tuple[np.ndarray, list[str | None]]:
@@ -31,11 +33,11 @@ def category_codes(column: pd.Series) -> tuple[np.ndarray, list[str | None]]:
 
 
 def numbers(table: pd.DataFrame) -> np.ndarray:
-    """The columns as float64, with NaN where a value is missing."""
-    try:
+    """The columns as float64, with NaN where a value is missing. Dates are days since 1970, by their own clocks."""
+    if all(dtype.kind in "iufb" for dtype in set(table.dtypes)):
         values = table.to_numpy(np.float64, na_value=np.nan, copy=True)
-    except (ValueError, TypeError):
-        values = np.column_stack([_parsed(name, column) for name, column in table.items()])
+    else:
+        values = np.column_stack([_as_numbers(name, column) for name, column in table.items()])
     # Squares of larger values overflow, so they are no more usable than infinity.
     if len(huge := np.argwhere(np.abs(values) > 1e150)):
         row, position = huge[0]
@@ -47,12 +49,13 @@ def numbers(table: pd.DataFrame) -> np.ndarray:
     return values
 
 
-def _parsed(name: Any, column: pd.Series) -> np.ndarray:
-    cells = column.astype(object).map(lambda cell: TRUTHS.get(str(cell).strip().lower(), cell))
-    values = pd.to_numeric(cells, errors="coerce")
+def _as_numbers(name: Any, column: pd.Series) -> np.ndarray:
+    if column.dtype.kind == "M":
+        return (column.dt.tz_localize(None).to_numpy("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+    values = pd.to_numeric(column.astype(object), errors="coerce")
     if len(rows := np.flatnonzero(values.isna() & column.notna())):
         raise InputError(
-            f"Column {name!r} must hold numbers, as it did in training, but row {rows[0] + 1} has "
-            f"{column.iloc[rows[0]]!r}. Correct the value, or leave it empty."
+            f"Column {name!r} must hold numbers, but row {rows[0] + 1} has {column.iloc[rows[0]]!r}. "
+            "Correct the value, or leave it empty."
         )
     return values.to_numpy(np.float64, na_value=np.nan)

@@ -8,7 +8,8 @@ import pandas as pd
 
 from dmckp.io import limits
 from dmckp.io.cells import Columns, texts
-from dmckp.io.kinds import typed_frame, with_numbers
+from dmckp.io.columns import spell
+from dmckp.io.frames import cell_frame, with_numbers
 from dmckp.io.naming import name_columns
 from dmckp.io.request import Request, quoted
 
@@ -97,8 +98,7 @@ def _frame(dense: np.ndarray, labels: list[str], given: list[str], lines: np.nda
     names, asked = name_columns(given, request)
     wanted = {request.target, *request.text, *(request.like or names)}
     positions = [0, *(k for k, kind in asked.items() if k and kind != "numeric" and names[k] in wanted)]
-    written = labels + ["" if np.isnan(value) else str(value) for value in dense[:, positions[1:]].T.ravel()]
+    written = labels + ["" if np.isnan(value) else spell(value) for value in dense[:, positions[1:]].T.ravel()]
     columns = Columns([names[position] for position in positions], texts(written), lines)
     kinds = {place: asked.get(position, "target") for place, position in enumerate(positions)}
-    dense[np.isin(dense, pd.to_numeric(request.found.missing, errors="coerce"))] = np.nan
-    return with_numbers(typed_frame(columns, request, kinds), pd.DataFrame(dense, columns=names), names)
+    return with_numbers(cell_frame(columns, request, kinds), pd.DataFrame(dense, columns=names), names)

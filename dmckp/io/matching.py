@@ -1,8 +1,6 @@
 """Finding the trained category, label or column name that a new one is another spelling of."""
 
-import itertools
 import re
-import unicodedata
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -12,8 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dmckp.io.cells import texts
 from dmckp.io.columns import TRUTHS, category_codes
-from dmckp.io.dates import date_readings
+from dmckp.io.dates import Dates
+from dmckp.io.request import fold
 
 Category = str | None  # None is the missing value
 
@@ -21,15 +21,12 @@ _ANSWERS = TRUTHS | {"yes": 1, "no": 0}
 _GAPS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?")
 # A comma before three digits may mark thousands, so such a number is left alone.
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+|\d+,(\d\d?|\d{4,}))(e[+-]?\d{1,3})?")
+SMILES = r"(Cl|Br|[BCNOPSFIbcnops]|\[[\w@+\-:*]+\])(Cl|Br|[BCNOPSFIbcnops]|\[[\w@+\-:*]+\]|[\d()=#$%./\\:*-])*"
+_MOLECULE = re.compile(rf"(?=.*([\[(=#]|(\d)\D{{2,}}\2)){SMILES}")  # with a bond, a branch or a ring
 
 
 class UnseenWarning(UserWarning):
     """A table to predict has categories that training never saw."""
-
-
-def fold(text: str) -> str:
-    """The text without its case, spacing and Unicode form."""
-    return re.sub(r"[\s_\u200b\ufeff]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def match_names(names: Iterable[str], trained: Iterable[str]) -> dict[str, str]:
@@ -49,8 +46,16 @@ def match_values(values: Iterable[Category], trained: Iterable[Category]) -> dic
     # Among other numbers, 1 is a count and no truth value.
     answers = _ANSWERS if all(_number(word) in (None, 0, 1) for word in words) else {}
     matches: dict[Category, Category] = {value: None for value in new if None in known and fold(value) in _GAPS}
-    matches.update(_match_dates(given, words))
-    for key in (lambda text: answers.get(fold(text), _number(text)), fold):  # the closest likeness comes last
+    matches.update(_match_dates(new, words))
+    # Case is all that tells Aa from AA, or benzene from cyclohexane.
+    is_cased = len({word.casefold() for word in words}) < len(words)
+
+    def likeness(text: str) -> str:
+        return (
+            "".join(text.split()) if _MOLECULE.fullmatch(text.strip()) or (is_cased and len(text) < 4) else fold(text)
+        )
+
+    for key in (lambda text: answers.get(fold(text), _number(text)), likeness):  # the closest likeness comes last
         matches.update(_unique_matches({value: key(value) for value in new}, {word: key(word) for word in words}))
     return {value: match for value, match in matches.items() if value not in known}
 
@@ -107,11 +112,12 @@ def _number(text: str) -> Decimal | None:
 
 
 def _match_dates(values: list[str], trained: list[str]) -> dict[str, str]:
-    """01/02/2024 is read in the order of day and month that fits its column, and then training, best."""
-    old = date_readings(trained)
-    new = date_readings(values) if old else {}
-    # Unless one of them shows otherwise, two columns that both write 01/02/2024 mean the same by it.
-    pairs = [(order, order) for order in new if order in old] or list(itertools.product(new, old))
-    found = [_unique_matches(new[ours], old[theirs]) for ours, theirs in pairs]
-    best = [matches for matches in found if len(matches) == max(map(len, found))]
-    return dict(set.intersection(*(set(matches.items()) for matches in best))) if best else {}
+    """01/02/2024 matches a date if no other one does with day and month the other way round."""
+    if not any(re.search(r"\d\D+\d", value) for value in values):
+        return {}
+    found = defaultdict(set)
+    for order in ("dmy", "mdy"):
+        new, old = (dict(zip(own, Dates(texts(own)).read(order).tolist(), strict=True)) for own in (values, trained))
+        for value, match in _unique_matches(new, old).items():
+            found[value].add(match)
+    return {value: each.pop() for value, each in found.items() if len(each) == 1}

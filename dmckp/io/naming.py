@@ -3,8 +3,8 @@
 from collections import Counter
 
 from dmckp.errors import unknown
-from dmckp.io.matching import fold, match_names
-from dmckp.io.request import Request, is_position, listed, tidy
+from dmckp.io.matching import match_names
+from dmckp.io.request import Request, fold, is_position, listed, tidy
 
 
 def name_columns(given: list[str], request: Request) -> tuple[list[str], dict[int, str]]:
@@ -15,8 +15,10 @@ def name_columns(given: list[str], request: Request) -> tuple[list[str], dict[in
 
 def _named(given: list[str], request: Request) -> tuple[list[str], dict[int, str]]:
     if request.key and request.key not in given:
-        own = next((k for k, name in enumerate(given) if fold(name) == fold(request.key)), 0)
-        given = [*given[:own], request.key, *given[own + 1 :]]
+        # The table of the samples must have the key that was named. A view may call it anything, and have it first.
+        first = 0 if request.key not in request.text or not given[0] else None
+        if (own := next((k for k, name in enumerate(given) if fold(name) == fold(request.key)), first)) is not None:
+            given = [*given[:own], request.key, *given[own + 1 :]]
     names = _unique(given, request)
     if request.like:
         matches = match_names(names, [*request.like, *request.text, *filter(None, [request.target])])

@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dmckp.io.matching import fold
-from dmckp.io.request import Request
+from dmckp.io.request import Request, fold
 
 _UNNAMED = re.compile(r"__(index_level_\d+|null_dask_index)__")  # as pandas and Dask store it
 _RANGE = "__index_level_0__"

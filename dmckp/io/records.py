@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dmckp.io.cells import Columns, texts
-from dmckp.io.kinds import typed_frame
+from dmckp.io.frames import cell_frame
 from dmckp.io.request import Request
 
 
@@ -25,8 +25,8 @@ def table_of(
         raise request.error(f"It has no target called {request.target!r}. {cure}")
     cells = texts([text for own in kept.values() for text in own])
     declared = {0: "text"} if "id" in kept else {}
-    frame = typed_frame(Columns(list(kept), cells, None if lines is None else np.array(lines), declared), request)
-    facts, frame.attrs = frame.attrs, {}
+    frame = cell_frame(Columns(list(kept), cells, None if lines is None else np.array(lines), declared), request)
+    facts, frame.attrs, request.settled.declared[name] = frame.attrs, {}, name
     frame[name] = np.fromiter(objects, object, len(objects))
     frame.attrs = facts
     return frame

@@ -9,13 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
+import pandas as pd
 from pydantic import StrictInt, with_config
 
 from dmckp.errors import InputError, unknown
-from dmckp.io.matching import fold
 from dmckp.validation import Flag, Texts, must_be, number
 
 FORMATS = ("csv", "xlsx", "parquet", "arff", "keel", "libsvm", "fasta", "trees", "smiles", "tudataset", "graphml")
+ORDERS = ("dmy", "mdy", "ymd")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -34,6 +35,8 @@ class ReadOptions:
     missing: Texts = ()
     categorical: Texts = ()
     numeric: Texts = ()
+    date_order: str | None = None
+    time_zone: str | None = None
 
     def __post_init__(self) -> None:
         if self.format not in (None, *FORMATS):
@@ -42,6 +45,14 @@ class ReadOptions:
             raise InputError(f"--separator takes one character, 'tab' or 'space', not {self.separator!r}.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
+        if self.date_order not in (None, *ORDERS):
+            raise unknown("date order", self.date_order, ORDERS)
+        try:
+            pd.Timestamp(0, tz=self.time_zone)
+        except (KeyError, ValueError, TypeError, OSError):
+            raise InputError(
+                f"There is no time zone {self.time_zone!r}. Give one like Europe/Rome or +02:00."
+            ) from None
         if both := set(self.categorical) & set(self.numeric):
             raise InputError(f"Column {min(both)!r} is given to both --categorical and --numeric. Choose one.")
 
@@ -56,7 +67,7 @@ class Conventions:
 
     missing: list[str] = field(default_factory=list)
     decimal: str | None = None
-    other_decimal: list[str] = field(default_factory=list)  # the columns that have the other mark
+    date_order: str | None = None
     separator: str | None = None
     encoding: str | None = None  # for text that is not Unicode
     header: bool | None = None
@@ -72,13 +83,19 @@ class Settled:
     header: list[str] | None = None
     given: dict[int, str] = field(default_factory=dict)  # the columns' names in the file, by position
     named: tuple[list[str], dict[int, str]] | None = None  # their final names, and the kinds asked for
-    kinds: dict[str, str] = field(default_factory=dict)  # those that the values showed
+    declared: dict[str, str] = field(default_factory=dict)  # by name, those and the format's own
     notes: dict[str, int] = field(default_factory=dict)  # without their numbers: the batch that gave each
 
 
 @dataclass(frozen=True)
 class Request:
-    """The arguments of one reading. Its errors and notes name the file."""
+    """The arguments of one reading. Its errors and notes name the file.
+
+    `target` is a column that must exist, and `text` are columns to keep as they are written. Both may be given as a
+    position, "first" or "last", and then get that name. `key` names a column of ids; if none has that name, the first
+    one gets it. A table that `follows_training` has the `trained` conventions, and `like` maps the columns that it
+    needs to "numeric" or "categorical".
+    """
 
     path: Path
     options: ReadOptions
@@ -128,6 +145,11 @@ class Request:
 
 def is_position(name: str) -> bool:
     return name.isdecimal() or name in ("first", "last")
+
+
+def fold(text: str) -> str:
+    """The text without its case, spacing and Unicode form."""
+    return re.sub(r"[\s_\u200b\ufeff]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def tidy(text: str) -> str:

@@ -106,7 +106,8 @@ def _text(cell: Any) -> str:
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     if isinstance(value, int | float) and _is_percentage(cell.number_format):
-        return f"{Decimal(repr(value)).scaleb(2).normalize():f}%"  # in binary, 0.07 × 100 is not 7
+        digits = f"{Decimal(repr(value)).scaleb(2).normalize():f}"  # in binary, 0.07 × 100 is not 7
+        return digits + "0" * (digits[-4:-3] == ".") + "%"  # three decimals could be thousands
     return "" if value is None else spell(value)
 
 

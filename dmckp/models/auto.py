@@ -16,6 +16,7 @@ from dmckp.auto.contributions import degree_shares
 from dmckp.errors import InputError
 from dmckp.fitting.auto_method import AutoMethod
 from dmckp.fitting.unknown import NewRows
+from dmckp.io import ReadOptions
 from dmckp.kernels import ColumnWeighted, Family
 from dmckp.models import model_file
 from dmckp.models.auto_model import AutoModel
@@ -30,7 +31,6 @@ from dmckp.tasks import Regression, Task
 from dmckp.views.dataset import Dataset
 from dmckp.views.spec import KernelSpec
 from dmckp.views.table_kernels import TableSpec
-from dmckp.views.tables import as_pandas, dates_as_categories
 
 FEWEST_LEAF_ROWS = 20
 _MOST_COVERAGE = 0.9999  # of a normal distribution, whose tails have no end
@@ -52,7 +52,7 @@ class BaseAuto(BaseMKL):
         Whole weights count as repeated rows; any others are relative. Given `groups`, what a group's rows
         share is not taken for a rule, and probabilities and intervals are those for rows of new groups.
         """
-        return self._fit(dates_as_categories(as_pandas(X)), y, sample_weight, groups)
+        return self._fit(X, y, sample_weight, groups)
 
     def fit_dataset(
         self, data: Dataset, pool: Pool, cubes: RuntimeOptions | None = None, spec: KernelSpec | None = None
@@ -62,7 +62,9 @@ class BaseAuto(BaseMKL):
         if (leaf_size := as_python(self.leaf_size)) is not None:
             check_number("leaf_size", leaf_size, FEWEST_LEAF_ROWS, whole=True)
         data = self._weighted(data)
-        training = Training(data, spec or TableSpec.automatic(data.table, self.views), pool, None, merges=True)
+        training = Training(
+            data, spec or TableSpec.automatic(data.table, self.views, data.schema), pool, None, merges=True
+        )
         trained = training.select(AutoMethod.of(data.task, seed, leaf_size), []).refit
         return self._adopt(AutoModel(trained.kernels, trained.fit, trained.rows), {})
 
@@ -174,8 +176,7 @@ class BaseAuto(BaseMKL):
 
     def _encoded(self, X: Any) -> NewRows:
         check_is_fitted(self)
-        table = dates_as_categories(as_pandas(X))
-        return self._model.new_rows(table, type(self).__name__)
+        return self._model.new_rows(X, type(self).__name__)
 
     def _values(self, rows: NewRows) -> np.ndarray:
         return _squeezed(self._model.outputs(rows))
@@ -193,6 +194,7 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
     class_weight : "balanced", or a dict of labels and weights. Probabilities are then those of the weighted problem.
     leaf_size : the most rows that are solved together, exactly. By default up to 3,000, and fewer on a large table.
     random_state : of the blocks of rows that the weights are learned on.
+    reading : `ReadOptions`, for what a frame's columns do not show: which are numeric or categorical, and the like.
     memory_limit : such as "2GiB". Below 1GiB, leaves hold fewer rows.
     client : a Dask client, whose workers share the leaves of a large table. Without one, no process is started.
 
@@ -215,11 +217,13 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
         class_weight: Any = None,
         leaf_size: int | None = None,
         random_state: Any = 0,
+        reading: ReadOptions | None = None,
         memory_limit: str | None = None,
         client: Any = None,
     ) -> None:
         self.views, self.class_weight, self.random_state = views, class_weight, random_state
         self.leaf_size, self.memory_limit, self.client = leaf_size, memory_limit, client
+        self.reading = reading
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, a column for each of `classes_`."""
@@ -261,11 +265,13 @@ class AutoMKLRegressor(RegressorMixin, BaseAuto):
         views: Any = None,
         leaf_size: int | None = None,
         random_state: Any = 0,
+        reading: ReadOptions | None = None,
         memory_limit: str | None = None,
         client: Any = None,
     ) -> None:
         self.views, self.leaf_size, self.random_state = views, leaf_size, random_state
         self.memory_limit, self.client = memory_limit, client
+        self.reading = reading
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """With `return_std`, also the standard deviation of each new row's target, noise included."""

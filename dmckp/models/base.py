@@ -14,7 +14,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from dmckp.data.schema import Schema
+from dmckp.data.summary_rows import summaries_in
+from dmckp.data.tables import Table, as_table
 from dmckp.errors import ConvergenceWarning, InputError
+from dmckp.io import ReadOptions
 from dmckp.kernels import Family
 from dmckp.learners import Learner
 from dmckp.models import model_file
@@ -29,13 +33,12 @@ from dmckp.settings import check_choice
 from dmckp.stack import Resources
 from dmckp.stack.resources import SOLVERS
 from dmckp.tasks import Task
-from dmckp.views.automatic import Automatic
+from dmckp.views.automatic import Automatic, object_columns
 from dmckp.views.dataset import Dataset
 from dmckp.views.joining import check_order
 from dmckp.views.matrix_kernels import MatrixKernels, Precomputed
 from dmckp.views.spec import KernelSpec
 from dmckp.views.table_kernels import TableKernels, TableSpec, as_column
-from dmckp.views.tables import as_table
 from dmckp.views.view_spec import with_settings
 
 PREDICTION_MEMORY = 512 << 20
@@ -59,6 +62,7 @@ class BaseMKL(BaseEstimator):
     solver: str = "compiled"
     memory_limit: str | None
     client: Any
+    reading: ReadOptions | None = None
 
     def _encode(self, y: Any) -> tuple[Task, np.ndarray]:
         raise NotImplementedError
@@ -88,7 +92,23 @@ class BaseMKL(BaseEstimator):
                 data = self._dataset(None, matrices.width, y, sample_weight, groups)
                 return self.fit_dataset(data, pool, spec=matrices)
             check_order(table := as_table(as_column(X, self.kernels)), y)
-            return self.fit_dataset(self._dataset(table, table.shape[0], y, sample_weight, groups), pool)
+            data = self._dataset(None, table.shape[0], y, sample_weight, groups)
+            return self.fit_dataset(self._with_table(data, table, np.asarray(y)), pool)
+
+    def _with_table(self, data: Dataset, table: Table, y: np.ndarray) -> Dataset:
+        if not isinstance(self.reading, ReadOptions | None):
+            raise InputError(
+                f"reading must be ReadOptions, such as ReadOptions(numeric=['day']), not {self.reading!r}."
+            )
+        schema, typed = Schema.fit(table, self.reading, data.labels, object_columns(self._declared_kernels, table))
+        if len(totals := summaries_in(table, y)):
+            weights = np.ones(len(y)) if data.row_weights is None else data.row_weights
+            data = replace(data, row_weights=np.where(np.isin(np.arange(len(y)), totals), 0, weights))
+        return replace(data, table=typed, schema=schema)
+
+    @property
+    def _declared_kernels(self) -> Any:
+        return getattr(self, "views", None) or self.kernels
 
     def _dataset(self, table: Any, rows: int, y: Any, sample_weight: Any, groups: Any) -> Dataset:
         task, labels = self._encode(y)
@@ -107,7 +127,7 @@ class BaseMKL(BaseEstimator):
         self, data: Dataset, pool: Pool, cubes: RuntimeOptions | None = None, spec: KernelSpec | None = None
     ) -> Self:
         """The way in for commands, which have their dataset and their pool already, and may ask for cubes."""
-        spec = spec or TableSpec.of(self.kernels, data.table)
+        spec = spec or TableSpec.of(self.kernels, data.table, data.schema)
         _LOG.info("Using %s.", spec.reason)
         model, found = self._train(Training(self._weighted(data), spec, pool, cubes))
         self._warn_unless(model.trained.converged)

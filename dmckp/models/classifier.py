@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 from dmckp.fitting.kernel_method import Candidate, KernelMethod
+from dmckp.io import ReadOptions
 from dmckp.learners import Learner
 from dmckp.models.classifying import BaseClassifier
 from dmckp.models.fitted import FittedModel
@@ -26,6 +27,7 @@ class MKLClassifier(BaseClassifier):
     probability : calibrate probabilities on five folds, which takes five more fits. `predict` then gives the
         likeliest class.
     solver : "compiled", or the slow reference "cvxopt".
+    reading : `ReadOptions`, for what a frame's columns do not show: which are numeric or categorical, and the like.
     memory_limit : such as "2GiB". Kernels that do not fit are worked through tile by tile.
     client : a Dask client to spread the work over. Without one, no process is started.
 
@@ -50,12 +52,14 @@ class MKLClassifier(BaseClassifier):
         class_weight: Any = None,
         probability: bool = False,
         solver: str = "compiled",
+        reading: ReadOptions | None = None,
         memory_limit: str | None = None,
         client: Any = None,
     ) -> None:
         self.kernels, self.learner, self.C, self.multiclass = kernels, learner, C, multiclass
         self.machine, self.class_weight, self.probability = machine, class_weight, probability
         self.solver, self.memory_limit, self.client = solver, memory_limit, client
+        self.reading = reading
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """X is a DataFrame, an array or a sparse matrix; or the kernels, if they are precomputed."""

@@ -8,15 +8,17 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.decomposition import KernelPCA
 from sklearn.utils.validation import check_is_fitted
 
+from dmckp.data.schema import Schema
+from dmckp.data.tables import as_table
+from dmckp.data.target import is_continuous
 from dmckp.errors import InputError
 from dmckp.models.auto import AutoMKLClassifier, AutoMKLRegressor
 from dmckp.models.base import views_set
 from dmckp.models.embedding import centred, consensus, similarities
 from dmckp.settings import check_number
 from dmckp.stack import Resources
-from dmckp.tasks.classification import looks_continuous
+from dmckp.views.automatic import object_columns
 from dmckp.views.table_kernels import TableSpec, as_column
-from dmckp.views.tables import as_table
 
 MOST_ROWS = 10_000
 
@@ -83,15 +85,16 @@ class MultiKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return tags
 
     def _learn(self, table: Any, y: Any) -> Any:
-        is_continuous = np.asarray(y).dtype.kind in "iuf" and looks_continuous(np.ravel(y))
-        usual = AutoMKLRegressor if is_continuous else AutoMKLClassifier
+        is_measured = np.asarray(y).dtype.kind in "iuf" and is_continuous(np.ravel(y).astype(float))
+        usual = AutoMKLRegressor if is_measured else AutoMKLClassifier
         views = self.kernels if isinstance(self.kernels, dict) else None
         self.estimator_ = (usual(views=views) if self.estimator is None else clone(self.estimator)).fit(table, y)
         self.view_weights_ = self.estimator_.view_weights_
         return self.estimator_._model.kernels
 
     def _agree(self, table: Any) -> Any:
-        self._kernels = TableSpec.of(self.kernels, table).fit(table, np.arange(table.shape[0]))
+        schema, table = Schema.fit(table, declared=object_columns(self.kernels, table))
+        self._kernels = TableSpec.of(self.kernels, table, schema).fit(table, np.arange(table.shape[0]))
         stack = self._kernels.stack(Resources())
         planes, names = centred(stack.planes()[: stack.depth]), stack.names[: stack.depth]
         weights, variances = consensus(planes), planes.diagonal(axis1=1, axis2=2).mean(axis=1)

@@ -15,6 +15,7 @@ from dmckp.models.auto_model import AutoModel
 from dmckp.models.classifier import MKLClassifier
 from dmckp.models.classifying import class_weight_in
 from dmckp.models.fitted import FittedModel
+from dmckp.models.migration import migrated
 from dmckp.models.regressor import MKLRegressor
 
 ESTIMATORS: dict[str, Any] = {"classification": MKLClassifier, "regression": MKLRegressor}
@@ -24,6 +25,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     """The fitted model that `save` or `dmckp fit` wrote. Nothing in the file is ever executed."""
     document, arrays = model_file.read(path)
     try:
+        document = migrated(document, arrays)
         if "process" in document:
             return _auto(document, arrays)
         fitted, learner = FittedModel.from_description(document, arrays), Learner.from_description(document["learner"])

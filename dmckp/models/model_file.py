@@ -14,7 +14,7 @@ from dmckp.runtime import files
 from dmckp.settings import Settings, to_json
 from dmckp.version import __version__
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SEARCH = ("scoring_", "cv_results_", "best_index_", "best_params_", "best_score_")  # the attributes that it keeps
 _DOCUMENT = "model.json"
 _LARGEST_PACKED = 16 << 20  # bytes of an array: packing more takes seconds, and measurements hardly shrink

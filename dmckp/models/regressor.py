@@ -8,6 +8,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from dmckp.fitting.kernel_method import Candidate, KernelMethod
 from dmckp.fitting.unknown import NewRows
+from dmckp.io import ReadOptions
 from dmckp.io.matching import UnseenWarning
 from dmckp.kernels import Features
 from dmckp.learners import Evidence, Learner
@@ -29,6 +30,7 @@ class MKLRegressor(MultiOutputMixin, RegressorMixin, BaseMKL):
     kernels : as for `MKLClassifier`.
     learner : of the weights; by default `Evidence()`. `CKA`, `ByAlignment`, `Average` and `Fixed` work too.
     ridge : added to the kernel's diagonal, divided by each row's weight. By default the likeliest.
+    reading : `ReadOptions`, for what a frame's columns do not show: which are numeric or categorical, and the like.
     memory_limit : such as "2GiB". Kernels that do not fit are worked through tile by tile.
     client : a Dask client to spread the work over. Without one, no process is started.
 
@@ -49,11 +51,13 @@ class MKLRegressor(MultiOutputMixin, RegressorMixin, BaseMKL):
         learner: Learner | None = None,
         ridge: float | None = None,
         *,
+        reading: ReadOptions | None = None,
         memory_limit: str | None = None,
         client: Any = None,
     ) -> None:
         self.kernels, self.learner, self.ridge = kernels, learner, ridge
         self.memory_limit, self.client = memory_limit, client
+        self.reading = reading
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """y has one column or several. A row of weight 2 counts like that row given twice."""

@@ -1,6 +1,7 @@
 """An estimator's way along the one path: from a dataset to a fitted model."""
 
 import warnings
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.model_selection import check_cv
 from dmckp.errors import InputError
 from dmckp.fitting.auto_method import AutoMethod
 from dmckp.fitting.calibrating import calibration_of
+from dmckp.fitting.copies import as_read_by
 from dmckp.fitting.folds import Fold, Split, stratified_folds
 from dmckp.fitting.kernel_method import KernelMethod
 from dmckp.fitting.method import Method, Sweep
@@ -24,6 +26,7 @@ from dmckp.tasks.calibration import Calibration
 from dmckp.tasks.trained import Trained
 from dmckp.views.dataset import Dataset
 from dmckp.views.spec import KernelSpec
+from dmckp.views.table_kernels import TableKernels
 
 DEFAULT_FOLDS = 5
 
@@ -41,9 +44,14 @@ class Training:
         self.validated = Problem(data, spec, with_margins=True) if kernels.learns_from_rows else self.final
         pool.run_all(self.kernels.cube_jobs(data.name, pool.resources))
 
+    @cached_property
+    def read(self) -> Dataset:
+        """The dataset without the columns that no view reads."""
+        return as_read_by(self.kernels.views, self.data) if isinstance(self.kernels, TableKernels) else self.data
+
     def folds(self, cv: Any = None) -> list[Fold]:
         """From scikit-learn's `cv`. By default five stratified folds, shuffled with a fixed seed."""
-        data, every, cv = self.data, np.arange(len(self.data.labels)), as_python(cv)
+        data, every, cv = self.read, np.arange(len(self.data.labels)), as_python(cv)
         if cv is None:
             most = np.bincount(data.task.strata(data.labels)).max()
             count = int(np.clip(min(most, len(set(every if data.groups is None else data.groups))), 2, DEFAULT_FOLDS))

@@ -14,6 +14,7 @@ from dmckp.fitting.folds import Fold
 from dmckp.fitting.grid import Grid
 from dmckp.fitting.kernel_method import KernelMethod
 from dmckp.fitting.selection import Selection
+from dmckp.io import ReadOptions
 from dmckp.learners import Learner
 from dmckp.models.classifying import BaseClassifier
 from dmckp.models.fitted import FittedModel
@@ -65,6 +66,7 @@ class MKLClassifierCV(BaseClassifier):
         class_weight: Any = None,
         probability: bool = False,
         solver: str = "compiled",
+        reading: ReadOptions | None = None,
         memory_limit: str | None = None,
         client: Any = None,
     ) -> None:
@@ -72,6 +74,7 @@ class MKLClassifierCV(BaseClassifier):
         self.Cs, self.lams, self.depths, self.cv, self.scoring = Cs, lams, depths, cv, scoring
         self.machine, self.class_weight, self.probability = machine, class_weight, probability
         self.solver, self.memory_limit, self.client = solver, memory_limit, client
+        self.reading = reading
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows that share a value of `groups` stay in one fold, as copies do unless `cv` lays down the folds.
@@ -82,7 +85,7 @@ class MKLClassifierCV(BaseClassifier):
 
     def _train(self, training: Training) -> tuple[FittedModel, dict[str, Any]]:
         folds, calibrates = training.folds(self.cv), bool(self.probability)
-        if repeats := doubts.repeated_rows(training.data, folds):
+        if repeats := doubts.repeated_rows(training.read, folds):
             warnings.warn(repeats, stacklevel=5)
         scoring = ("neg_log_loss" if calibrates else "accuracy") if self.scoring is None else self.scoring
         selection, has_skill = self._select(training, folds, scoring, calibrates)

@@ -72,5 +72,6 @@ def sweep(cache_url: str) -> None:
     long_ago = files.store_time(f"{cache_url}/parcels") - 30 * 86400
     for name in fs.ls(path, detail=False):
         with suppress(OSError):  # another run may remove its own meanwhile
-            if re.search(r"/[0-9a-f]{32}[-\d]*\.(parcel|token)$", name) and fs.modified(name).timestamp() < long_ago:
+            is_ours = re.search(r"/[0-9a-f]{32}[-\d]*\.(parcel|token)(\.[0-9a-f]{32}\.partial)?$", name)
+            if is_ours and fs.modified(name).timestamp() < long_ago:
                 fs.rm_file(name)

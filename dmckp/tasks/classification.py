@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from dmckp.data.target import MOST_CODES
 from dmckp.errors import InputError
-from dmckp.io.matching import fold
+from dmckp.io.request import fold
 from dmckp.tasks import class_metrics
 from dmckp.tasks.decomposition import BinaryTask, Votes, binary_tasks
 from dmckp.tasks.machine import Machine
@@ -61,7 +62,7 @@ class Classification(Task):
         distinct, rows = len(classes), len(labels)
         if distinct < 2:
             raise InputError(f"{name} has only one class, {classes.tolist()[0]!r}. Classification needs at least two.")
-        if not insist and looks_continuous(pd.to_numeric(classes.astype(object), errors="coerce")[labels]):
+        if not insist and _cannot_be_classes(pd.to_numeric(classes.astype(object), errors="coerce")[labels]):
             raise InputError(
                 f"{name} looks continuous: it has {distinct:,} different numbers in {rows:,} rows. "
                 "Use MKLRegressor, or cut it into ranges."
@@ -150,14 +151,15 @@ class Classification(Task):
         return scores
 
 
-def looks_continuous(numbers: np.ndarray) -> bool:
-    """Whether a target has too many different numbers, or too rare ones, for them to be classes. NaN is a word."""
+def _cannot_be_classes(numbers: np.ndarray) -> bool:
+    """Whether numbers are too many or too rare to be classes, even where a classifier was asked for. NaN is a word."""
     values, counts = np.unique(numbers.astype(float), return_counts=True)
     distinct, rows = len(values), len(numbers)
     if not np.isfinite(values).all():
         return False
     fractional = (values % 1 != 0).any() and distinct > max(2, min(20, rows / 5))
-    return bool(fractional or (distinct > 30 and counts.min() == 1) or distinct > min(MOST_CLASSES, max(20, rows / 2)))
+    are_rare = distinct > max(MOST_CODES, rows / 2) or (distinct > 30 and counts.min() == 1)
+    return bool(fractional or are_rare or distinct > MOST_CLASSES)
 
 
 def _report_lookalikes(classes: list[Any], name: str) -> None:

@@ -3,30 +3,29 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from dmckp.data.joined import view_columns
+from dmckp.data.kinds import Sequence, Text
+from dmckp.data.schema import Schema
+from dmckp.data.tables import Table
 from dmckp.errors import InputError
-from dmckp.io.columns import numbers
-from dmckp.kernels import ColumnWeighted, Conjunctive, Family, Polynomial, Screened
+from dmckp.io.columns import NUMERIC, numbers
+from dmckp.kernels import ColumnWeighted, Conjunctive, Family, GappedKmers, Polynomial, Screened
 from dmckp.kernels.family import TextFamily
 from dmckp.kernels.structures import StructureFamily
 from dmckp.settings import Settings
 from dmckp.views.encoding import holds_only_bits
-from dmckp.views.joined import flattened, is_joined, view_columns
-from dmckp.views.named_views import named_views
-from dmckp.views.scales import date_order
-from dmckp.views.structures import structure_columns
-from dmckp.views.tables import id_columns
+from dmckp.views.named_views import feature_columns, named_views, view_positions
 from dmckp.views.view import View, columns_of
+from dmckp.views.view_spec import ViewSpec
 
 WIDEST_BY_COLUMN = 2000  # columns, where they outnumber the rows
 ROWS_FOR_A_COLUMN = 10
 MOST_BLENDED = 10_000  # rows
-_HOLDS = {"weisfeiler-lehman": "graphs", "gapped-kmers": "sequences", "subtrees": "trees"}
 
 
 @dataclass
@@ -38,103 +37,106 @@ class Automatic(Settings):
 
 
 def choose_views(
-    kernels: Any, table: Any, finds_ids: bool, settings: Mapping[str, Any], views: Mapping[str, Any]
+    kernels: Any, table: Table, schema: Schema, settings: Mapping[str, Any], views: Mapping[str, Any]
 ) -> tuple[list[View], str]:
     """The views, and why."""
     is_named = isinstance(kernels, Mapping)
     views, kernels = (kernels, Automatic()) if is_named else (views, _family_or_automatic(kernels))
 
-    def choose(own: Any) -> tuple[Family, str]:
-        family, reason = _chosen(kernels, own)
-        return family.replace(**settings), reason
+    def choose(columns: list[int] | None) -> tuple[Family, str]:
+        if isinstance(kernels, Family):
+            return kernels.replace(**settings), f"{kernels.kind} kernels, as asked"
+        family, reason = _of_structure(schema, columns) or _of_plain(columns_of(table, columns))
+        asked = {name: value for name, value in kernels.get_params().items() if value is not None}
+        return family.replace(**asked | dict(settings)), reason
 
     if isinstance(kernels, Automatic):
-        views = _with_structures(views, table, finds_ids)
-    if is_named or views or is_joined(table):
-        return named_views(views, table, choose)
-    finds_ids &= not isinstance(kernels, TextFamily | StructureFamily)  # strings differ in every row, as ids do
-    columns = feature_columns(table, isinstance(kernels, Automatic)) if finds_ids else None
-    if isinstance(kernels, StructureFamily) and len(id_columns(table)) == table.shape[1] - 1 > 0:
-        columns = feature_columns(table, drop_ids=True)
-    family, reason = choose(columns_of(table, columns))
+        views = _with_structures(views, schema)
+    if is_named or views or schema.joined:
+        return named_views(views, table, schema, choose)
+    if isinstance(kernels, TextFamily | StructureFamily):  # strings differ in every row, as ids do
+        columns = feature_columns(schema) if len(schema.ids.positions) == schema.width - 1 else None
+    else:
+        columns = feature_columns(schema, drops_ids=isinstance(kernels, Automatic))
+    family, reason = choose(columns)
     return [View(family, columns)], reason
 
 
-def automatic_views(declared: Any, table: Any, finds_ids: bool) -> tuple[list[View], str]:
+def automatic_views(declared: Any, table: Table, schema: Schema) -> tuple[list[View], str]:
     """Those of the model with nothing to tune. Where rows are plenty, all columns share one kernel and interact."""
     if isinstance(declared, StructureFamily):
-        return choose_views(declared, table, finds_ids, {}, {})
-    rows, by_column = table.shape[0], "kernels with a weight for each column"
-    screened = "linear and smooth kernels, with a weight for each column"
-    declared = _with_structures(declared or {}, table, finds_ids)
-    if not declared and not is_joined(table):
-        if structures := structure_columns(table):
-            family, reason = _of_structures(columns_of(table, list(structures)))
-            return [View(family, list(structures) if table.shape[1] > 1 else None)], reason
-        if not sparse.issparse(table) and max(rows, WIDEST_BY_COLUMN) < table.shape[1]:
-            return [View(Screened(), feature_columns(table, drop_ids=True) if finds_ids else None)], screened
-        columns = feature_columns(table, drop_ids=True, keeps_dates=True) if finds_ids else None
-        return [View(ColumnWeighted(), columns)], by_column  # dates differ in every row, as ids do, and stay
-    views, _ = named_views(declared, table, partial(_or_structures, ColumnWeighted(), by_column))
+        return choose_views(declared, table, schema, {}, {})
+    rows, by_column = table.shape[0], (ColumnWeighted(), "kernels with a weight for each column")
+    screened = Screened(), "linear and smooth kernels, with a weight for each column"
+    if not (declared := _with_structures(declared or {}, schema)) and not schema.joined:
+        columns = feature_columns(schema)
+        is_wide = not schema.is_sparse and max(rows, WIDEST_BY_COLUMN) < schema.width
+        family, reason = _of_structure(schema, columns) or (screened if is_wide else by_column)
+        return [View(family, columns)], reason
+    with warnings.catch_warnings(action="ignore"):  # a trial, whose notes come again below
+        views, _ = named_views(declared, table, schema, lambda columns: _of_structure(schema, columns) or by_column)
     is_plain = all(isinstance(view.family, ColumnWeighted) and view.transformer is None for view in views)
-    if is_plain and (ROWS_FOR_A_COLUMN * sum(len(view.columns or ()) for view in views) <= rows or rows > MOST_BLENDED):
-        return views, f"{by_column}, over {len(views)} views"
-    return named_views(declared, table, partial(_or_structures, Screened(), screened))
+    is_plain &= ROWS_FOR_A_COLUMN * sum(len(view.columns or ()) for view in views) <= rows or rows > MOST_BLENDED
+    usual = by_column if is_plain else screened
+    views, reason = named_views(declared, table, schema, lambda columns: _of_structure(schema, columns) or usual)
+    return views, f"{usual[1]}, over {len(views)} views" if is_plain else reason
 
 
-def _with_structures(declared: Mapping[Any, Any], table: Any, finds_ids: bool) -> Mapping[Any, Any]:
+def object_columns(kernels: Any, table: Table) -> dict[int, str]:
+    """The columns that a named family compares as they are, such as strings of digits, with their kinds' names."""
+    joined, found = view_columns(table), {}
+    for name, given in kernels.items() if isinstance(kernels, Mapping) else [(None, kernels)]:
+        family = ViewSpec.of(given).family if name is not None else given
+        if isinstance(family, str) and family != "auto":
+            family = Family.named(family)
+        if isinstance(family, Family) and family.takes_objects and not sparse.issparse(table):
+            spec = ViewSpec.of(given)
+            own = range(table.shape[1]) if name is None else view_positions(str(name), spec, table, joined)
+            if len(own) == 1 and table.dtypes.iloc[own[0]].kind == "O":
+                found[own[0]] = Sequence.name if isinstance(family, GappedKmers) else Text.name
+    return found
+
+
+def _with_structures(declared: Mapping[Any, Any], schema: Schema) -> Mapping[Any, Any]:
     """A column of graphs, sequences or trees that stands beside others becomes a view of its own."""
-    if (declared and not is_joined(table)) or not (found := structure_columns(table)):
+    if (declared and not schema.joined) or not (found := schema.structures):
         return declared
-    names, views = flattened(table).columns, dict(declared)
-    if not is_joined(table):
-        kept = (feature_columns(table, drop_ids=True) if finds_ids else None) or range(table.shape[1])
-        others = [k for k in kept if k not in found]
-        if others or len(found) > 1:
-            return ({"table": others} if others else {}) | {str(names[k]): [k] for k in found}
-    for name, own in view_columns(table).items():
+    names, views = schema.labels or list(map(str, range(schema.width))), dict(declared)
+    if not schema.joined and len(found) + len(schema.ids.positions) < schema.width + (len(found) > 1):
+        others = [k for k in feature_columns(schema) or range(schema.width) if k not in found]
+        return ({"table": others} if others else {}) | {names[k]: [k] for k in found}
+    for name, own in schema.joined.items():
         if name not in declared and len(own) > 1 and found.keys() & own:
-            views[name] = [place for place, k in enumerate(own) if k not in found] or "drop"
-            views |= {names[k]: [k] for k in own if k in found}
+            kept = [place for place, k in enumerate(own) if k not in found and k not in schema.ids.positions]
+            views |= {name: kept or "drop"} | {names[k]: [k] for k in own if k in found}
     return views
 
 
-def _or_structures(family: Family, reason: str, table: Any) -> tuple[Family, str]:
-    return _of_structures(table) if table.shape[1] == 1 and structure_columns(table) else (family, reason)
+def _of_structure(schema: Schema, columns: list[int] | None) -> tuple[Family, str] | None:
+    """The family of a lone column of graphs or the like, and why."""
+    first, *others = columns or range(len(schema.kinds)) or [0, 0]
+    if others or not (family := (kind := schema.kinds[first]).family):
+        return None
+    return family(), f"{family.kind} kernels, since it holds {kind.name}s"
 
 
-def _of_structures(table: Any) -> tuple[Family, str]:
-    family = structure_columns(table)[0]
-    return family, f"{family.kind} kernels, since it holds {_HOLDS[family.kind]}"
-
-
-def choose_family(table: Any) -> tuple[Family, str]:
-    """The family, and why."""
+def _of_plain(table: Table) -> tuple[Family, str]:
+    """The family of numbers and categories, and why."""
     if sparse.issparse(table):
-        return Polynomial(), "the matrix is wide and sparse"
-    if table.shape[1] == 1 and (found := structure_columns(table)):
-        return found[0], f"it holds {_HOLDS[found[0].kind]}"
-    numeric = [k for k, dtype in enumerate(table.dtypes) if dtype.kind in "iufb"]
-    values = numbers(table.iloc[:, numeric])
+        return Polynomial(), "polynomial kernels, since the matrix is wide and sparse"
+    values = numbers(table.iloc[:, [k for k, dtype in enumerate(table.dtypes) if dtype.kind in NUMERIC]])
     measured = int((~(np.isin(values, (0, 1)) | np.isnan(values)).all(axis=0)).sum())
-    if measured == table.shape[1]:
-        return Polynomial(), "every column is numeric"
     if measured:
-        return Polynomial(), f"{measured} of {table.shape[1]} columns are numeric; the others are one-hot encoded"
+        some = f"{measured} of {table.shape[1]} columns are numeric; the others are one-hot encoded"
+        return (
+            Polynomial(),
+            f"polynomial kernels, since {some if measured < table.shape[1] else 'every column is numeric'}",
+        )
     if not holds_only_bits(table):
-        return Conjunctive(), "every column is categorical"
+        return Conjunctive(), "conjunctive kernels, since every column is categorical"
     # Rows with equally many ones are one-hot already. Otherwise a 0 is an answer too, and gets its own bit.
-    onehot_already = np.ptp(values.sum(axis=1)) == 0
-    return Conjunctive(encoding="bits" if onehot_already else "onehot"), "every column is 0 or 1"
-
-
-def feature_columns(table: Any, drop_ids: bool, keeps_dates: bool = False) -> list[int] | None:
-    """The positions to learn from, or None for all. Row ids are reported, and left out if that is asked."""
-    ids = [k for k in id_columns(table) if not keeps_dates or date_order(table.iloc[:, k]) is None]
-    for k in ids:
-        outcome = "is left out. To keep it, name a kernel family." if drop_ids else "is better left out."
-        warnings.warn(f"Column {table.columns[k]!r} looks like a row id, and {outcome}", stacklevel=7)
-    return sorted(set(range(table.shape[1])) - set(ids)) if ids and drop_ids else None
+    encoding = "bits" if np.ptp(values.sum(axis=1)) == 0 else "onehot"
+    return Conjunctive(encoding=encoding), "conjunctive kernels, since every column is 0 or 1"
 
 
 def _family_or_automatic(kernels: Any) -> Family | Automatic:
@@ -146,11 +148,3 @@ def _family_or_automatic(kernels: Any) -> Family | Automatic:
             f"{type(kernels).__name__}. Precomputed matrices go to fit."
         )
     return Automatic() if kernels == "auto" else Family.named(kernels)
-
-
-def _chosen(kernels: Family | Automatic, table: Any) -> tuple[Family, str]:
-    if isinstance(kernels, Family):
-        return kernels.replace(), f"{kernels.kind} kernels, as asked"
-    family, reason = choose_family(table)
-    family = family.replace(**{name: value for name, value in kernels.get_params().items() if value is not None})
-    return family, f"{family.kind} kernels, since {reason}"

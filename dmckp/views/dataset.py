@@ -11,11 +11,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from dmckp.data.joined import is_joined
+from dmckp.data.kinds.structures import is_graph
+from dmckp.data.schema import Schema
 from dmckp.settings import fingerprint
 from dmckp.tasks import Classification, Task
-from dmckp.views.graph_encoding import graph_hash, is_graph
-from dmckp.views.joined import is_joined
+from dmckp.views.graph_encoding import graph_hash
 
+_UNREAD = Schema(0, [])
 _WIDEST_HASHED = 5000  # columns
 
 
@@ -30,6 +33,11 @@ class Dataset:
     groups: np.ndarray | None = None  # rows that share a value stay on one side of every split
     is_own: bool = False  # the user's, not the catalogue's
     row_weights: np.ndarray | None = None
+    schema: Schema = _UNREAD  # what the table's columns mean; by default, what their types say
+
+    def __post_init__(self) -> None:
+        if self.schema is _UNREAD and self.table is not None:
+            object.__setattr__(self, "schema", Schema.of(self.table))
 
     @property
     def classes(self) -> tuple[Any, ...]:

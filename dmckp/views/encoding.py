@@ -17,7 +17,7 @@ import pandas as pd
 from scipy import sparse
 
 from dmckp.errors import InputError
-from dmckp.io.columns import category_codes, is_numeric, numbers, spell
+from dmckp.io.columns import NUMERIC, category_codes, is_numeric, numbers, spell
 from dmckp.kernels import Family, Features, Screened
 from dmckp.kernels.family import BinaryFamily, TextFamily
 from dmckp.views.wild import are_wild, fences, sparse_fences
@@ -92,9 +92,7 @@ class Encoder:
     largest: float = 0.0  # if not 0, numbers are clipped to this size
     lows: list[float] = field(default_factory=list)  # if any, numbers beyond these fences are wild
     highs: list[float] = field(default_factory=list)
-    flagged: list[int] = field(
-        default_factory=list
-    )  # among the numeric columns, those with an indicator of wild values
+    flagged: list[int] = field(default_factory=list)  # the numeric columns with an indicator of wild values
 
     @classmethod
     def fit(cls, table: Any, family: Family) -> "Encoder":
@@ -230,7 +228,7 @@ def _fit_reals(table: Any, family: Family) -> Encoder:
         spans = np.ones(table.shape[1]) if scaling == "none" else sizes
         shifts = fills = np.zeros(table.shape[1])
     else:
-        kinds = np.array([dtype.kind in "iufb" for dtype in table.dtypes])
+        kinds = np.array([dtype.kind in NUMERIC for dtype in table.dtypes])
         encoder.numeric = np.flatnonzero(kinds).tolist()
         encoder.onehots = [OneHot.fit(table, int(k), 0) for k in np.flatnonzero(~kinds)]
         values = numbers(table.iloc[:, encoder.numeric])

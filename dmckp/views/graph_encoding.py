@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from dmckp.data.kinds.structures import is_graph
 from dmckp.errors import DmckpError, InputError
 from dmckp.io.columns import spell
 from dmckp.io.request import listed
@@ -13,10 +14,6 @@ from dmckp.kernels import WeisfeilerLehman
 from dmckp.settings import fingerprint
 
 _BONDS = {"SINGLE": "-", "DOUBLE": "=", "TRIPLE": "#", "AROMATIC": ":"}
-
-
-def is_graph(value: Any) -> bool:
-    return hasattr(value, "is_multigraph") and hasattr(value, "nodes")
 
 
 def graph_hash(graph: Any) -> str:

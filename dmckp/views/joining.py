@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dmckp.data.joined import is_joined
+from dmckp.data.tables import as_pandas
 from dmckp.errors import InputError
 from dmckp.io.request import listed
-from dmckp.views.joined import is_joined
 from dmckp.views.orientation import (
     first_samples,
     has_samples_across,
@@ -20,7 +21,6 @@ from dmckp.views.orientation import (
     transposed,
     with_repeats_averaged,
 )
-from dmckp.views.tables import as_pandas
 
 __all__ = ["join_views"]
 _LOG = logging.getLogger("dmckp")

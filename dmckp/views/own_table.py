@@ -1,28 +1,33 @@
 """A user's file as a dataset."""
 
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 
+from dmckp.data.joined import absent_rows
+from dmckp.data.kinds import Category
+from dmckp.data.readers import following, for_joining, target_of, without_summaries
+from dmckp.data.schema import Schema
+from dmckp.data.tables import require_columns
+from dmckp.data.target import read_target
 from dmckp.errors import InputError
-from dmckp.io import Conventions, ReadOptions, read_table
+from dmckp.io import Conventions, ReadOptions
 from dmckp.io.columns import category_codes
-from dmckp.io.matching import respell, warn_unseen
-from dmckp.io.request import listed
+from dmckp.io.matching import match_values, respell, warn_unseen
+from dmckp.io.reading import read_cells
+from dmckp.io.request import Request, listed
+from dmckp.io.source import Source
 from dmckp.settings import check_choice
 from dmckp.tasks import TASKS, Classification, Regression, Task
-from dmckp.tasks.classification import MOST_CLASSES, looks_continuous
 from dmckp.tasks.task import check_present
 from dmckp.validation import Text, Texts, one_of, validated
 from dmckp.views.dataset import Dataset
-from dmckp.views.joined import absent_rows
-from dmckp.views.structures import structure_columns
-from dmckp.views.tables import as_table, column_kinds, id_columns, require_columns
 from dmckp.views.view_files import ids_in, joined_files
 
 
@@ -44,22 +49,19 @@ class OwnTable:
 
     @cached_property
     def _dataset(self) -> Dataset:
-        frame = read_table(Path(self.path), self.reading, target=self.target, text=self._set_aside)
-        require_columns(frame, self._set_aside, self.path)
-        table = frame.drop(columns=[self.target, *self._set_aside])
+        request = Request(
+            Path(self.path), self.reading, self.target, self._set_aside, key=self._key if self.views else None
+        )
+        cells = without_summaries(read_cells(request))
+        require_columns(cells, self._set_aside, self.path)
+        table = cells.drop(columns=[self.target, *self._set_aside])
         if table.shape[1] == 0 and not self.views:
             raise InputError(f"{self.path} has no column to learn from beside {self.target!r}. Check its separator.")
-        (task, labels), groups = self._encoded(frame), self._groups(frame)
-        test_rows, conventions = None, frame.attrs["reading"]
-        conventions.key = self._key
-        table = self._indexed(table, frame, self.path)
-        if self.test:
-            test_table, test_labels = self._test_set(self.test, table, conventions, task)
-            test_rows = len(table) + np.arange(len(test_table))
-            table, labels = _stacked(table, test_table), np.concatenate([labels, test_labels])
-        table = self._joined(table, conventions) if self.views else table
-        table.attrs = {"reading": conventions}
-        return Dataset("", as_table(table), labels, task, self.path, test_rows, groups, is_own=True)
+        (task, labels), source = self._encoded(cells), cells.attrs["source"]
+        source.conventions.key = self._key
+        schema, table = Schema.fit(self._joined(table, cells) if self.views else table, target=labels)
+        data = Dataset("", table, labels, task, self.path, groups=self._groups(cells), is_own=True, schema=schema)
+        return self._with_test_set(data, self.test) if self.test else data
 
     @property
     def _key(self) -> str | None:
@@ -70,109 +72,103 @@ class OwnTable:
         names = dict.fromkeys([*(self.drop or ()), self.groups, self._key])
         return [name for name in names if name and name != self.target]
 
-    def _indexed(self, table: pd.DataFrame, frame: pd.DataFrame, path: str) -> pd.DataFrame:
-        if not self.views or self._key is None:
-            return table
-        require_columns(frame, [self._key], path)
-        return table.set_axis(ids_in(frame, self._key, path, frame.attrs.get("lines")))
-
-    def _joined(self, table: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
+    def _joined(self, table: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
         """The table's own columns are a view too, named after its file."""
-        name, table.attrs = table_name(self.path), {}
+        name, conventions = table_name(self.path), cells.attrs["source"].conventions
         conventions.view = (name if name not in self.views else f"{name} table") if table.shape[1] else None
-        own = {conventions.view: table} if conventions.view else {}
-        joined = joined_files(own, self.views, table.index, conventions, self.reading)
+        joined = joined_to(table, cells[self._key], self.views, conventions)
         if (is_bare := absent_rows(joined)).any():
             warnings.warn(f"No view has a value for {listed(joined.index[is_bare].tolist())}.", stacklevel=2)
         return joined
 
-    def _target_in(self, path: str) -> str:
-        return f"The target {self.target!r} of {path}"
+    def _target(self, cells: pd.DataFrame, task: str | None) -> tuple[np.ndarray, str]:
+        """Its floats or labels, and its name for messages."""
+        values = np.asarray(
+            read_target(target_of(cells, self.target), None if task is None else task == Regression.kind)
+        )
+        name = f"The target {self.target!r} of {cells.attrs['source'].path}"
+        check_present(pd.isna(values), name, cells.attrs["source"].row)
+        return values, name
 
-    def _written(self, frame: pd.DataFrame, path: str) -> np.ndarray:
-        labels = frame[self.target].to_numpy(object)
-        check_present(pd.isna(labels), self._target_in(path), lambda row: _place(frame, row))
-        return labels
-
-    def _numbers(self, frame: pd.DataFrame, path: str) -> tuple[Task, np.ndarray]:
-        return Regression.encode(frame.attrs.get("target_values", self._written(frame, path)), self._target_in(path))
-
-    def _encoded(self, frame: pd.DataFrame) -> tuple[Task, np.ndarray]:
-        written = self._written(frame, self.path)
-        if self.task == Regression.kind or (self.task is None and _is_continuous(written, frame.attrs)):
-            task, labels = self._numbers(frame, self.path)
-        else:
-            task, labels = Classification.encode(written, self._target_in(self.path), insist=True)
+    def _encoded(self, cells: pd.DataFrame) -> tuple[Task, np.ndarray]:
+        values, name = self._target(cells, self.task)
+        task, labels = (
+            Regression.encode(values, name)
+            if values.dtype.kind == "f"
+            else Classification.encode(values, name, insist=True)
+        )
         if self.positive is None:
             return task, labels
         task.require_classes("--positive")
-        check_choice("class", self.positive, task.classes)
+        positive = match_values([self.positive], task.classes).get(self.positive, self.positive)
+        check_choice("class", positive, task.classes)
         if task.width > 2:
             raise InputError(f"--positive is for two classes, but {self.target!r} has {task.width}. Leave it out.")
-        return (task, labels) if task.classes[1] == self.positive else (Classification(task.classes[::-1]), 1 - labels)
+        return (task, labels) if task.classes[1] == positive else (Classification(task.classes[::-1]), 1 - labels)
 
     def _groups(self, frame: pd.DataFrame) -> np.ndarray | None:
         if self.groups is None:
             return None
         if (absent := frame[self.groups].isna().to_numpy()).any():
-            place = _place(frame, int(absent.argmax()))
+            place = frame.attrs["source"].row(int(absent.argmax()))
             raise InputError(f"The group {self.groups!r} is missing in {place} of {self.path}. Fill it in.")
         return category_codes(frame[self.groups])[0]
 
-    def _test_set(
-        self, path: str, training: pd.DataFrame, conventions: Conventions, task: Task
-    ) -> tuple[pd.DataFrame, np.ndarray]:
-        kinds = column_kinds(training)
-        frame = read_table(
-            Path(path),
-            self.reading,
-            target=self.target,
-            text=[self._key] if self.views and self._key else [],
-            like=kinds,
-            trained=conventions,
-        )
-        require_columns(frame, list(kinds), path)
-        classes = list(task.classes)
-        labels = self._test_classes(frame, path, classes) if classes else self._numbers(frame, path)[1]
-        ids, unseen = training.columns[[*id_columns(training), *structure_columns(training)]], {}
-        for name, kind in kinds.items():
-            if kind == "categorical" and name not in ids:
-                seen, spellings = category_codes(training[name])
-                trained = [spellings[code] for code in np.unique(seen)]
-                frame[name], unseen[name] = respell(frame[name], trained, conventions.missing)
+    def _with_test_set(self, data: Dataset, path: str) -> Dataset:
+        schema, training, conventions = data.schema, data.table, data.schema.conventions
+        kinds = schema.view_kinds(conventions.view) if self.views else schema.needed
+        text = [self._key] if self.views and self._key else []
+        cells = read_cells(following(Path(path), self.reading, kinds, conventions, self.target, text))
+        require_columns(cells := without_summaries(cells), [*kinds, *text], path)
+        test = joined_to(cells[list(kinds)], cells[self._key], self.views, conventions) if self.views else cells
+        test, unseen = schema.apply(test, "the first table"), {}
+        for k, kind in enumerate(schema.kinds):
+            if kind == Category() and k not in schema.ids.positions:
+                codes, spellings = category_codes(training.iloc[:, k])
+                trained = [spellings[code] for code in np.unique(codes)]
+                respelt, unseen[test.columns[k]] = respell(test.iloc[:, k], trained, conventions.missing)
+                test.isetitem(k, respelt)
         warn_unseen(unseen, path)
-        return self._indexed(frame[list(kinds)], frame, path), labels
+        test = test.set_axis(training.columns, axis=1)
+        labels = np.concatenate([data.labels, self._test_labels(cells, data.task)])
+        return replace(
+            data, table=_stacked(training, test), labels=labels, test_rows=len(training) + np.arange(len(test))
+        )
 
-    def _test_classes(self, frame: pd.DataFrame, path: str, classes: list[str]) -> np.ndarray:
-        frame[self.target], _ = respell(frame[self.target], classes)
-        written = self._written(frame, path)
+    def _test_labels(self, cells: pd.DataFrame, task: Task) -> np.ndarray:
+        values, name = self._target(cells, task.kind)
+        if task.kind == Regression.kind:
+            return Regression.encode(values, name)[1]
+        written = respell(pd.Series(values), classes := list(task.classes))[0].to_numpy(object)
         if (labels := pd.Index(classes).get_indexer(written)).min() < 0:
-            row = int(labels.argmin())
+            row, source = int(labels.argmin()), cells.attrs["source"]
             raise InputError(
-                f"{path} has the label {written[row]!r} in {_place(frame, row)}, but {self.path} has only "
-                f"{', '.join(map(repr, classes[:20]))}. Spell it as there, or remove the row."
+                f"{source.path} has the label {written[row]!r} in {source.row(row)}, but {self.path} "
+                f"has only {', '.join(map(repr, classes[:20]))}. Spell it as there, or remove the row."
             )
         return labels
 
 
-def _is_continuous(written: np.ndarray, attrs: dict[str, Any]) -> bool:
-    """Also if a few words stray among numbers that are too many for classes, so that regression names them."""
-    if "target_values" in attrs:
-        return looks_continuous(attrs["target_values"])
-    are_many = len(pd.unique(written)) > min(MOST_CLASSES, max(20, len(written) / 2))
-    return bool(are_many and np.isnan(pd.to_numeric(written, errors="coerce")).mean() < 0.1)
+def joined_to(
+    table: pd.DataFrame,
+    ids: pd.Series,
+    views: Mapping[str, str],
+    conventions: Conventions,
+    trained: Mapping[str, Sequence[str]] = {},
+) -> pd.DataFrame:
+    """The views' files, joined to a table of cells on these ids. The result is a table of cells too."""
+    source: Source = table.attrs["source"]
+    samples = ids_in(ids.to_frame(), str(ids.name), str(source.path), source.lines)
+    own = {conventions.view: for_joining(table).set_axis(samples)} if conventions.view and table.shape[1] else {}
+    joined = joined_files(own, views, samples, conventions, source.options, trained)
+    joined.attrs = {"source": replace(source, lines=None)}
+    return joined
 
 
 def table_name(path: str) -> str:
     return Path(Path(path).name.removesuffix(".gz")).stem or "table"
 
 
-def _place(frame: pd.DataFrame, row: int) -> str:
-    lines = frame.attrs.get("lines")
-    return f"row {row + 1}" if lines is None else f"row {row + 1} (line {lines[row]})"
-
-
 def _stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    first.attrs = second.attrs = {}
     both = pd.concat([first, second], ignore_index=isinstance(first.index, pd.RangeIndex))
     return both.astype({name: "category" for name, dtype in first.dtypes.items() if dtype == "category"})

@@ -5,7 +5,6 @@ drawn in, so that no outlier flattens the other rows. A gap is the median, and a
 category is its rank by frequency. A date is four numbers: the time, the day of the year, the weekday and the hour.
 """
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -14,13 +13,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from dmckp.data.tables import LARGEST_DENSIFIED
 from dmckp.errors import InputError
-from dmckp.io.columns import category_codes, is_numeric, numbers
-from dmckp.io.dates import days
-from dmckp.io.matching import warn_unseen
+from dmckp.io.columns import NUMERIC, numbers
 from dmckp.kernels import Features
 from dmckp.views.encoding import OneHot
-from dmckp.views.tables import LARGEST_DENSIFIED
 
 MOST_KNOTS = 129
 TAIL, LARGEST_SCORE = 4.0, 10.0  # in standard deviations: where scores start to grow like a logarithm, and end
@@ -82,23 +79,20 @@ class Scales:
     learns_from_rows = True
     scales: list[Scale]
     onehots: list[OneHot]  # each with its categories from the commonest on
-    dates: list[tuple[int, str]]  # those columns' positions, each with its order of day and month
 
     @classmethod
     def fit(cls, table: Any) -> Self:
-        table, found = _dense(table), cls([], [], [])
-        for position in np.flatnonzero([dtype.kind not in "iufb" for dtype in table.dtypes]).tolist():
-            column = table.iloc[:, position]
-            if (order := date_order(column)) is not None:
-                found.dates.append((position, order))
-                continue
+        table, found = _dense(table), cls([], [])
+        for position in np.flatnonzero([dtype.kind not in NUMERIC for dtype in table.dtypes]).tolist():
             coding = OneHot.fit(table, position, 0)
             counts = np.bincount(coding.indices(table))
             coding.categories = [coding.categories[k] for k in np.argsort(-counts, kind="stable")]
             found.onehots.append(coding)
-        dates = dict(found.dates)
         for position, values in found._numbers(table):
-            parts = [*(_DATE_PARTS if position in dates else [""]), *["gap"] * bool(np.isnan(values).any())]
+            parts = [
+                *(_DATE_PARTS if table.dtypes.iloc[position].kind == "M" else [""]),
+                *["gap"] * bool(np.isnan(values).any()),
+            ]
             fitted = [Scale.fit(position, _part(values, part), part) for part in parts]
             found.scales += fitted[:1] + [each for each in fitted[1:] if len(each.knots) > 1]
         return found
@@ -109,7 +103,7 @@ class Scales:
             [Scale(**each) for each in described["scales"]],
             [OneHot(**each) for each in described["onehots"]],
         )
-        return cls(scales, onehots, [(position, order) for position, order in described["dates"]])
+        return cls(scales, onehots)
 
     @property
     def positions(self) -> np.ndarray:
@@ -136,27 +130,8 @@ class Scales:
         return (_part(values[scale.position], scale.part) for scale in self.scales)
 
     def _numbers(self, table: pd.DataFrame) -> Iterator[tuple[int, np.ndarray]]:
-        others = {coding.position for coding in self.onehots} | dict(self.dates).keys()
-        numeric = [k for k in range(table.shape[1]) if k not in others]
+        numeric = sorted(set(range(table.shape[1])) - {coding.position for coding in self.onehots})
         yield from zip(numeric, numbers(table.iloc[:, numeric]).T, strict=True)
-        for position, order in self.dates:
-            codes, spellings = category_codes(table.iloc[:, position])
-            values = days(spellings, order)[0][codes]
-            if (unread := np.isnan(values) & (codes < len(spellings) - 1)).any():
-                text, name = spellings[codes[unread.argmax()]], table.columns[position]
-                warn_unseen({name: Counter({text: int(unread.sum())})}, "The table")
-            yield position, values
-
-
-def date_order(column: pd.Series) -> str | None:
-    """The order of day and month in a column of dates, of which a few may be unreadable; None for any other column."""
-    if is_numeric(column):
-        return None
-    spellings = category_codes(column)[1]
-    if len(spellings) < 4 or np.isnan(days(spellings[:20])[0]).mean() > 0.5:
-        return None
-    values, order = days(spellings)
-    return order if np.isnan(values[:-1]).sum() <= max(1, len(values) // 20) else None
 
 
 def _part(values: np.ndarray, part: str) -> np.ndarray:

@@ -1,8 +1,6 @@
-"""Columns of graphs, sequences and trees: telling them from others, and encoding them."""
+"""Encoding columns of graphs, sequences and trees."""
 
-import importlib.util
 import itertools
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -12,33 +10,10 @@ from scipy import sparse
 
 from dmckp.errors import InputError
 from dmckp.io.request import quoted
-from dmckp.io.trees import looks_like_tree, nodes_of
+from dmckp.io.trees import nodes_of
 from dmckp.kernels import Features, GappedKmers, Subtrees, WeisfeilerLehman
-from dmckp.kernels.structures import StructureFamily, hashed
-from dmckp.views.graph_encoding import GraphEncoder, is_graph
-
-_JUDGED, _SHORTEST_SEQUENCE = 50, 20  # values of a column; and letters of a typical one
-
-
-def family_for(column: pd.Series) -> StructureFamily | None:
-    if column.dtype.kind in "iufbmM" or not (values := column[: 20 * _JUDGED].dropna()[:_JUDGED].tolist()):
-        return None
-    if is_graph(values[0]):
-        return WeisfeilerLehman()
-    texts = sorted(map(str, values), key=len)
-    if 2 * sum(map(looks_like_tree, texts)) > len(texts):
-        return Subtrees()
-    if 2 * len(set(texts)) <= len(texts):
-        return None
-    if "smiles" in str(column.name).lower() and importlib.util.find_spec("rdkit"):
-        return WeisfeilerLehman()
-    is_long = len(texts[len(texts) // 2]) >= _SHORTEST_SEQUENCE or column.name == "sequence"
-    return GappedKmers() if is_long and all(re.fullmatch(r"[A-Za-z*.\-]*", text) for text in texts) else None
-
-
-def structure_columns(table: Any) -> dict[int, StructureFamily]:
-    suspects = () if sparse.issparse(table) else [k for k, dtype in enumerate(table.dtypes) if dtype.kind == "O"]
-    return {k: family for k in suspects if (family := family_for(table.iloc[:, k]))}
+from dmckp.kernels.structures import hashed
+from dmckp.views.graph_encoding import GraphEncoder
 
 
 @dataclass

@@ -1,8 +1,9 @@
 """The kernels of a table's columns."""
 
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -12,8 +13,11 @@ from scipy import sparse
 
 from dmckp.cube.build import CubePlan
 from dmckp.cube.sources import source_for
+from dmckp.data.joined import absent_rows, lacking
+from dmckp.data.kinds import Sequence
+from dmckp.data.schema import Schema
 from dmckp.errors import InputError
-from dmckp.io.matching import UnseenWarning, warn_unseen
+from dmckp.io.matching import UnseenWarning, respell, warn_unseen
 from dmckp.kernels import Conjunctive, Family, Features, Given
 from dmckp.kernels.family import TextFamily
 from dmckp.runtime.jobs import Job
@@ -21,10 +25,7 @@ from dmckp.runtime.options import RuntimeOptions
 from dmckp.stack import KernelStack, Resources, Source, source_of
 from dmckp.stack.sources import StructureSource
 from dmckp.views.automatic import automatic_views, choose_views
-from dmckp.views.joined import absent_rows, lacking
-from dmckp.views.schema import Schema
 from dmckp.views.spec import FittedKernels, KernelSpec
-from dmckp.views.structures import family_for
 from dmckp.views.transforms import Logarithm
 from dmckp.views.view import View, columns_of, stack_of, take_rows
 from dmckp.views.view_spec import ViewSpec
@@ -44,19 +45,33 @@ class TableSpec(KernelSpec):
         cls,
         kernels: Any,
         table: Any,
-        finds_ids: bool = True,
+        schema: Schema | None = None,
         settings: Mapping[str, Any] = {},
         views: Mapping[str, Any] = {},
     ) -> Self:
         """What an estimator's `kernels` argument asks for. `settings` apply to the families that no view names."""
-        found, reason = choose_views(kernels, table, finds_ids, settings, views)
-        return cls(Schema.of(table, found), found, reason)
+        schema = schema or Schema.of(table)
+        return cls._reading(schema, *choose_views(kernels, table, schema, settings, views))
 
     @classmethod
-    def automatic(cls, table: Any, declared: Any = None, finds_ids: bool = True) -> Self:
+    def automatic(cls, table: Any, declared: Any = None, schema: Schema | None = None) -> Self:
         """For the model with nothing to tune."""
-        views, reason = automatic_views(declared, table, finds_ids)
-        return cls(Schema.of(table, views), views, reason)
+        schema = schema or Schema.of(table)
+        return cls._reading(schema, *automatic_views(declared, table, schema))
+
+    @classmethod
+    def _reading(cls, schema: Schema, views: list[View], reason: str) -> Self:
+        views = (
+            [
+                replace(view, folds_case=True)
+                if isinstance(view.family, TextFamily) and isinstance(schema.kinds[(view.columns or [0])[0]], Sequence)
+                else view
+                for view in views
+            ]
+            if schema.kinds
+            else views
+        )
+        return cls(schema.using(k for view in views for k in view.columns or range(len(schema.kinds))), views, reason)
 
     def with_families(self, change: Callable[[Family], Family]) -> Self:
         views = [
@@ -175,12 +190,26 @@ class TableKernels(FittedKernels):
         return replace(self, features=[each.take(support) for each in self.features], training=training, cubes=())
 
     def aligned(self, new: Any, model: str) -> Any:
-        return self.schema.aligned(as_column(new, self.chosen), self.views, model)[0]
+        return self._aligned(new, model)[0]
+
+    def _aligned(self, new: Any, model: str) -> tuple[Any, dict[Any, Counter]]:
+        """The table typed, with its categories spelt as in training; and by column, the counts of unseen ones."""
+        # A ready matrix needs only its training samples' columns.
+        optional = [k for view in self.views if isinstance(view.family, Given) for k in view.columns or ()]
+        table, unseen = self.schema.apply(as_column(new, self.chosen), model, optional), {}
+        for k, categories in {k: each for view in self.views for k, each in view.categories().items()}.items():
+            column = table.iloc[:, k]
+            respelt, unseen[table.columns[k]] = respell(column, categories, self.schema.conventions.missing)
+            if self.schema.joined:  # an absent view is no unseen value
+                del unseen[table.columns[k]][None]
+            if respelt is not column:
+                table.isetitem(k, respelt)
+        return table, unseen
 
     def against(self, new: Any, resources: Resources, diagonals: Any, model: str) -> Iterator[KernelStack]:
         if diagonals is not None:
             raise InputError("diagonals is for precomputed kernels. Leave it out.")
-        table = self._announced(new, model)
+        table = self.announced(new, model)
         for first in range(0, table.shape[0], _BATCH):
             batch = take_rows(table, np.arange(first, min(first + _BATCH, table.shape[0])))
             try:
@@ -198,12 +227,12 @@ class TableKernels(FittedKernels):
         )
 
     def encoded(self, new: Any, model: str) -> list[Features]:
-        table = self._announced(new, model)
+        table = self.announced(new, model)
         return [view.encode(table) for view in self.views]
 
-    def _announced(self, new: Any, model: str) -> Any:
+    def announced(self, new: Any, model: str) -> Any:
         """The aligned table, with a warning of what it has or lacks that training did not."""
-        table, unseen = self.schema.aligned(as_column(new, self.chosen), self.views, model)
+        table, unseen = self._aligned(new, model)
         warn_unseen(unseen, "The table to predict")
         counts = {view.name: absent_rows(columns_of(table, view.columns)).sum() for view in self.views if view.name}
         if note := lacking(counts, table.shape[0]):
@@ -226,7 +255,7 @@ class TableKernels(FittedKernels):
         arrays |= {
             f"whitening{k}": v["encoder"].pop("whitening") for k, v in enumerate(views) if "whitening" in v["encoder"]
         }
-        return asdict(self.schema) | {"reason": self.reason, "views": views}, arrays
+        return self.schema.describe() | {"reason": self.reason, "views": views}, arrays
 
     @classmethod
     def from_description(cls, described: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
@@ -245,7 +274,7 @@ class TableKernels(FittedKernels):
 
 
 def as_column(features: Any, kernels: Any) -> Any:
-    """A family of strings or other objects takes a plain list of them too."""
+    """A plain list of strings or other objects is one column."""
     if isinstance(kernels, str) and kernels not in ("auto", "precomputed"):
         kernels = Family.named(kernels)
     if isinstance(features, list | tuple):
@@ -258,4 +287,4 @@ def as_column(features: Any, kernels: Any) -> Any:
     takes_objects = isinstance(kernels, Family) and kernels.takes_objects
     name = getattr(features, "name", None) if isinstance(kernels, TextFamily) or not takes_objects else None
     table = pd.DataFrame({name or 0: np.fromiter(features, object, len(features))})
-    return table if takes_objects or family_for(table.iloc[:, 0]) else features
+    return table if takes_objects or pd.api.types.infer_dtype(table.iloc[:, 0]) in ("string", "mixed") else features

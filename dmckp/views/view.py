@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from dmckp.data.joined import absent_rows, is_joined
 from dmckp.errors import InputError
 from dmckp.kernels import ColumnWeighted, Family, Features, Given
 from dmckp.kernels.structures import StructureFamily
@@ -18,7 +19,6 @@ from dmckp.stack import KernelStack, PooledSource, Resources, Source, source_of
 from dmckp.stack.view_sources import FilledSource
 from dmckp.views import transforms
 from dmckp.views.encoding import Encoder
-from dmckp.views.joined import absent_rows, is_joined
 from dmckp.views.matrix_encoding import MatrixEncoder
 from dmckp.views.scales import Scales
 from dmckp.views.structures import StructureEncoder
@@ -36,6 +36,7 @@ class View:
     each: bool = False  # whether a named view keeps its family's kernels apart
     kept: list[int] | None = None  # for each column that a transformer gives, the one it stands for, or −1
     typical: Features | None = None  # some training rows, whose mean stands in for an absent one
+    folds_case: bool = False  # of sequences, where small letters only mark repeats
 
     @property
     def is_pooled(self) -> bool:
@@ -127,7 +128,8 @@ class View:
         return isinstance(self.family, ColumnWeighted) and self.transformer is None
 
     def _own(self, table: Any) -> Any:
-        return columns_of(table, self.columns)
+        own = columns_of(table, self.columns)
+        return own.astype(object).map(lambda text: str(text).upper(), na_action="ignore") if self.folds_case else own
 
     def _absent(self, own: Any) -> np.ndarray:
         return absent_rows(own) if self.name is not None else np.zeros(own.shape[0], bool)

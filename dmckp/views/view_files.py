@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from dmckp.data.readers import read_keyed, read_table
 from dmckp.errors import InputError
-from dmckp.io import Conventions, ReadOptions, read_table
+from dmckp.io import Conventions, ReadOptions
 from dmckp.io.matrices import open_matrices
 from dmckp.views.joining import census, join
 from dmckp.views.matrix_encoding import MOST_SAMPLES
@@ -23,7 +24,7 @@ def read_view(path: str, key: str, reading: ReadOptions) -> pd.DataFrame:
         return _array(path)
     # What says where one file's table lies, or names its columns, is not for the others.
     options = ReadOptions(header=True, decimal=reading.decimal, encoding=reading.encoding, missing=reading.missing)
-    frame = read_table(path, options, key=key)
+    frame = read_keyed(path, options, key)
     lines, frame.attrs = frame.attrs.get("lines"), {}
     ids = ids_in(frame, key, path, lines)
     del frame[key]
@@ -32,7 +33,7 @@ def read_view(path: str, key: str, reading: ReadOptions) -> pd.DataFrame:
     return frame.set_axis(ids)
 
 
-def ids_in(frame: pd.DataFrame, key: str, path: str, lines: Sequence[int] | None) -> pd.Index:
+def ids_in(frame: pd.DataFrame, key: str, path: str, lines: np.ndarray | None) -> pd.Index:
     if (absent := frame[key].isna().to_numpy()).any():
         place = f"row {absent.argmax() + 1}" if lines is None else f"line {lines[absent.argmax()]}"
         raise InputError(f"The id is missing in {place} of {path}. Fill it in, or remove the row.")

@@ -56,3 +56,15 @@ def test_fit_names_the_row(tmp_path, monkeypatch):
     with warnings.catch_warnings(action="always"):
         result = CliRunner().invoke(main, ["fit", "t.csv", "--target", "y", "--out", "m"])
     assert result.exit_code == 0 and "row 42 (-9999)" in result.stderr
+
+
+def test_a_run_neither_trains_on_a_wild_row_nor_scores_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = sample()
+    y[41] = -9999
+    pd.DataFrame(X[:100], columns=list("abc")).assign(y=y[:100]).to_csv("t.csv", index=False)
+    with warnings.catch_warnings(action="always"):
+        line = "run t.csv --target y --methods auto,evidence --splits 3 --workers 0 --out r --cache c"
+        result = CliRunner().invoke(main, line.split())
+    assert result.exit_code == 0 and "row 42 (-9999)" in result.stderr
+    assert pd.read_csv("r/results.csv")["score"].min() > 0.9

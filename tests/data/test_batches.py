@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dmckp.data.readers import ReadOptions, read_table
 from dmckp.errors import InputError
-from dmckp.io import ReadOptions, content, limits, parquet, read_table
+from dmckp.io import content, limits, parquet
 from dmckp.io.reading import read_batches
+from dmckp.io.request import Request
 
 RANDOM = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -45,7 +47,7 @@ def shrink(monkeypatch):
 def read(path):
     with warnings.catch_warnings(record=True, action="always") as notes:
         frame = read_table(path, target="y")
-    facts, frame.attrs = frame.attrs, {}
+    facts, frame.attrs = frame.attrs | {"schema": frame.attrs["schema"].describe()}, {}
     return frame, facts, sorted(str(note.message) for note in notes)
 
 
@@ -56,7 +58,7 @@ def test_batches_give_the_same_table_and_notes(tmp_path, monkeypatch, form):
     whole, facts, notes = read(path)
     shrink(monkeypatch)
     with warnings.catch_warnings(action="ignore"):
-        assert len(list(read_batches(path, ReadOptions()))) > 3
+        assert len(list(read_batches(Request(path, ReadOptions())))) > 3
     parts, later_facts, later_notes = read(path)
     pd.testing.assert_frame_equal(parts, whole)
     np.testing.assert_equal(later_facts, facts)

@@ -14,8 +14,10 @@ import pytest
 from click.testing import CliRunner
 
 from dmckp.cli.reader_flags import reader_flags
+from dmckp.data.readers import ReadOptions, read_table
 from dmckp.errors import InputError
-from dmckp.io import ReadOptions, read_table
+from dmckp.io.reading import read_cells
+from dmckp.io.request import Request
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -161,7 +163,7 @@ def test_numbers_in_parquet_heed_the_options(path):
 
 
 @pytest.mark.parametrize(
-    ("column", "message"), [([1, np.inf], "Row 2, column 'x': 'inf' is infinite"), ([[1], [2]], "'x' holds list")]
+    ("column", "message"), [([1, np.inf], "'x' is infinite .* in row 2"), ([[1], [2]], "'x' holds list")]
 )
 def test_bad_parquet_columns(path, column, message):
     pd.DataFrame({"x": column}).to_parquet(path)
@@ -178,13 +180,13 @@ def test_libsvm(path):
 
 def test_libsvm_is_padded_and_typed_like_the_training_table(path):
     path.write_text("1 1:5\n")
-    frame = read_table(path, like={"0": "numeric", "1": "categorical", "2": "numeric"})
+    frame = read_cells(Request(path, ReadOptions(), like={"0": "numeric", "1": "categorical", "2": "numeric"}))
     assert values(frame) == {"label": ["1"], "0": [0], "1": ["5"], "2": [0]}
 
 
 def test_times_are_not_libsvm(path):
     path.write_text("kind time\na 10:30\nb 11:45\n")
-    assert values(read_table(path, target="kind")) == {"kind": ["a", "b"], "time": ["10:30", "11:45"]}
+    assert values(read_table(path, target="kind")) == {"kind": ["a", "b"], "time": [37800, 42300]}
 
 
 @pytest.mark.parametrize(

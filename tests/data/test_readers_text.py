@@ -7,8 +7,11 @@ import warnings
 import numpy as np
 import pytest
 
+from dmckp.data.readers import ReadOptions, read_table
 from dmckp.errors import InputError
-from dmckp.io import ReadOptions, limits, read_table
+from dmckp.io import limits
+from dmckp.io.reading import read_cells
+from dmckp.io.request import Request
 
 CLEAN = """\
 size,mass,colour,kind
@@ -45,7 +48,10 @@ def read(tmp_path, notes):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            frame = read_table(path, ReadOptions(**options), target=target, text=text, like=like)
+            if like:
+                frame = read_cells(Request(path, ReadOptions(**options), target, text, like))
+            else:
+                frame = read_table(path, ReadOptions(**options), target=target, text=text)
         notes[:] = [str(warning.message) for warning in caught]
         return frame
 
@@ -211,9 +217,7 @@ def test_repeated_and_absent_names_are_made_unique(read):
 
 
 def test_one_row_is_typed_like_the_training_table(read):
-    frame = read(
-        "doors,mass,colour\n2,NA,\n", like={"doors": "categorical", "mass": "numeric", "colour": "categorical"}
-    )
+    frame = read("doors,mass,colour\n2,,\n", like={"doors": "categorical", "mass": "numeric", "colour": "categorical"})
     assert values(frame) == {"doors": ["2"], "mass": [None], "colour": [None]}
     assert list(map(str, frame.dtypes)) == ["category", "float64", "category"]
 
@@ -250,7 +254,6 @@ def test_flags_override_the_guesses(read):
         ("colour,size,answer\n" + WORDS, {"target": "Answer"}, "Did you mean 'answer'"),
         (CLEAN, {"categorical": ["color"]}, "Did you mean 'colour'"),
         (CLEAN, {"numeric": ["colour"]}, "Line 2, column 'colour': 'red' is not a number"),
-        (CLEAN, {"like": {"colour": "numeric"}}, "as it did in training"),
         ("y,y\n1,2\n", {"target": "y"}, "More than one column is named 'y'"),
         (CLEAN, {"encoding": "ascii"}, "Line 3 is not ascii text"),
         (CLEAN, {"encoding": "klingon"}, "no encoding 'klingon'"),

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from dmckp.data.readers import read_table
 from dmckp.errors import InputError
-from dmckp.io import ReadOptions, content, read_table
+from dmckp.io import ReadOptions, content
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -32,6 +32,7 @@ def scratch(tmp_path, monkeypatch):
         "README.md",
         "docs/auto.md",
         "docs/own-data.md",
+        "docs/columns.md",
         "docs/views.md",
         "docs/structures.md",
         "docs/regression.md",

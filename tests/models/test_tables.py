@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 
 from dmckp import RBF, RMKL, Average, Conjunctive, EasyMKL, InputError, MKLClassifier, Polynomial
-from dmckp.io import ReadOptions, read_table
+from dmckp.data.readers import ReadOptions, read_table
 
 
 def categorical(rows=150, seed=0):
@@ -156,10 +156,10 @@ X, Y = load_iris(return_X_y=True, as_frame=True)
         (X, [*Y[:149].astype(str), None], "1 missing .* row 150"),
         (X, Y[:100], "150 rows but 100 labels"),
         (X.mask(X == 4.9, np.inf), Y, r"'sepal length \(cm\)' is infinite \(inf\) in row 2"),
-        (X.assign(day=pd.Timestamp(0)), Y, "'day' has the type datetime"),
+        (X.assign(wave=1j), Y, "'wave' has the type complex"),
         (X.set_axis(list("abca"), axis=1), Y, "Two columns are called 'a'"),
         (sparse.csr_array((2, 6_000_000)), [0, 1], "limits are"),
-        (np.arange(202_000).reshape(-1, 1).astype(str), np.arange(202_000) % 2, "202,000 categories"),
+        (np.char.add("c", np.arange(202_000).reshape(-1, 1).astype(str)), np.arange(202_000) % 2, "202,000 categories"),
     ],
 )
 def test_bad_data_is_named(features, labels, message):

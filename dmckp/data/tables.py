@@ -1,24 +1,21 @@
-"""Whatever a user passes as features, as a table; and the columns in it that only name the rows."""
+"""Whatever a user passes as features, as a table."""
 
-import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from dmckp.errors import InputError, unknown
-from dmckp.io.columns import category_codes, is_numeric, numbers
-from dmckp.views.structures import family_for
+from dmckp.io.columns import numbers, spell
 
 MOST_ROWS = 20_000_000
 MOST_COLUMNS = 5_000_000
 WIDEST_DENSIFIED = 2000  # a narrower sparse matrix is treated exactly like its dense form, if it is small too
 LARGEST_DENSIFIED = 50_000_000
-_FEWEST_ROWS_WITH_IDS = 20  # in a shorter table, distinct values prove nothing
-_ID_NAME = re.compile(r"(?i:^|.*[\W_])(?i:id|index|row|key|no|nr|number)\W*|(?i:unnamed.*)|.*[a-z]I[Dd]")
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+Table: TypeAlias = pd.DataFrame | sparse.csr_array
 
 
 def as_table(features: Any, keep_sparse: bool | None = None) -> Any:
@@ -44,8 +41,7 @@ def as_table(features: Any, keep_sparse: bool | None = None) -> Any:
     if keep_sparse:
         return _checked_sparse(features)
     table = _typed(pd.DataFrame(features.toarray() if sparse.issparse(features) else features))
-    if isinstance(features, pd.DataFrame) and "reading" in features.attrs:  # a model reads new tables alike
-        table.attrs = {"reading": features.attrs["reading"]}
+    table.attrs = features.attrs if isinstance(features, pd.DataFrame) else {}  # they say how it was read
     return table
 
 
@@ -53,17 +49,6 @@ def as_pandas(features: Any) -> Any:
     """Another library's data frame as pandas', and anything else as it is."""
     is_foreign = not isinstance(features, pd.DataFrame) and hasattr(features, "to_pandas")
     return features.to_pandas() if is_foreign and hasattr(features, "columns") else features
-
-
-def dates_as_categories(features: Any) -> Any:
-    """Dates as the readers give them, and durations as seconds."""
-    if not isinstance(features, pd.DataFrame) or not any(dtype.kind in "mM" for dtype in features.dtypes):
-        return features
-    table = features.copy(deep=False)
-    for k, (_, column) in enumerate(features.items()):
-        if column.dtype.kind in "mM":
-            table.isetitem(k, column.astype("category") if column.dtype.kind == "M" else column.dt.total_seconds())
-    return table
 
 
 def _checked_sparse(features: Any) -> Any:
@@ -78,18 +63,16 @@ def _checked_sparse(features: Any) -> Any:
 
 
 def _typed(table: pd.DataFrame) -> pd.DataFrame:
-    """Columns of Python objects that hold only numbers become numeric."""
+    """Columns of Python objects that hold only numbers become numeric, and durations become seconds."""
     table = table.copy(deep=False)
     for k, (name, dtype) in enumerate(table.dtypes.items()):
-        if dtype.kind in "cmM":
+        if dtype.kind == "m":
+            table.isetitem(k, table.iloc[:, k].dt.total_seconds())
+        if dtype.kind == "c":
             raise InputError(f"Column {name!r} has the type {dtype}. Turn it into numbers or text, or leave it out.")
         if dtype == np.dtype(object) and pd.api.types.infer_dtype(table.iloc[:, k]) in _NUMBERS:
             table.isetitem(k, numbers(table.iloc[:, [k]])[:, 0])
     return table
-
-
-def column_kinds(table: pd.DataFrame) -> dict[str, str]:
-    return {name: "numeric" if dtype.kind in "iufb" else "categorical" for name, dtype in table.dtypes.items()}
 
 
 def require_columns(frame: pd.DataFrame, names: Sequence[str] | Mapping[str, str], where: object) -> None:
@@ -99,21 +82,30 @@ def require_columns(frame: pd.DataFrame, names: Sequence[str] | Mapping[str, str
         raise InputError(f"In {where}: {unknown('column', absent[0], frame.columns)}{more}")
 
 
-def id_columns(table: Any) -> list[int]:
-    """Columns with another value in every row: text, a count from row to row, or whole numbers named like ids."""
-    if sparse.issparse(table) or not table.shape[1] or len(table) < _FEWEST_ROWS_WITH_IDS:
-        return []
-    numeric = np.array([dtype.kind in "iufb" for dtype in table.dtypes])
-    suspects = ~numeric
-    suspects[numeric] = (numbers(table.iloc[:_FEWEST_ROWS_WITH_IDS, numeric]) % 1 == 0).all(axis=0)
-    found = [int(k) for k in np.flatnonzero(suspects) if not family_for(own := table.iloc[:, k]) and _names_rows(own)]
-    return found if len(found) < table.shape[1] else []
+def labels_of(table: pd.DataFrame) -> list[str] | None:
+    """Its columns', spelt; or None, if they are only numbered from 0."""
+    is_numbered = table.columns.dtype.kind in "iu" and table.columns.equals(pd.RangeIndex(table.shape[1]))
+    return None if is_numbered else list(map(spell, table.columns))
 
 
-def _names_rows(column: pd.Series) -> bool:
-    if not is_numeric(column):
-        return len(category_codes(column)[1]) > len(column)
-    values = np.sort(column.to_numpy(np.float64))
-    steps = np.diff(values)
-    counts = (steps == 1).all() and values[0] in (0, 1)
-    return bool(counts or (steps.all() and not (values % 1).any() and _ID_NAME.fullmatch(str(column.name))))
+def require_distinct(labels: Iterable[str]) -> None:
+    if (index := pd.Index(list(labels))).has_duplicates:
+        raise InputError(f"Two columns are called {index[index.duplicated()][0]!r}. Rename one.")
+
+
+def columns_of_dtype(table: pd.DataFrame, kinds: str) -> list[int]:
+    return [k for k, dtype in enumerate(table.dtypes) if dtype.kind in kinds]
+
+
+def with_columns(table: pd.DataFrame, columns: Mapping[int, Any]) -> pd.DataFrame:
+    """A copy with these columns replaced. One at a time would take long on a wide table."""
+    table = table.copy(deep=False)
+    if not columns:
+        return table
+    values = {k: each.array if isinstance(each, pd.Series | pd.Index) else each for k, each in columns.items()}
+    dtypes = {k: object for k, each in columns.items() if each.dtype == object}
+    changed = pd.DataFrame({k: pd.Series(each, dtype=dtypes.get(k), copy=False) for k, each in values.items()})
+    kept = [k for k in range(table.shape[1]) if k not in columns]
+    rest = table.iloc[:, kept].set_axis(kept, axis=1).reset_index(drop=True)
+    both = pd.concat([rest, changed], axis=1)[list(range(table.shape[1]))]
+    return both.set_axis(table.columns, axis=1).set_axis(table.index)
