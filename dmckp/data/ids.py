@@ -21,10 +21,38 @@ _NEARLY_ALL = 0.9
 _IDS = {"id", "uid", "uuid", "guid", "identifier", "mrn", "ssn", "pid", "ptid", "subjid", "usubjid", "seqn", "eid"}
 _PEOPLE = {"patient", "pat", "pt", "subject", "subj", "participant", "person", "donor", "customer", "client", "user"}
 _PEOPLE |= {"member", "employee", "student", "respondent", "passenger", "animal", "mouse"}
+_PEOPLE |= {
+    "patienten",
+    "proband",
+    "probanden",
+    "teilnehmer",
+    "kunde",
+    "kunden",
+    "paciente",
+    "paziente",
+    "sujet",
+    "cliente",
+}
 _THINGS = {"case", "sample", "specimen", "record", "row", "obs", "observation", "entry", "instance", "serial", "item"}
 _THINGS |= {"order", "invoice", "account", "ticket", "transaction", "policy", "claim", "encounter", "accession"}
 _THINGS |= {"medical", "chart", "hospital", "study", "barcode", "rownames", "rowid", "sno", "sl", "sr", "s", "unnamed"}
-_NUMBERINGS = {"no", "nr", "num", "number", "index", "idx", "key", "code", "ref"}
+_NUMBERINGS = {
+    "no",
+    "nr",
+    "num",
+    "number",
+    "index",
+    "idx",
+    "key",
+    "code",
+    "ref",
+    "nummer",
+    "numero",
+    "codigo",
+    "código",
+    "编号",
+    "番号",
+}
 _QUANTITIES = {"day", "week", "month", "quarter", "year", "hour", "minute", "second", "time", "t", "date", "period"}
 _QUANTITIES |= {"age", "step", "cycle", "epoch", "iteration", "round", "trial", "dose", "depth", "rank", "position"}
 _QUANTITIES |= {"temperature", "size", "length", "distance", "count", "level", "atomic"}
@@ -54,16 +82,24 @@ def id_columns(table: pd.DataFrame, kinds: Sequence[Kind], target: np.ndarray | 
         list(map(spell, table.columns.get_level_values(-1))),
         {*source.options.numeric, *source.options.categorical},
     )
-    found, refusal = [], None
+    found, refusals = [], []
     if len(table) < FEWEST_ROWS:
         return IdColumns()
     for k in _suspects(table, names, kinds):
         column, words = table.iloc[:, k].dropna(), _words(names[k])
-        if names[k] in declared or _distinct(column) < _NEARLY_ALL * max(len(column), len(table) / 2):
+        if names[k] in declared:
+            continue
+        if _distinct(column) < _NEARLY_ALL * max(len(column), len(table) / 2):
+            if names_codes(names[k]) and target is not None and _tells_target(table.iloc[:, k], target):
+                grouped = f"--groups {names[k]!r}" if source.path else "give it as groups and not in X"
+                refusals.append(
+                    f"Column {names[k]!r} names cases that have a few rows each, and one target. To predict for new "
+                    f"ones: {grouped}. For these same ones: {source.flag('categorical', names[k])}."
+                )
             continue
         if kinds[k] == Category() or (_is_id_name(words) and not (column % 1).any()):
             found.append(k)
-        elif _is_counter(column.to_numpy(float)) and not _is_quantity(names[k], words):
+        elif _is_counter(column.to_numpy(float), words) and not _is_quantity(names[k], words):
             values = numbers(table.iloc[:, [k]])[:, 0]
             is_row_number = column.min() in (0, 1) and np.ptp(column) < len(table)
             relation = "none" if target is None or target.ndim > 1 else _relation(values, target)
@@ -72,12 +108,11 @@ def id_columns(table: pd.DataFrame, kinds: Sequence[Kind], target: np.ndarray | 
                 found.append(k)
             elif relation == "sorted":
                 drop = f"--drop {names[k]!r}" if source.path else "leave it out"
-                refusal = refusal or str(
-                    source.error(
-                        f"Column {names[k]!r} counts the rows, and the target follows it. If it is an id, it would "
-                        f"give the answers away: {drop}. If it is a quantity: {source.flag('numeric', names[k])}."
-                    )
+                refusals.append(
+                    f"Column {names[k]!r} counts the rows, and the target follows it. If it is an id, it would "
+                    f"give the answers away: {drop}. If it is a quantity: {source.flag('numeric', names[k])}."
                 )
+    refusal = str(source.error(refusals[0])) if refusals else None
     return IdColumns(found, refusal) if 1 < table.shape[1] > len(found) else IdColumns()
 
 
@@ -88,7 +123,7 @@ def _suspects(table: pd.DataFrame, names: Sequence[str], kinds: Sequence[Kind]) 
         numeric = [k for k in numeric if k == 0 or _is_id_name(_words(names[k]))]
     first = np.nan_to_num(numbers(table.iloc[:FEWEST_ROWS, numeric]))
     whole = np.compress((first % 1 == 0).all(axis=0), numeric).tolist()
-    are_few = [dtype == "category" and 4 * len(dtype.categories) < len(table) for dtype in table.dtypes]
+    are_few = [dtype == "category" and 20 * len(dtype.categories) < len(table) + 180 for dtype in table.dtypes]
     return sorted(whole + [k for k, kind in enumerate(kinds) if kind == Category() and not are_few[k]])
 
 
@@ -112,7 +147,7 @@ def _words(name: str) -> list[str]:
 def _is_id_name(words: list[str]) -> bool:
     if not words or words[-1] in _IDS or (words[0] in _IDS and words[-1].isalpha()):
         return bool(words)
-    stems = {re.sub(r"(?<=...)(id|no|nr|num|number)$", "", word) for word in words}  # as in patientid
+    stems = {re.sub(r"(?<=...)(id|no|nr|num|number|nummer)$", "", word) for word in words}  # as in patientid
     is_numbering = words[-1] in ("no", "nr") and not _QUANTITIES.intersection(words)
     return is_numbering or stems <= _PEOPLE | _THINGS | _NUMBERINGS
 
@@ -122,11 +157,22 @@ def _is_quantity(name: str, words: list[str]) -> bool:
     return name == "x" or any(word in _QUANTITIES or word.removesuffix("s") in _QUANTITIES for word in words)
 
 
-def _is_counter(values: np.ndarray) -> bool:
-    """Whole numbers that mostly follow one another, or long ones of one length."""
-    values = np.unique(values)
+def _tells_target(column: pd.Series, target: np.ndarray) -> bool:
+    """Whether each of many values has just one target."""
+    codes, targets = pd.factorize(column.astype(str))[0], pd.factorize(target.reshape(len(target), -1)[:, 0])[0]
+    count, shares = codes.max() + 1, np.bincount(targets) / len(targets)
+    conflicts = pd.Series(codes * len(shares) + targets).nunique() - count
+    by_chance = min(count, len(codes) - count) * (1 - shares @ shares)
+    return bool(count >= max(10, len(codes) / 20) and by_chance >= 5 and conflicts < by_chance / 5)
+
+
+def _is_counter(values: np.ndarray, words: list[str]) -> bool:
+    """Whole numbers that mostly follow one another; or long ones of one length; or ones that rise by uneven steps."""
+    steps, values = np.diff(values), np.unique(values)
+    # A name such as Reynolds number, or none, leaves them a quantity by which the table is sorted.
+    rises = (steps > 0).all() and np.ptp(steps) > 0 and values[0] >= 100 and words[-1:] not in ([], ["number"])
     is_long = values[0] >= 1e5 and int(np.log10(values[0])) == int(np.log10(values[-1])) and (values % 10).any()
-    return bool(not (values % 1).any() and (np.median(np.diff(values)) <= 2 or is_long))
+    return bool(not (values % 1).any() and (np.median(np.diff(values)) <= 2 or is_long or rises))
 
 
 def _relation(values: np.ndarray, target: np.ndarray) -> str:

@@ -7,11 +7,11 @@ import pandas as pd
 
 from dmckp.data.column import Column, Undecided
 from dmckp.data.ids import is_code, names_codes
-from dmckp.data.kinds import Category, Date, Empty, Kind, Molecule, Number, Sequence, Text, Tree, kind_of
+from dmckp.data.kinds import Category, Date, Empty, Kind, Molecule, Number, Sequence, Text, Time, Tree, kind_of
 from dmckp.data.kinds.category import note_lookalikes
 from dmckp.data.kinds.date import SMALLEST_AS_NUMBER
 from dmckp.data.kinds.number import missing_numbers
-from dmckp.data.tables import columns_of_dtype, with_columns
+from dmckp.data.tables import columns_of_dtype, with_columns, with_seconds
 from dmckp.errors import InputError
 from dmckp.io.columns import numbers, spell
 from dmckp.io.request import listed
@@ -36,7 +36,8 @@ def infer_kinds(
     names = list(map(spell, table.columns.get_level_values(-1)))
     stated = {k: kind.name for k, name in enumerate(names) if (kind := _DECLARED.get(source.declared.get(name, "")))}
     stated |= {k: name for k, name in declared.items() if k not in known}
-    table = without_missing(table, source, [k for k in range(len(names)) if stated.get(k) != Text.name])
+    known = {**known, **dict.fromkeys(columns_of_dtype(table, "m"), Time())}
+    table = without_missing(with_seconds(table), source, [k for k in range(len(names)) if stated.get(k) != Text.name])
     kinds = _plain_numbers(table, source) | dict(known)
     stated |= {k: Category.name for k in kinds.keys() - stated.keys() - known.keys() if is_code(names[k], table, k)}
     columns = {

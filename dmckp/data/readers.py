@@ -47,11 +47,9 @@ def read_table(
         A column of ids, which is kept as it is written too. If no column has that name, the first one gets it.
     """
     cells = without_summaries(read_cells(Request(Path(path), options, target, text, key=key)))
-    source = cells.attrs["source"]
     table = Schema.fit(cells if target is None else cells.drop(columns=target))[1]
     if target is not None:
         table.insert(cells.columns.get_loc(target), target, read_target(target_of(cells, target), None, may_ask=False))
-    table.attrs |= {} if source.lines is None else {"lines": source.lines}
     return table
 
 

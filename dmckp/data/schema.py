@@ -23,6 +23,7 @@ from dmckp.data.tables import (
     require_columns,
     require_distinct,
     with_columns,
+    with_seconds,
 )
 from dmckp.errors import InputError, unknown
 from dmckp.io import Conventions, ReadOptions
@@ -35,7 +36,7 @@ from dmckp.io.source import Source
 class Schema:
     """The columns of a training table.
 
-    A typed table holds its schema in `attrs["schema"]`, so that a model that is fitted on it reads new cells alike.
+    A typed table is tagged with its schema, so that a model that is fitted on it reads new cells alike.
     """
 
     width: int
@@ -46,10 +47,6 @@ class Schema:
     reading: Conventions | None = None
     joined: dict[str, list[int]] = field(default_factory=dict)  # of a table of views: the positions of each's columns
     unused: frozenset[int] = frozenset()  # the columns that a table to predict need not have
-
-    def __deepcopy__(self, memo: object) -> Self:
-        """pandas copies a frame's attrs at every step."""
-        return self
 
     @classmethod
     def fit(
@@ -66,7 +63,7 @@ class Schema:
         kinds, typed = infer_kinds(table, source, known, declared)
         ids = id_columns(typed, kinds, target, source)
         schema = replace(schema, kinds=kinds, ids=ids, reading=source.conventions)
-        typed.attrs = {"schema": schema}
+        typed.attrs = {"schema": Tag(schema)}
         return schema, typed
 
     @classmethod
@@ -137,7 +134,7 @@ class Schema:
         source = _source_of(new, None, self.conventions)
         table = self._in_order(new, {*optional, *self._absent_views(new)}, model)
         units = _units_of(new)
-        table = without_missing(table, source, [k for k, kind in enumerate(self.kinds) if kind != Text()])
+        table = without_missing(with_seconds(table), source, [k for k, kind in enumerate(self.kinds) if kind != Text()])
         converted: dict[int, Values] = {}
         for k, (kind, label, dtype) in enumerate(zip(self.kinds, table.columns, table.dtypes, strict=True)):
             is_ready = isinstance(kind, Number) and dtype.kind in "iufb" and "%" not in (kind.unit, units.get(label))
@@ -146,7 +143,7 @@ class Schema:
             elif not is_ready or units.get(label, "") not in ("", getattr(kind, "unit", "")):
                 converted[k] = kind.convert(Column(spell(label), table.iloc[:, k], source, unit=units.get(label)))
         typed = with_columns(table, converted)
-        typed.attrs = {"schema": self}
+        typed.attrs = {"schema": Tag(self)}
         return typed
 
     def _absent_views(self, new: Any) -> list[int]:
@@ -192,13 +189,29 @@ class Schema:
         )
 
 
+class Tag(dict[str, str]):
+    """Holds a schema in a frame's attrs. To pandas, which copies and compares those and saves them, it is empty."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+def schema_of(table: object) -> Schema | None:
+    """That by which a table was typed."""
+    tag = table.attrs.get("schema") if isinstance(table, pd.DataFrame) else None
+    return tag.schema if isinstance(tag, Tag) else None
+
+
 def _source_of(table: Any, options: ReadOptions | None, trained: Conventions | None = None) -> Source:
     """A file's cells name theirs. A frame follows the options, and the conventions of a file that it was read from."""
     attrs = table.attrs if isinstance(table, pd.DataFrame) else {}
     if isinstance(source := attrs.get("source"), Source):
         return replace(source, is_foreign=trained is not None and trained.separator != source.conventions.separator)
     options = options or ReadOptions()
-    earlier = trained or (isinstance(schema := attrs.get("schema"), Schema) and schema.reading) or Conventions()
+    earlier = trained or ((schema := schema_of(table)) and schema.reading) or Conventions()
     conventions = replace(earlier, missing=[*earlier.missing, *options.missing], date_order=None)
     if trained:
         return Source(conventions=conventions)
@@ -211,8 +224,7 @@ def _source_of(table: Any, options: ReadOptions | None, trained: Conventions | N
 
 
 def _earlier_kinds(table: Any) -> dict[str, Kind]:
-    schema = table.attrs.get("schema") if isinstance(table, pd.DataFrame) else None
-    return schema.needed if isinstance(schema, Schema) else {}
+    return schema.needed if (schema := schema_of(table)) else {}
 
 
 def _known_kinds(table: pd.DataFrame) -> dict[int, Kind]:

@@ -14,6 +14,7 @@ from dmckp.io.source import Source
 
 _MOST_COLUMNS = 12  # that are tested
 _MOST_FOOTERS = 6  # rows below a table
+_MOST_LINKS = 20  # of a series of subtotals, before it is judged
 _FEWEST_TERMS = 4  # of a sum that is no chance
 _FEWEST_DIGITS = 4.5  # that agree by no chance
 _ROUNDING = 1e-3  # of a sum, whose terms may be shown rounded
@@ -24,9 +25,11 @@ def summary_rows(cells: pd.DataFrame) -> np.ndarray:
     if len(cells) <= _FEWEST_TERMS or not (values := _numbers(cells)).size:
         return np.arange(0)
     is_summary = np.zeros(len(values), bool)
-    is_summary[0] = _are_sums(values[:1], values[1:])
-    first = int(is_summary[0])
-    is_summary[first + _subtotals(values[first:])] = True
+    for row in np.flatnonzero(_mostly(_agree(2 * values, np.nansum(values, axis=0)), values))[:2]:  # a total, anywhere
+        is_summary[row] = _are_sums(values[row : row + 1], np.delete(values, row, axis=0))
+    for step in (1, -1):  # a pivot table has its subtotals above their groups
+        rest = np.flatnonzero(~is_summary)[::step]
+        is_summary[rest[_subtotals(values[rest])]] = True
     total = np.nansum(values[~is_summary], axis=0)
     for count in range(min(_MOST_FOOTERS, len(values) - _FEWEST_TERMS), 0, -1):
         rows, stands_out = values[-count:], _stands_out(cells, count)
@@ -101,6 +104,8 @@ def _subtotals(values: np.ndarray) -> np.ndarray:
         sums, has_terms = np.nansum(values[first:row], axis=0), (np.nan_to_num(values[first:row]) != 0).sum(axis=0) > 1
         agreeing = np.abs(values[row, _agree(values[row], sums) & has_terms])
         digits.append(np.log10(np.clip(agreeing / np.maximum(_last_digit(agreeing), 1e-10), 1, 1 / _ROUNDING)).sum())
+        if len(digits) % _MOST_LINKS == 0 and np.median(digits) < 1:  # small numbers, which may agree for ever
+            return np.arange(0)
         found.append(row)
         marks.append(marks[-1] + sums)
         first, earlier = row + 1, marks[-1] - np.array([marks[0], *marks[-1000:-2]])

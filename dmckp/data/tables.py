@@ -63,11 +63,9 @@ def _checked_sparse(features: Any) -> Any:
 
 
 def _typed(table: pd.DataFrame) -> pd.DataFrame:
-    """Columns of Python objects that hold only numbers become numeric, and durations become seconds."""
+    """Columns of Python objects that hold only numbers become numeric."""
     table = table.copy(deep=False)
     for k, (name, dtype) in enumerate(table.dtypes.items()):
-        if dtype.kind == "m":
-            table.isetitem(k, table.iloc[:, k].dt.total_seconds())
         if dtype.kind == "c":
             raise InputError(f"Column {name!r} has the type {dtype}. Turn it into numbers or text, or leave it out.")
         if dtype == np.dtype(object) and pd.api.types.infer_dtype(table.iloc[:, k]) in _NUMBERS:
@@ -97,6 +95,11 @@ def columns_of_dtype(table: pd.DataFrame, kinds: str) -> list[int]:
     return [k for k, dtype in enumerate(table.dtypes) if dtype.kind in kinds]
 
 
+def with_seconds(table: pd.DataFrame) -> pd.DataFrame:
+    """With its durations as numbers."""
+    return with_columns(table, {k: table.iloc[:, k].dt.total_seconds() for k in columns_of_dtype(table, "m")})
+
+
 def with_columns(table: pd.DataFrame, columns: Mapping[int, Any]) -> pd.DataFrame:
     """A copy with these columns replaced. One at a time would take long on a wide table."""
     table = table.copy(deep=False)
@@ -107,5 +110,5 @@ def with_columns(table: pd.DataFrame, columns: Mapping[int, Any]) -> pd.DataFram
     changed = pd.DataFrame({k: pd.Series(each, dtype=dtypes.get(k), copy=False) for k, each in values.items()})
     kept = [k for k in range(table.shape[1]) if k not in columns]
     rest = table.iloc[:, kept].set_axis(kept, axis=1).reset_index(drop=True)
-    both = pd.concat([rest, changed], axis=1)[list(range(table.shape[1]))]
+    both = pd.concat([rest, changed], axis=1)[list(range(table.shape[1]))] if kept else changed[sorted(changed)]
     return both.set_axis(table.columns, axis=1).set_axis(table.index)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from dmckp.data.column import Column, Undecided
 from dmckp.data.kinds.category import categories
+from dmckp.data.kinds.date import Time
 from dmckp.data.kinds.number import Number, Numerals
 from dmckp.io.cells import matches
 from dmckp.io.columns import spell
@@ -35,6 +36,8 @@ def is_continuous(values: np.ndarray) -> bool | None:
 
 def read_target(column: Column, as_numbers: bool | None, may_ask: bool = True) -> np.ndarray | pd.Categorical:
     """Floats, or labels. Unless it is given which, the values decide."""
+    if as_numbers is not False and len(column.texts) > MOST_CODES * (not as_numbers) and (time := Time.fit(column)):
+        return time.convert(column)
     cells = Numerals(column)
     values = cells.read(column.source.conventions.decimal or ".")
     is_number = np.isfinite(values) & np.isin(cells.units, ("", _unit_of(cells)))
@@ -68,7 +71,7 @@ def _holds_measurements(
     if not len(written) or 2 * column.counts[is_word & ~cells.is_number].sum() > column.counts.sum():
         return False
     has_twins = len(np.unique(values[values % 1 > 0])) < (values % 1 > 0).sum()
-    if matches(written, r"^0\d+$").any() or (has_twins and len(written) <= min(50, column.counts.sum() / 4)):
+    if matches(written, r"^0\d").any() or (has_twins and len(written) <= min(50, column.counts.sum() / 4)):
         return False  # codes such as 01, or 1.1 beside 1.10
     if is_word.any() and len(written) <= MOST_CODES:
         return False

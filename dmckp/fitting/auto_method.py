@@ -61,7 +61,7 @@ class AutoMethod(Method):
         content, seed = np.column_stack([*columns, truths, np.ones(len(weights))]), self.candidates[0].seed
         rows = np.concatenate([own[shuffled(content[own], seed)] for own in (distinct, copies)])
         del content
-        fit = AutoFit(self.task, families, kernels.features, data.labels, weights, data.groups, self.leaf_size)
+        fit = AutoFit(self.task, families, kernels.features, data.labels, weights, problem.groups, self.leaf_size)
         fit = fit.take(rows)
         fit.on(fit.every, resources)
         held_out = [each.take(fold.held_out) for each in kernels.features]

@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from dmckp.fitting.near_copies import near_copies
 from dmckp.views.dataset import Dataset, hashed_rows
 from dmckp.views.view import View, columns_of
 
@@ -32,10 +33,10 @@ _KNOWN: WeakKeyDictionary[Dataset, np.ndarray | None] = WeakKeyDictionary()
 def cases(data: Dataset) -> np.ndarray | None:
     """For each row, the number of its case, from 0 in order of appearance; None if no row is a copy of another.
 
-    The rows of one case have equal features.
+    The rows of one case have equal features, or nearly so.
     """
     if data not in _KNOWN:
-        _KNOWN[data] = None if data.table is None else _cases(data)
+        _KNOWN[data] = None if data.table is None else near if (near := near_copies(data)) is not None else _cases(data)
     return _KNOWN[data]
 
 

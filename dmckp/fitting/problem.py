@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from dmckp.fitting.copies import as_read_by
+from dmckp.fitting.near_copies import near_copies
 from dmckp.runtime.footprint import Footprint
 from dmckp.stack import KernelStack, Resources
 from dmckp.views.dataset import Dataset
@@ -19,10 +20,10 @@ class Problem:
         """With `merges`, copies of a row count as one of their total weight, as some tasks always have it."""
         self.kernels, self.task, self.labels = kernels, data.task, data.labels
         self.with_margins = with_margins  # whether outputs keep what probabilities need
-        self._copies = None
+        self._copies = self._near = None
         if merges or data.task.merges_repeats:
             read = as_read_by(kernels.views, data) if isinstance(kernels, TableSpec | TableKernels) else data
-            self._copies = read.row_hashes
+            self._copies, self._near = read.row_hashes, near_copies(read)
         self.data = replace(data, table=None) if isinstance(kernels, FittedKernels) else data  # less to send
 
     @property
@@ -30,12 +31,20 @@ class Problem:
         """The dataset's, though its table may have stayed behind."""
         return self.data.row_hashes if self._copies is None else self._copies
 
+    @property
+    def groups(self) -> np.ndarray | None:
+        """The dataset's; or else its near copies, which share their noise as the rows of a group do."""
+        if self.data.groups is not None:
+            return self.data.groups
+        return near_copies(self.data) if self._copies is None else self._near
+
     def training(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """Those of the rows that a machine trains on, and the weights of all rows."""
         given = self.data.row_weights
         if self._copies is None:
             return rows, given
-        _, first, copy_of = np.unique(self._copies[rows], return_index=True, return_inverse=True)
+        copies = self._copies if self._near is None else self._near
+        _, first, copy_of = np.unique(copies[rows], return_index=True, return_inverse=True)
         weights = np.zeros(len(self.labels))
         weights[rows[first]] = np.bincount(copy_of, None if given is None else given[rows])
         return np.sort(rows[first]), weights

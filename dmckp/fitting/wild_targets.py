@@ -15,6 +15,7 @@ from dmckp.fitting.problem import Problem
 from dmckp.stack import Resources
 
 MOST_VALUES, MOST_SHARE = 5, 0.1  # distinct wild values on each side, and their share of the rows
+_CODES = [10.0**k - last for k in range(2, 10) for last in (1, 2, 3)]  # such as 9999, which may fill nearly half
 _TAIL, _LEAST_TAIL = 20, 5  # distinct values that γ is estimated from; or a tenth, if that is more
 _LEAST_RATIO, _BLIND_RATIO = 2.5, 100.0  # of the distances across a gap; the latter, where γ is unknown
 _LEAST_DEVIATIONS = 5.0  # of the other values; a nearer one does little harm
@@ -66,7 +67,7 @@ def far_out(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     values, codes = np.unique(y, return_inverse=True)
     shares = np.bincount(codes, weights) / weights.sum()
     away = values - values[np.searchsorted(np.cumsum(shares), 0.5 - 1e-9)]
-    is_far = np.zeros(len(values), bool)
+    is_far, allowances = np.zeros(len(values), bool), np.where(np.isin(np.abs(values), _CODES), 0.22, 1)
     for _ in range(2):  # the second time without the other side's, which would hide this one's
         for side in (away, -away):
             own = np.flatnonzero(side > 0)
@@ -76,7 +77,7 @@ def far_out(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
                 is_rest[own[:count]] = False
                 nearest, tail = side[own[count - 1]], side[own[count:]]
                 tail = tail if len(tail) >= 2 * _LEAST_TAIL else np.unique(np.abs(away[is_rest & (away != 0)]))[::-1]
-                if shares[~is_rest].sum() <= MOST_SHARE and len(tail) and _is_beyond(nearest, tail):
+                if shares[~is_rest] @ allowances[~is_rest] <= MOST_SHARE and len(tail) and _is_beyond(nearest, tail):
                     is_far[own[:count]] |= _does_harm(nearest, away[is_rest], shares[is_rest])
     return is_far[codes]
 

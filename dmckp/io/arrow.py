@@ -19,12 +19,14 @@ def frame_of(table: pa.Table, request: Request) -> pd.DataFrame:
     stored = {}
     for k, name in enumerate(names):
         dtype, kind = table[k].type, None if name in request.text else asked.get(k, "numeric")
-        if pa.types.is_duration(dtype):
+        if pa.types.is_duration(dtype) and kind not in ("numeric", "categorical"):  # it has no text
             seconds = pa.array(table[k].to_pandas().dt.total_seconds(), from_pandas=True)
             table, dtype = table.set_column(k, table.field(k).name, seconds), seconds.type
         if _declared_kind(dtype) == kind == "numeric":
             stored[name] = _as_numbers(table[k])
-        elif pa.types.is_timestamp(dtype) and (kind == "numeric" or (name in request.like and kind)):
+        elif pa.types.is_duration(dtype) or (
+            pa.types.is_timestamp(dtype) and (kind == "numeric" or (name in request.like and kind))
+        ):
             stored[name] = table[k].to_pandas().array
     request.settled.declared |= {names[k]: kind for k, kind in asked.items()}
     rest = [k for k, name in enumerate(names) if name not in stored]

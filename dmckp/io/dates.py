@@ -12,12 +12,25 @@ from dmckp.io.cells import matches, texts
 
 CLOCK = r"(?P<hour>\d+):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))? ?(?P<half>[ap]\.?m\.?)?"
 
-_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:length]: k for k, name in enumerate(_NAMES.split(), 1) for length in (3, 9)}
-_MONTHS |= {"sept": 9, "q1": 1, "q2": 4, "q3": 7, "q4": 10}
+_NAMES = (  # in English, German, French, Spanish, Italian, Portuguese and Dutch
+    "january januar janvier janv enero gennaio janeiro januari",
+    "february februar février févr febrero febbraio fevereiro februari",
+    "march märz mrz mars marzo março maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet juil julio luglio julho",
+    "august août agosto augustus",
+    "september sept septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dicembre dezembro",
+)
+_MONTHS = {own: k for k, names in enumerate(_NAMES, 1) for name in names.split() for own in (name, name[:3])}
+_MONTHS = {name: k for name, k in _MONTHS.items() if name != "jui"} | {"q1": 1, "q2": 4, "q3": 7, "q4": 10}
 _HOURS_EAST = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "cst": -6, "cdt": -5}
 _HOURS_EAST |= {"mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
-_MONTH, _BETWEEN = "|".join(_MONTHS), r"(?:st|nd|rd|th)?(?:[-/.,] ?| )"
+_MONTH, _BETWEEN = "|".join(_MONTHS), r"(?:st|nd|rd|th)?(?:[-/.,] ?| de | )"
 _STAMP = (
     rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?(?P<a>\d{{1,4}}|{_MONTH}){_BETWEEN}(?P<b>\d{{1,4}}|{_MONTH})"
     rf"(?:{_BETWEEN}(?P<c>\d{{1,4}}))?(?:(?:[ t,:_]+| at ){CLOCK}"
@@ -27,6 +40,8 @@ _STAMP = (
 _RESPELLINGS = (
     (r"\s+", " "),
     (r"^(\d+)[., ](\d+)$", ""),
+    (r"^(\d{4}) ?[年년] ?(\d+) ?[月월] ?(\d+) ?[日일]", r"\1-\2-\3"),
+    (r"^(\d\d?)(\d\d)((?:19|20)\d\d)$", r"\1-\2-\3"),
     (r"^((?:19|20)\d\d)(\d\d)$", r"\1-\2"),
     (r"^((?:19|20)\d\d|9999)(\d\d)(\d\d)[t ]?(\d\d)(\d\d)(\d\d)(\D|$)", r"\1-\2-\3 \4:\5:\6\7"),
     (r"^((?:19|20)\d\d|9999)(\d\d)(\d\d)(\D|$)", r"\1-\2-\3\4"),
@@ -54,7 +69,7 @@ class Dates:
         parts = fields_of(cells, _STAMP)
         self._fields = np.array([np.fmax(_numbers(parts[k]), _looked_up(parts[k], _MONTHS)) for k in "abc"])
         self._digits = np.array([pc.count_substring_regex(parts[k], r"\d").to_numpy() for k in "abc"])
-        self._is_name = np.array([matches(parts[k], "^[a-z]") for k in "ab"])
+        self._is_name = np.array([matches(parts[k], r"^\pL") for k in "ab"])
         self._seconds = seconds_of(parts)
         self._seconds[self._seconds > 86400] = np.nan
         if self._iso is None:
@@ -74,6 +89,11 @@ class Dates:
             midnights = pd.to_datetime(days.astype(str), format="%Y%m%d", errors="coerce").to_numpy("M8[us]")
             times = midnights[codes] + np.round(1e6 * np.nan_to_num(self._seconds)).astype("m8[us]")
         return np.where(self.is_placeholder, np.datetime64("NaT", "us"), times)
+
+    def may_lack_years(self) -> bool:
+        """Whether Jan-21 stands among so many numbers up to 31 that they must be days."""
+        numbers = np.unique(self._fields[1, self._is_name[0] & (self._digits[1] <= 2) & (self._digits[2] == 0)])
+        return len(numbers) >= 15 and 28 <= numbers[-1] <= 31
 
     def needs_order(self) -> bool:
         """Whether any is written as 1/2/2024 is."""

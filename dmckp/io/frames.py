@@ -115,7 +115,7 @@ def _shared_dtype(categories: tuple[str | float, ...]) -> pd.CategoricalDtype:
 
 def _united(parts: Sequence[pd.Series]) -> pd.Series | pd.Categorical:
     """A batch in which the column had only plain numbers came as floats."""
-    if parts[0].dtype.kind == "M":
+    if parts[0].dtype.kind in "mM":
         return pd.concat(parts, ignore_index=True)
     own = [pd.Categorical(part) for part in parts]
     codes, categories = pd.factorize(np.concatenate([part.categories.to_numpy(object) for part in own]))

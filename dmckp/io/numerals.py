@@ -28,7 +28,7 @@ _INFINITE = r"(?i)^[+-]?(inf|infinity|∞)$"
 # Letters before a number are a unit only with a space: CHF 12 is a price, and E11.9 a code.
 _WITH_UNIT = (
     r"^([-+(]?)([A-Z]{0,3}\p{Sc} ?|\pL{1,3}\.? )?([-+(]?[.,]?\d(?:[\d.,'’ ]*\d)?(?:[eE][+-]?\d+)?)"
-    r" ?([\pL\p{Sc}%‰°/][\pL\p{Sc}%°/^·. ]{0,15}[23]?)?([-)]?)$"
+    r" ?([\pL\p{Sc}%‰°/][\pL\p{Sc}%°/^·. ]{0,15}[23]?|[\pL×*][^ /]*/\pL[^ ]{0,15}|[\x22″])?([-)]?)$"
 )
 
 

@@ -23,6 +23,7 @@ MOST_KNOTS = 129
 TAIL, LARGEST_SCORE = 4.0, 10.0  # in standard deviations: where scores start to grow like a logarithm, and end
 RANK_SHARE = 0.5
 LARGEST_FLAG = 2  # a column of two values such as 0 and 1, or 1 and 2, is a category
+_FEWEST_PERIODS = 1.5
 _DATE_PARTS = {"time": np.inf, "day of the year": 365.2425, "weekday": 7.0, "hour": 1.0}  # their periods, in days
 
 
@@ -89,10 +90,8 @@ class Scales:
             coding.categories = [coding.categories[k] for k in np.argsort(-counts, kind="stable")]
             found.onehots.append(coding)
         for position, values in found._numbers(table):
-            parts = [
-                *(_DATE_PARTS if table.dtypes.iloc[position].kind == "M" else [""]),
-                *["gap"] * bool(np.isnan(values).any()),
-            ]
+            parts = _date_parts(values) if table.dtypes.iloc[position].kind == "M" else [""]
+            parts += ["gap"] * bool(np.isnan(values).any())
             fitted = [Scale.fit(position, _part(values, part), part) for part in parts]
             found.scales += fitted[:1] + [each for each in fitted[1:] if len(each.knots) > 1]
         return found
@@ -132,6 +131,12 @@ class Scales:
     def _numbers(self, table: pd.DataFrame) -> Iterator[tuple[int, np.ndarray]]:
         numeric = sorted(set(range(table.shape[1])) - {coding.position for coding in self.onehots})
         yield from zip(numeric, numbers(table.iloc[:, numeric]).T, strict=True)
+
+
+def _date_parts(days: np.ndarray) -> list[str]:
+    """A season that has not come round again would pass for the trend, and turn it back at the year's end."""
+    span = np.fmax.reduce(days) - np.fmin.reduce(days)
+    return [part for part, period in _DATE_PARTS.items() if part == "time" or span >= _FEWEST_PERIODS * period]
 
 
 def _part(values: np.ndarray, part: str) -> np.ndarray:

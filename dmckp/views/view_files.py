@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dmckp.data.readers import read_keyed, read_table
+from dmckp.data.readers import read_keyed
 from dmckp.errors import InputError
 from dmckp.io import Conventions, ReadOptions
 from dmckp.io.matrices import open_matrices
@@ -79,7 +79,7 @@ def _array(path: str) -> pd.DataFrame:
         raise InputError(
             f"{path} needs its samples' ids: write them to {beside}, one on each line, in the rows' order."
         )
-    table = read_table(beside, ReadOptions("csv", "tab", header=False), text=["first"])
+    table = read_keyed(beside, ReadOptions("csv", "tab", header=False), "first")
     if len(ids := ids_in(table, "first", str(beside), table.attrs["lines"])) != rows:
         raise InputError(
             f"{beside} has {len(ids):,} ids, but {path} has {rows:,} rows. Give one for each, and no header."

@@ -104,8 +104,11 @@ def test_stored_planes_give_the_weights_and_scores_of_a_compact_cube(unbroken, t
     manifest = succeed(tmp_path, "--cube", "full")
     assert all(Path(each["cubes"][0], "gram").is_dir() for each in manifest["datasets"].values())
     assert not list(unbroken.glob("cache/*/gram"))
-    assert_same_results(tmp_path, unbroken, ["results"])
-    # The planes round differently, which may send the solver another way to its duality gap of 1e-4.
+    # The planes round differently, which may send the solver another way to its duality gap of 1e-4. Where a kernel
+    # is no better than chance, that may turn one of the 1,624 pairs of validation rows.
+    full, compact = table(tmp_path, "results"), table(unbroken, "results")
+    assert (full.pop("validation_score") - compact.pop("validation_score")).abs().max() < 1.5 / 1624
+    assert_frame_equal(full, compact, rtol=1e-9, atol=1e-9)
     assert_frame_equal(table(tmp_path, "weights"), table(unbroken, "weights"), rtol=1e-4, atol=1e-9)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from dmckp.data.readers import ReadOptions, read_table
+from dmckp.data.schema import schema_of
 from dmckp.errors import InputError
 from dmckp.io import content, limits, parquet
 from dmckp.io.reading import read_batches
@@ -47,7 +48,7 @@ def shrink(monkeypatch):
 def read(path):
     with warnings.catch_warnings(record=True, action="always") as notes:
         frame = read_table(path, target="y")
-    facts, frame.attrs = frame.attrs | {"schema": frame.attrs["schema"].describe()}, {}
+    facts, frame.attrs = frame.attrs | {"schema": schema_of(frame).describe()}, {}
     return frame, facts, sorted(str(note.message) for note in notes)
 
 

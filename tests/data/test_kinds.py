@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from dmckp import InputError, ReadOptions, read_table
 from dmckp.data.column import Column
-from dmckp.data.schema import Schema
+from dmckp.data.schema import Schema, schema_of
 from dmckp.data.summary_rows import summary_rows
 from dmckp.data.tables import as_table
 from dmckp.data.target import read_target
@@ -33,7 +33,7 @@ def fit(request, tmp_path):
         else:
             frame.to_csv(tmp_path / "table.tsv", sep="\t", index=False)
             table = read_table(tmp_path / "table.tsv", ReadOptions(header=True, **options))
-            schema = table.attrs["schema"]
+            schema = schema_of(table)
         return schema, table[name]
 
     return fit
@@ -347,3 +347,43 @@ def test_the_rows_order_does_not_matter(order):
         (schema, typed), (other, shuffled) = Schema.fit(table), Schema.fit(table.iloc[order])
     assert schema.kinds == other.kinds
     pd.testing.assert_frame_equal(shuffled.sort_index(), typed, check_index_type=False)
+
+
+def test_subtotals_above_their_groups_are_found():
+    parts = [each for _, own in sales().groupby("shop") for each in (summary(own, "All"), own)]
+    assert summary_rows(pd.concat(parts)).tolist() == [0, 7, 14, 21]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["15. März 2021", "2. Mai 2021", "24. Dezember 2021"], times("2021-03-15", "2021-05-02", "2021-12-24")),
+        (["2021年3月15日", "2021年5月2日"], times("2021-03-15", "2021-05-02")),
+        (list(DAYS.strftime("%d%m%Y")), list(DAYS)),
+        (["59:30", "42:10", "1:01:05"], [3570, 2530, 3665]),
+        (list(pd.to_timedelta([90, 4000, 100_000], "s")), [90, 4000, 100_000]),
+        (["61 mL/min/1.73m2", "90.5 mL/min/1.73m2"], [61, 90.5]),
+    ],
+)
+def test_other_spellings(fit, cells, expected):
+    assert fit(cells)[1].tolist() == expected
+
+
+def test_a_month_with_a_day_or_a_year_is_asked_about(fit):
+    with pytest.raises(InputError, match="a month and its day"):
+        fit(list(DAYS.strftime("%b-%d")))
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "cure"),
+    [("Fall", 500 + np.cumsum(RANDOM.integers(3, 40, 100)), "numeric="), ("patient", np.arange(100) // 2, "groups")],
+)
+def test_ids_with_gaps_or_repeats_do_not_give_the_target_away(name, values, cure):
+    assert cure in Schema.fit(pd.DataFrame({name: values, "x": 0.5}), target=SORTED)[0].ids.refusal
+
+
+def test_a_table_that_was_read_is_an_ordinary_frame(tmp_path):
+    sales().to_csv(tmp_path / "sales.csv", index=False)
+    tables = [read_table(tmp_path / "sales.csv") for _ in range(2)]
+    pd.concat(tables).to_parquet(tmp_path / "both.parquet")
+    assert len(pd.read_parquet(tmp_path / "both.parquet")) == 48 and len(pd.merge(*tables)) == 24

@@ -81,7 +81,7 @@ def test_arff_keeps_declared_types_and_lines(path):
     path.write_text(ARFF + "1,NA,1\n\n2,NA,2\n")
     frame = read_table(path)
     assert list(frame["kind"]) == ["1", "2"]
-    assert frame.attrs["lines"].tolist() == [7, 9]
+    assert read_cells(Request(path, ReadOptions())).attrs["source"].lines.tolist() == [7, 9]
 
 
 def test_a_quoted_question_mark_is_a_value_where_it_is_declared(path):
@@ -130,7 +130,7 @@ def test_a_workbook_with_notes_a_title_and_an_offset_table(path):
     save_workbook(path, Notes=[["Made in May"]], Data=[["Survey"], [], *([None, *row] for row in ROWS)])
     frame = read_table(path, target="kind")
     assert values(frame) == VALUES
-    assert frame.attrs["lines"].tolist() == [4, 5, 6]
+    assert read_cells(Request(path, ReadOptions())).attrs["source"].lines.tolist() == [4, 5, 6]
 
 
 def test_two_tables_in_a_workbook_ask_for_the_sheet(path):
@@ -175,7 +175,7 @@ def test_libsvm(path):
     path.write_text("# made by hand\n+1 1:0.5 3:-2e1 # first\n-1\n\n1.0 qid:4 2:7\n")
     frame = read_table(path, target="label")
     assert values(frame) == {"label": ["1", "-1", "1"], "1": [0.5, 0, 0], "2": [0, 0, 7], "3": [-20, 0, 0]}
-    assert frame.attrs["lines"].tolist() == [2, 3, 5]
+    assert read_cells(Request(path, ReadOptions())).attrs["source"].lines.tolist() == [2, 3, 5]
 
 
 def test_libsvm_is_padded_and_typed_like_the_training_table(path):

@@ -58,11 +58,18 @@ def read(tmp_path, notes):
     return read
 
 
-def test_a_clean_file_has_types_and_lines_and_no_notes(read, notes):
+def test_a_clean_file_has_types_and_lines_and_no_notes(read, notes, tmp_path):
     frame = read(CLEAN, "kind")
     assert values(frame) == VALUES
     assert list(map(str, frame.dtypes)) == ["float64", "float64", "category", "category"]
-    assert frame.attrs["lines"].tolist() == [2, 3, 4, 5, 6, 7]
+    assert read_cells(Request(tmp_path / "table.csv", ReadOptions())).attrs["source"].lines.tolist() == [
+        2,
+        3,
+        4,
+        5,
+        6,
+        7,
+    ]
     assert not notes
 
 
@@ -106,9 +113,9 @@ def test_every_form_gives_the_clean_table(read, form, target):
     assert values(read(FORMS[form], target)) == VALUES
 
 
-def test_lines_count_titles_blank_rows_and_line_breaks_in_fields(read, notes):
+def test_lines_count_titles_blank_rows_and_line_breaks_in_fields(read, notes, tmp_path):
     frame = read('Title\n\nx,y,z\n1,"two\nlines",a\n\n2,b,b\n', "z")
-    assert frame.attrs["lines"].tolist() == [4, 7]
+    assert read_cells(Request(tmp_path / "table.csv", ReadOptions())).attrs["source"].lines.tolist() == [4, 7]
     assert frame["y"][0] == "two\nlines"
     assert "above line 3" in notes[0]
 

@@ -250,7 +250,7 @@ def test_graphml_defaults_and_nested_graphs(path, namespace):
     frame = read_table(path, target="label")
     assert list(frame["label"]) == ["yes", "no"] and list(frame["colour"]) == ["red", "red"]
     graph = frame["graph"][0]
-    assert nx.get_node_attributes(graph, "label") == {"a": "C", "b": "", "c": "", "d": ""}
+    assert dict(graph.nodes(data="label", default="")) == {"a": "C", "b": "", "c": "", "d": ""}
     assert nx.get_node_attributes(graph, "colour") == {"a": "red", "b": "red", "c": "blue", "d": "red"}
     assert sorted(graph.edges(data="colour")) == [("a", "c", "red"), ("c", "d", "red")]
 

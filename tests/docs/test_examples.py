@@ -74,10 +74,10 @@ def test_the_commands_of_the_guide_run():
 
 def test_three_commands_lead_from_three_files_to_a_report_and_predictions(monkeypatch):
     monkeypatch.delenv("DMCKP_REPORT")
-    views, level = omics(90)
+    views, level = omics(160)
     subtype = level.gt(0).map({True: "basal", False: "luminal"}).rename("subtype").rename_axis("patient")
-    subtype[:70].to_csv("patients.csv")
-    for prefix, rows in {"": slice(70), "new-": slice(70, None)}.items():
+    subtype[:100].to_csv("patients.csv")
+    for prefix, rows in {"": slice(100), "new-": slice(100, None)}.items():
         views["rna"][rows].T.to_csv(f"{prefix}mrna.tsv", sep="\t")
         views["protein"][rows][:0:-1].to_csv(f"{prefix}mirna.csv")
     for line in (lines := blocks("docs/views.md", "sh")[0].splitlines()):
@@ -85,7 +85,7 @@ def test_three_commands_lead_from_three_files_to_a_report_and_predictions(monkey
         assert result.exit_code == 0, result.output
     assert len(lines) == 3 and "mirna" in Path("results/patients/report.html").read_text("utf-8")
     predictions = pd.read_csv(io.StringIO(result.stdout), index_col="patient")["prediction"]
-    assert (predictions == subtype[70:]).mean() > 0.8
+    assert (predictions == subtype[100:]).mean() > 0.8
 
 
 def test_the_commands_on_sequences_run():

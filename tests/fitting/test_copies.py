@@ -90,7 +90,7 @@ def test_no_split_of_a_users_table_parts_copies_or_groups(kind, groups):
 def test_an_id_that_is_left_out_does_not_tell_copies_apart():
     X, y = noise()
     data = dataset(np.column_stack([np.arange(600), X[TWICE]]), y[TWICE])
-    assert cases(data) is None
+    np.testing.assert_array_equal(cases(data), TWICE)  # as near copies
     np.testing.assert_array_equal(cases(as_read_by([View(RBF(), [1, 2]), View(RBF(), [3, 4])], data)), TWICE)
 
 
@@ -108,3 +108,26 @@ def test_a_cell_has_another_key_on_another_split():
     splits = [Protocol().split(data, 0)[0] for data in (own, own, replace(own, is_own=False))]
     keys = [Cell(own, "average", "binary", 0, split, "auc", None, None, []).key for split in splits]
     assert keys[0] == keys[1] != keys[2]
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        lambda X: X.astype("f4"),
+        lambda X: X.round(3),
+        lambda X: np.c_[X[:, :4], np.full(300, np.nan)],
+        lambda X: np.c_[X[:, :4], X[:, 4] + 1],
+    ],
+)
+def test_two_exports_of_a_row_are_one_case(export):
+    X, y = noise()
+    found = cases(dataset(np.vstack([X, export(X)]), y[TWICE]))
+    assert (found[:300] == found[300:]).mean() > 0.95 and len(set(found[:300])) == 300
+
+
+@pytest.mark.parametrize("dtype", [int, "category"])
+def test_codes_that_go_together_make_no_near_copies(dtype):
+    random = np.random.default_rng(0)
+    team = random.integers(1000, size=3000)
+    X = pd.DataFrame(np.c_[random.integers(10**5, size=(1000, 8))[team], random.permutation(3000)]).astype(dtype)
+    assert cases(dataset(X, random.integers(2, size=3000))) is None

@@ -19,7 +19,10 @@ from dmckp.io.request import ORDERS, listed
 
 LOCAL = "local"  # the zone of models that take each time by its own clock
 SMALLEST_AS_NUMBER = 190001  # January 1900
-_SHAPE = r"(?i)^(\d{6}|[a-z\d]{1,9}[-/., ]+[a-z\d]|\d+[a-z]{3}\d|\d{4}q)"  # a quick test, before they are taken apart
+_SHAPE = (
+    r"(?i)^(\d{6}|[\pL\d]{1,10}[-/., ]+[\pL\d]|\d+\pL{3}\d|\d{4}[q年년])"  # a quick test, before they are taken apart
+)
+_TWO_FIELDS = r"^\d+:\d\d$"
 _STRAYS = 0.05  # of the distinct values
 _FEWEST_IN_DOUBT = 4  # fewer dates of no clear order do as well as categories
 _FEWEST_AS_NUMBERS = 6  # dates such as 202101, of which fewer may be amounts
@@ -52,6 +55,9 @@ class Date(Kind):
         is_stray = ~is_date & ~column.is_missing_word & ~dates.is_placeholder
         if not _are_dates(column, is_date, is_stray):
             return None
+        if dates.may_lack_years():
+            cure = f"Write the years too, or give {column.source.flag('categorical', column.name)}."
+            raise column.error(is_date, f"may be a month and its year, or a month and its day. {cure}")
         order = options.date_order if len(readings) == 1 else _order(column, readings)
         if len(readings) > 1 and order is None:
             return None
@@ -93,6 +99,11 @@ class Date(Kind):
         }
         if given and _most_read(readings, given) == given:
             return readings[given]
+        if self.order is None and given != "ymd" and self.first_year and not column.source.conventions.date_order:
+            # 21-03-04 may start with its year, if that is no further from the trained ones.
+            other, middle = dates.read("ymd", self.first_year), np.datetime64(f"{self.first_year + 49}-07")
+            if (np.abs(other - middle) <= np.fmin(*(np.abs(each - middle) for each in readings.values()))).all():
+                readings["ymd"] = other
         order = self.order or _most_read(readings, column.source.conventions.date_order)
         times, *others = sorted(readings.values(), key=lambda each: each is not readings.get(order or ""))
         is_doubtful = np.any([(times < each) | (times > each) for each in others], axis=0)
@@ -124,31 +135,33 @@ class Time(Kind):
 
     name = "time"
     dtype = "f"
+    has_minutes_first: bool = False  # whether 59:30 is under an hour
 
     @classmethod
     def fit(cls, column: Column) -> Self | None:
-        return (
-            cls() if column.has_digits and not cls._seconds(column)[1].any() and np.isnan(column.stored).all() else None
-        )
+        if not column.has_digits or not np.isnan(column.stored).all() or cls()._seconds(column)[1].any():
+            return None
+        firsts = cls()._seconds(column)[0][matches(column.texts, _TWO_FIELDS)] // 3600
+        return cls(bool(24 < firsts.max(initial=0) < 60))
 
     def convert(self, column: Column) -> np.ndarray:
         seconds, is_unread = self._seconds(column)
         if is_unread.any():
-            raise column.error(is_unread, "is no time such as 15:30, as the column had in training. Correct it.")
+            raise column.stray(is_unread, "is no time such as 15:30, as the column had in training")
         return column.by_row(seconds)
 
-    @staticmethod
-    def _seconds(column: Column) -> tuple[np.ndarray, np.ndarray]:
+    def _seconds(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
         """And which values are neither times nor gaps. Numbers are seconds already."""
         parts = fields_of(pc.ascii_lower(column.texts), rf"^(?:(?P<days>\d+) days?,? )?{CLOCK}$")
         days = pc.utf8_lpad(parts["days"], 1, "0").cast(pa.float64()).to_numpy()
         seconds = np.where(matches(parts["hour"], "."), 86400 * days + seconds_of(parts), column.stored)
+        seconds[matches(column.texts, _TWO_FIELDS) & self.has_minutes_first] /= 60
         return seconds, np.isnan(seconds) & ~column.is_missing_word
 
 
 def _are_dates(column: Column, is_date: np.ndarray, is_stray: np.ndarray) -> bool:
     if matches(column.texts.filter(is_date), r"^\d+$").all():
-        is_short = matches(column.texts.filter(is_date), r"^\d{6}$").any()
+        is_short = matches(column.texts.filter(is_date), r"^\d{6,7}$").any()
         return not is_stray.any() and is_date.sum() >= (_FEWEST_AS_NUMBERS if is_short else 2)
     if is_stray.sum() >= is_date.sum():
         return False
