@@ -36,7 +36,8 @@ def test_groups_keep_near_copies_of_a_row_from_leaking(cv):
     labels = np.random.default_rng(0).integers(2, size=100)[groups]
     model = MKLClassifierCV(Cs=[100], lams=[0], cv=cv, scoring="accuracy")
     assert model.fit(near, labels, groups=groups).best_score_ < 0.65
-    assert model.set_params(cv=None).fit(near, labels).best_score_ > 0.85
+    assert model.set_params(cv=None).fit(near, labels).best_score_ < 0.65  # they are found unaided
+    assert model.set_params(cv=KFold(5, shuffle=True, random_state=0)).fit(near, labels).best_score_ > 0.85
 
 
 def test_a_learner_without_lambda_tunes_only_c():
