@@ -10,7 +10,6 @@ from dmckp.errors import ConvergenceWarning, DmckpError, InputError
 from dmckp.version import __version__
 
 if TYPE_CHECKING:
-    from dmckp.benchmarking import read_results, run_experiment
     from dmckp.cube.opening import open_cube
     from dmckp.data.readers import ReadOptions, read_table
     from dmckp.kernels import (
@@ -58,6 +57,7 @@ if TYPE_CHECKING:
         load_model,
         measures,
     )
+    from dmckp.report.benchmarking import read_results, run_experiment
     from dmckp.report.weights import plot_weights
     from dmckp.stack import KernelStack
     from dmckp.views.joining import join_views
@@ -133,7 +133,7 @@ _HOMES = (
     "views.view_spec",
     "models",
     "report.weights",
-    "benchmarking",
+    "report.benchmarking",
 )
 
 

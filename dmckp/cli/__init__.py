@@ -18,8 +18,8 @@ from dmckp.cli.predict import predict
 from dmckp.cli.report import report
 from dmckp.cli.run import run
 from dmckp.cli.status import status
-from dmckp.console import say
 from dmckp.errors import OUT_OF_MEMORY, DmckpError, InputError, is_disk_full, reason_for
+from dmckp.runtime.console import say
 from dmckp.version import __version__
 
 

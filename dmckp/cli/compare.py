@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from dmckp.console import say
+from dmckp.runtime.console import say
 
 
 @click.command()

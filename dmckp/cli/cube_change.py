@@ -9,8 +9,8 @@ import click
 
 from dmckp.cli.options import WORKER_FLAGS, comma_list, kernels_flag, max_degree_flag, no_effect, runtime_flags
 from dmckp.cli.reader_flags import lookup_flags
-from dmckp.console import say
 from dmckp.errors import DmckpError, InputError
+from dmckp.runtime.console import say
 
 
 @click.command()
@@ -137,7 +137,7 @@ def _age(text: str | None) -> datetime.timedelta | None:
 
 
 def _build(plan: Any, mode: str, source: str, runtime: Any) -> None:
-    from dmckp.experiments.needs import require_disk
+    from dmckp.experiments.estimates import require_disk
     from dmckp.runtime.connect import open_pool
 
     mode = mode if plan.arrays(mode) else "compact"  # a cube that is asked for is stored, however large

@@ -8,11 +8,11 @@ from typing import Any
 
 import click
 
-from dmckp import console
 from dmckp.cli.options import WORKER_FLAGS, comma_list, no_effect, runtime_flags
 from dmckp.cli.reader_flags import lookup_flags
 from dmckp.errors import InputError
-from dmckp.settings import to_json
+from dmckp.runtime import console
+from dmckp.settings.base import to_json
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _labels = click.option("--labels", metavar="DATA", help="A dataset's name, a .npy file, or a table with --target.")

@@ -41,8 +41,8 @@ def explain(
 
     A model on categories is a sum of AND-rules, and the heaviest are printed.
     """
-    from dmckp.cli.applying import NewRows
-    from dmckp.cli.explaining import Wanted, explain_model, explain_row
+    from dmckp.cli.model_text import Wanted, explain_model, explain_row
+    from dmckp.cli.new_rows import NewRows
 
     options.no_effect("without a table", *READING, when=not table)
     options.no_effect("without --csv", "verbatim", when=not wanted["as_csv"])

@@ -52,7 +52,7 @@ def fit(path: str, table: dict[str, Any], out: Path, runtime: Any, reading: Any,
 
     It is the one with nothing to tune, unless you name kernels, a learner, a metric or one of their settings.
     """
-    from dmckp.cli.fitting import fit_file
+    from dmckp.cli.model_choice import fit_file
     from dmckp.views.own_table import OwnTable
 
     fit_file(OwnTable(path, reading=reading, **table), out, runtime, flags)

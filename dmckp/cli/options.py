@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from dmckp.console import say
+from dmckp.runtime.console import say
 
 Command = Callable[..., Any]
 
@@ -88,7 +88,7 @@ always_offline_flag = click.option(
 
 
 def _import_plugins(_context: click.Context, _flag: click.Parameter, modules: tuple[str, ...]) -> None:
-    from dmckp.plugins import imported
+    from dmckp.settings.plugins import imported
 
     for module in modules:
         imported(module if ":" in module else f"{module}:", "plug-in")

@@ -36,8 +36,8 @@ def predict(
     **extras: bool,
 ) -> None:
     """Apply a model to a table, or to views. Prints CSV: a line for each row, with the column "prediction"."""
-    from dmckp.cli.applying import NewRows
-    from dmckp.cli.predicting import predicted_lines
+    from dmckp.cli.new_rows import NewRows
+    from dmckp.cli.prediction_csv import predicted_lines
 
     options.no_effect("on predictions", "cube")
     new, wanted = NewRows(table, reading, key, views), {name for name in extras if extras[name]}

@@ -10,8 +10,8 @@ import click
 from dmckp.cli import options
 from dmckp.cli.options import comma_list
 from dmckp.cli.reader_flags import READING, reader_flags
-from dmckp.console import say
 from dmckp.errors import DmckpError
+from dmckp.runtime.console import say
 
 _TABLE_FLAGS = {
     "target": click.option("--target", metavar="COLUMN", help="The table's column of classes or numbers."),
@@ -58,7 +58,7 @@ def run(
     The suites are quick, conjunctive, multiclass, figures, tabular, multiview and structured.
     The same command resumes an interrupted run.
     """
-    from dmckp.experiments import adding, experiment, needs, runner
+    from dmckp.experiments import adding, estimates, experiment, runner
     from dmckp.experiments.plan import make_plan
     from dmckp.report import update_report
     from dmckp.report.terminal import print_summary, why_unscored
@@ -74,7 +74,7 @@ def run(
     if warning := adding.left_out(plan, out):
         say(f"Note: {warning}")
     if dry_run:
-        for line in needs.outline(plan):
+        for line in estimates.outline(plan):
             click.echo(line)
         return
     results = runner.run(plan, out)

@@ -12,7 +12,7 @@ from dmckp.kernels import Family
 from dmckp.kernels.features import Dots
 from dmckp.kernels.structures import StructureFamily
 from dmckp.runtime.jobs import Job
-from dmckp.settings import fingerprint
+from dmckp.settings.base import fingerprint
 from dmckp.stack import Resources, Source, source_of
 from dmckp.version import __version__
 

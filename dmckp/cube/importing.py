@@ -7,7 +7,7 @@ import numpy as np
 from dmckp.cube import usage
 from dmckp.cube.build import provenance
 from dmckp.cube.store import TILE, Cube
-from dmckp.settings import fingerprint
+from dmckp.settings.base import fingerprint
 from dmckp.stack import Source
 
 

@@ -15,7 +15,7 @@ from dmckp.kernels import Family
 from dmckp.kernels.features import Dots
 from dmckp.kernels.structures import StructureFamily
 from dmckp.kernels.tile import Tile
-from dmckp.settings import fingerprint
+from dmckp.settings.base import fingerprint
 from dmckp.stack import FeatureSource, Source
 from dmckp.stack.sources import DerivedSource, PlaneSource
 

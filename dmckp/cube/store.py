@@ -15,7 +15,7 @@ from dmckp.cube import chunks
 from dmckp.errors import DmckpError, InputError
 from dmckp.kernels import Family
 from dmckp.runtime import files
-from dmckp.settings import to_json
+from dmckp.settings.base import to_json
 
 FORMAT_VERSION = 1
 TILE = 1024

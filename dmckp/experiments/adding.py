@@ -8,7 +8,7 @@ from dmckp.experiments.experiment import Experiment
 from dmckp.experiments.plan import Plan
 from dmckp.experiments.results import Results
 from dmckp.experiments.study import Study
-from dmckp.validation import validate
+from dmckp.settings.validation import validate
 
 
 def with_stored(experiment: Experiment, folder: Path) -> Experiment:

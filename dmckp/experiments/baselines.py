@@ -4,13 +4,13 @@ import inspect
 from dataclasses import field
 from typing import Any
 
-from dmckp import own_code, plugins
 from dmckp.errors import InputError, NotServed
 from dmckp.fitting.estimator_method import Estimator, EstimatorMethod
 from dmckp.fitting.grid import Choices, combinations, with_settings
-from dmckp.settings import check_choice
+from dmckp.settings import own_code, plugins
+from dmckp.settings.base import check_choice
+from dmckp.settings.validation import Flag, validated
 from dmckp.tasks import Task
-from dmckp.validation import Flag, validated
 
 WORDS = {"classification": "classifier", "regression": "regressor"}  # scikit-learn's
 

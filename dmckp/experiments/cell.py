@@ -14,7 +14,7 @@ from dmckp.fitting.problem import Problem
 from dmckp.fitting.radius_margin import ratio_job
 from dmckp.fitting.selection import estimated_work, refit_job, select_and_refit
 from dmckp.runtime.jobs import Job, Steps
-from dmckp.settings import fingerprint
+from dmckp.settings.base import fingerprint
 from dmckp.tasks import Metric
 from dmckp.tasks.calibration import Calibration
 from dmckp.tasks.class_metrics import log_loss

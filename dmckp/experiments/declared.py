@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from dmckp import plugins
 from dmckp.errors import InputError, unknown
 from dmckp.experiments.baselines import Baseline
 from dmckp.experiments.methods import METHODS, Auto, Weighting
@@ -12,9 +11,10 @@ from dmckp.fitting.grid import Choices, Grid, combinations, with_settings
 from dmckp.fitting.kernel_method import Candidate
 from dmckp.kernels import Family
 from dmckp.learners import Learner
-from dmckp.settings import check_choice
+from dmckp.settings import plugins
+from dmckp.settings.base import check_choice
+from dmckp.settings.validation import validate
 from dmckp.tasks import TASKS
-from dmckp.validation import validate
 
 _USUAL_LEARNER = {"classification": "easymkl", "regression": "evidence"}
 

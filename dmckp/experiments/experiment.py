@@ -9,14 +9,15 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from dmckp import catalogue, plugins
+from dmckp import catalogue
 from dmckp.errors import InputError, unknown
 from dmckp.experiments.methods import USUAL, USUAL_ON_VIEWS
 from dmckp.experiments.study import Study
 from dmckp.io import ReadOptions
-from dmckp.settings import check_choice
+from dmckp.settings import plugins
+from dmckp.settings.base import check_choice
+from dmckp.settings.validation import must_be, number, one_of, validate, validated
 from dmckp.stack.resources import SOLVERS
-from dmckp.validation import must_be, number, one_of, validate, validated
 from dmckp.views.dataset import Dataset
 from dmckp.views.own_table import OwnTable, table_name
 

@@ -9,7 +9,7 @@ from typing import IO, Any
 import filelock
 
 from dmckp.errors import InputError
-from dmckp.settings import to_json
+from dmckp.settings.base import to_json
 
 FORMAT_VERSION = 1
 JOURNAL = "journal.jsonl"

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from dmckp import console
 from dmckp.catalogue import DatasetUnavailable, NoPublicSource
 from dmckp.errors import InputError
 from dmckp.experiments.cell import Cell
-from dmckp.experiments.cells import Cells
+from dmckp.experiments.design import Design
 from dmckp.experiments.experiment import Experiment
 from dmckp.experiments.study import Study
+from dmckp.runtime import console
 from dmckp.runtime.options import RuntimeOptions
-from dmckp.settings import to_json
+from dmckp.settings.base import to_json
 from dmckp.version import __version__
 from dmckp.views.dataset import Dataset
 
@@ -101,7 +101,7 @@ def _add_dataset(plan: Plan, study: Study, dataset: Dataset) -> None:
         positive = f" The positive class is {dataset.classes[1]!r}." if len(dataset.classes) == 2 else ""
         console.say(f"{dataset.name}: {spec.reason}.{positive}")
     for part in dataset.pairs() if study.each_pair else [dataset]:
-        cells = Cells(study, part, specs, plan.options, plan.experiment.seed, plan.experiment.solver)
+        cells = Design(study, part, specs, plan.options, plan.experiment.seed, plan.experiment.solver)
         plan.cells += cells
         plan.not_served += [{"dataset": part.name, "method": n, "reason": r} for n, r in cells.not_served.items()]
         plan.datasets[part.name] = cells.describe() | {"part_of": dataset.name}

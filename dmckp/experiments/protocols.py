@@ -7,7 +7,7 @@ import numpy as np
 
 from dmckp.errors import InputError
 from dmckp.fitting.folds import Fold, Split, one_of_each_case, stratified_folds
-from dmckp.validation import Flag, number, one_of, validated
+from dmckp.settings.validation import Flag, number, one_of, validated
 from dmckp.views.dataset import Dataset
 
 

@@ -12,9 +12,9 @@ import pandas as pd
 
 from dmckp.errors import InputError
 from dmckp.experiments.journal import FORMAT_VERSION, JOURNAL, OWN_FILES, check_version, read_entries
+from dmckp.io.spreadsheet import to_csv
 from dmckp.runtime import files
-from dmckp.settings import fingerprint, to_json
-from dmckp.spreadsheet import to_csv
+from dmckp.settings.base import fingerprint, to_json
 from dmckp.tasks import TASKS, Task
 
 NAME = ["dataset", "method", "decomposition", "split"]

@@ -7,8 +7,8 @@ from typing import Any
 from dmckp.errors import InputError
 from dmckp.experiments.baselines import WORDS, Baseline
 from dmckp.fitting.estimator_method import EstimatorMethod
+from dmckp.settings.validation import validated
 from dmckp.tasks import Task
-from dmckp.validation import validated
 
 _STRENGTHS = [10.0**k for k in range(3, -4, -1)]  # of the penalty; the strongest wins a tie
 

@@ -4,13 +4,13 @@ import time
 from pathlib import Path
 from typing import Any
 
-from dmckp import console
-from dmckp.experiments import needs
+from dmckp.experiments import estimates
 from dmckp.experiments.cell import Cell
 from dmckp.experiments.journal import Journal, open_journal
 from dmckp.experiments.plan import Plan
 from dmckp.experiments.results import Results, tables_stamp, was_cut_short, write_manifest
 from dmckp.experiments.scheduler import Scheduler
+from dmckp.runtime import console
 from dmckp.runtime.connect import open_pool
 from dmckp.runtime.jobs import Job
 from dmckp.runtime.options import resources_within
@@ -68,13 +68,13 @@ def _work(
         write_manifest(folder, manifest)  # at once, for `dmckp status`
 
     if not plan.options.scheduler and not plan.options.cluster and client is None:
-        needs.require(cells, resources_within(plan.options.limit, plan.experiment.solver), plan.options)
+        estimates.require(cells, resources_within(plan.options.limit, plan.experiment.solver), plan.options)
     with (
         open_pool(plan.options, console.say, plan.experiment.solver, client) as pool,
         console.progress(plan.experiment.name, sum(cell.work[0] for cell in cells), len(cells)) as advance,
     ):
-        needs.require(cells, pool.resources, plan.options)  # only now is a cluster's memory known
-        for warning in needs.slowness(cells, pool.resources):
+        estimates.require(cells, pool.resources, plan.options)  # only now is a cluster's memory known
+        for warning in estimates.slowness(cells, pool.resources):
             console.say(f"Note: {warning}")
         scheduler = Scheduler(pool, journal, advance, fail)
         scheduler.run(cells, cubes)

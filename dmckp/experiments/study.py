@@ -14,10 +14,10 @@ from dmckp.experiments.methods import Auto, Weighting
 from dmckp.experiments.protocols import Protocol
 from dmckp.fitting.grid import Choices, Depth, Grid, combinations
 from dmckp.kernels import Family
-from dmckp.settings import check_choice
+from dmckp.settings.base import check_choice
+from dmckp.settings.validation import Flag, Text, matching, must_be, one_of, validate, validated
 from dmckp.tasks import METRICS
 from dmckp.tasks.decomposition import DECOMPOSITIONS
-from dmckp.validation import Flag, Text, matching, must_be, one_of, validate, validated
 from dmckp.views.dataset import Dataset
 from dmckp.views.table_kernels import TableSpec
 from dmckp.views.view import take_rows

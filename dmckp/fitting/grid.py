@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 
 from dmckp.fitting.kernel_method import Candidate
 from dmckp.learners import Learner
-from dmckp.validation import must_be, number, validated
+from dmckp.settings.validation import must_be, number, validated
 
 T = TypeVar("T")
 Depth = Annotated[int, number(1, 1000, whole=True)]

@@ -17,7 +17,7 @@ from scipy import sparse
 from dmckp.auto.likelihoods import HeldOut, Points
 from dmckp.fitting.coarseness import FEW, coarseness
 from dmckp.kernels import Features
-from dmckp.settings import fingerprint
+from dmckp.settings.base import fingerprint
 
 _MOST_GROUPS = 500  # at one point; more are pooled, so that they fit in a leaf
 _LEAST_REPEATED = 0.02  # of the rows, for new ones to be taken for copies too

@@ -17,7 +17,7 @@ from dmckp.fitting.folds import Fold
 from dmckp.fitting.method import Method, Sweep
 from dmckp.fitting.problem import Problem
 from dmckp.runtime.jobs import Job, Part
-from dmckp.settings import fingerprint
+from dmckp.settings.base import fingerprint
 from dmckp.stack import Resources
 from dmckp.tasks import Metric
 

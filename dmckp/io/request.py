@@ -13,7 +13,7 @@ import pandas as pd
 from pydantic import StrictInt, with_config
 
 from dmckp.errors import InputError, unknown
-from dmckp.validation import Flag, Texts, must_be, number
+from dmckp.settings.validation import Flag, Texts, must_be, number
 
 FORMATS = ("csv", "xlsx", "parquet", "arff", "keel", "libsvm", "fasta", "trees", "smiles", "tudataset", "graphml")
 ORDERS = ("dmy", "mdy", "ymd")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmckp.compiling import compiled, plain
+from dmckp.jit.compiler import compiled, plain
 
 
 def as_slice(ids: np.ndarray) -> slice | np.ndarray:

@@ -10,7 +10,7 @@ from dmckp.kernels.arrays import inverse_root
 from dmckp.kernels.conjunctive import Conjunctive
 from dmckp.kernels.family import BinaryFamily
 from dmckp.kernels.features import Features
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 
 MOST_ARITY = 10
 

@@ -10,7 +10,7 @@ from dmckp.kernels.family import MOST_DEGREES, DirectFamily, RealFamily
 from dmckp.kernels.features import Features
 from dmckp.kernels.polynomial import PowerTile
 from dmckp.kernels.tile import Tile
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 
 
 @dataclass

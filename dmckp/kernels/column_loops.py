@@ -10,8 +10,8 @@ import math
 
 import numpy as np
 
-from dmckp.compiling import compiled, compiled_leaf
-from dmckp.interrupts import heed_signals
+from dmckp.jit.compiler import compiled, compiled_leaf
+from dmckp.jit.interrupts import heed_signals
 from dmckp.kernels.gram import half_to_the
 
 LANES = 32

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from dmckp.compiling import compiled, compiled_leaf, plain
-from dmckp.interrupts import heed_signals
+from dmckp.jit.compiler import compiled, compiled_leaf, plain
+from dmckp.jit.interrupts import heed_signals
 from dmckp.kernels.arrays import inverse_root
 from dmckp.kernels.family import MOST_DEGREES, BinaryFamily
 from dmckp.kernels.features import Features

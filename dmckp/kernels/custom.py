@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from dmckp import own_code, plugins
 from dmckp.errors import InputError
 from dmckp.kernels.family import DirectFamily, RealFamily
 from dmckp.kernels.features import Features
-from dmckp.settings import check_choice
+from dmckp.settings import own_code, plugins
+from dmckp.settings.base import check_choice
 
 _NAMED = ("linear", "poly", "rbf", "laplacian", "cosine", "chi2")  # scikit-learn's that are positive semi-definite
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from dmckp.compiling import compiled_leaf, plain
-from dmckp.interrupts import heed_signals
+from dmckp.jit.compiler import compiled_leaf, plain
+from dmckp.jit.interrupts import heed_signals
 from dmckp.kernels.vectors import PIECE, sum_bytes
 
 _BLOCK = 2048

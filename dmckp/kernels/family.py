@@ -5,12 +5,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from dmckp import own_code
 from dmckp.kernels.features import Features
 from dmckp.kernels.lookup import LookupTile
 from dmckp.kernels.tile import Tile
 from dmckp.kernels.triples import by_triples
-from dmckp.settings import Settings, check_choice, check_number
+from dmckp.settings import own_code
+from dmckp.settings.base import Settings, check_choice, check_number
 
 MOST_DEGREES = 1000
 SCALINGS = (None, "none", "unit", "symmetric", "standard")

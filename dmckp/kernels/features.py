@@ -9,10 +9,10 @@ from typing import Any, Protocol, Self
 import numpy as np
 from scipy import sparse
 
-from dmckp.compiling import plain
+from dmckp.jit.compiler import plain
 from dmckp.kernels.arrays import as_slice, inverse_root
 from dmckp.kernels.dots import count_shared_bits, dense_dot
-from dmckp.settings import fingerprint
+from dmckp.settings.base import fingerprint
 
 MOST_PACKED_COLUMNS = 4096  # wider binary data is multiplied as a sparse matrix
 MOST_QUICK_COLUMNS = 64

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from dmckp.compiling import compiled_leaf
 from dmckp.errors import InputError
-from dmckp.interrupts import heed_signals
+from dmckp.jit.compiler import compiled_leaf
+from dmckp.jit.interrupts import heed_signals
 from dmckp.kernels.features import Features
 from dmckp.kernels.structures import Parts, StructureFamily, Words
-from dmckp.settings import check_choice, check_number
+from dmckp.settings.base import check_choice, check_number
 
 _LANES = 1024  # pairs of sequences that are compared at once
 _NOTHING = 0, 255  # the padding of each side, which matches nothing

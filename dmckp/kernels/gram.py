@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dmckp.compiling import compiled, compiled_leaf
-from dmckp.interrupts import heed_signals
+from dmckp.jit.compiler import compiled, compiled_leaf
+from dmckp.jit.interrupts import heed_signals
 from dmckp.kernels.sums import add_looked_up, add_rows, add_scaled, look_up
 from dmckp.kernels.vectors import horner, multiply_add
 

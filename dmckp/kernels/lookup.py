@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmckp.compiling import compiled, plain
+from dmckp.jit.compiler import compiled, plain
 from dmckp.kernels.gram import LOOKUP, WeightedSum
 from dmckp.kernels.tile import CompactTile
 from dmckp.kernels.vectors import TABLE_SIZES

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmckp.compiling import compiled, compiled_leaf, plain
-from dmckp.interrupts import heed_signals
+from dmckp.jit.compiler import compiled, compiled_leaf, plain
+from dmckp.jit.interrupts import heed_signals
 from dmckp.kernels.arrays import inverse_root
 from dmckp.kernels.family import MOST_DEGREES, RealFamily
 from dmckp.kernels.gram import POWERS, WeightedSum
 from dmckp.kernels.tile import CompactTile, Tile
-from dmckp.settings import check_choice, check_number
+from dmckp.settings.base import check_choice, check_number
 
 
 @dataclass

@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from dmckp.compiling import plain
 from dmckp.errors import InputError
+from dmckp.jit.compiler import plain
 from dmckp.kernels.family import RealFamily
 from dmckp.kernels.features import Features
 from dmckp.kernels.gram import GAUSSIAN, WeightedSum
 from dmckp.kernels.tile import CompactTile, Tile
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 
 _REMOTE = 30.0  # times the distance from the middle that holds four rows in five
 

@@ -7,7 +7,7 @@ import numpy as np
 from dmckp.kernels.dots import shared_keys
 from dmckp.kernels.family import MOST_DEGREES, DirectFamily, TextFamily
 from dmckp.kernels.features import Features
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 
 
 @dataclass

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from dmckp.compiling import compiled_leaf
-from dmckp.interrupts import heed_signals
+from dmckp.jit.compiler import compiled_leaf
+from dmckp.jit.interrupts import heed_signals
 from dmckp.kernels.dots import add_shared_keys
 from dmckp.kernels.features import Features
 from dmckp.kernels.structures import Parts, StructureFamily, Words, counted_parts, mixed
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 
 _LARGEST = 1e150  # a count that would overflow stops here
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dmckp.compiling import compiled, compiled_leaf
+from dmckp.jit.compiler import compiled, compiled_leaf
 from dmckp.kernels.vectors import TABLE_SIZES, add_pairs, can_permute, multiply_add, permute
 
 

@@ -15,7 +15,7 @@ import numpy as np
 import scipy  # loads scipy.special on first use
 
 from dmckp.errors import InputError
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 
 __all__ = [
     "cauchy",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
-from dmckp.compiling import plain
+from dmckp.jit.compiler import plain
 from dmckp.kernels.gram import DENSE, WeightedSum, add_block, fill_block, multiply, shape_of
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dmckp.compiling import compiled_leaf, plain
+from dmckp.jit.compiler import compiled_leaf, plain
 from dmckp.kernels.gram import DENSE, WeightedSum
 from dmckp.kernels.tile import CompactTile, Tile
 

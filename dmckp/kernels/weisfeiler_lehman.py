@@ -10,7 +10,7 @@ import numpy as np
 from dmckp.kernels.dots import add_shared_keys
 from dmckp.kernels.features import Features
 from dmckp.kernels.structures import Parts, StructureFamily, Words, counted_parts, mixed
-from dmckp.settings import check_choice, check_number
+from dmckp.settings.base import check_choice, check_number
 
 _LONGEST_SPELT = 120
 

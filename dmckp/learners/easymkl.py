@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmckp.learners.learner import NO_SIGNAL, OVERLAP, TINY_MARGIN, Learned, Learner, uniform
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 from dmckp.solver import komd
 from dmckp.solver.problems import ZERO_MARGIN
 from dmckp.stack import KernelStack

@@ -7,7 +7,7 @@ import numpy as np
 
 from dmckp.learners.learner import ANY_TASK, Learned, Learner, in_proportion, stratified
 from dmckp.learners.likelihood import Subset, minimise
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 from dmckp.stack import KernelStack
 
 RIDGES = np.array([1e-9, 1e9])  # the bounds of a learned ridge, over the mean diagonal

@@ -7,7 +7,7 @@ import numpy as np
 
 from dmckp.errors import InputError
 from dmckp.learners.learner import ANY_TASK, Learned, Learner
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 from dmckp.stack import KernelStack
 
 CUT_SHORT = "some fixed weights lie beyond the last kernel"

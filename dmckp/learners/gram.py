@@ -7,7 +7,7 @@ import numpy as np
 from dmckp.learners import simplex
 from dmckp.learners.learner import Learned, Learner, uniform
 from dmckp.learners.margins import Margins, ridges_for
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 from dmckp.solver import enclosing_ball
 from dmckp.stack import KernelStack
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from dmckp.learners.learner import ANY_TASK, Learned, Learner, in_proportion, stratified
 from dmckp.learners.measures import Moments
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 from dmckp.solver import svm
 from dmckp.stack import KernelStack
 

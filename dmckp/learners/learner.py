@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from dmckp.errors import InputError
-from dmckp.settings import Settings
+from dmckp.settings.base import Settings
 from dmckp.stack import KernelStack
 
 # Flags: what a result should be read with.

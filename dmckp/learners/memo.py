@@ -8,7 +8,7 @@ from dmckp.learners import simplex
 from dmckp.learners.learner import Learned, Learner, uniform
 from dmckp.learners.margins import Margins, ridges_for
 from dmckp.learners.measures import Moments
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 from dmckp.stack import KernelStack
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from dmckp.learners import simplex
 from dmckp.learners.learner import Learned, Learner, uniform
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 from dmckp.solver import svm
 from dmckp.stack import KernelStack
 

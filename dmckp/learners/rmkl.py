@@ -8,7 +8,7 @@ from dmckp.learners import simplex
 from dmckp.learners.learner import NO_SIGNAL, Learned, Learner, uniform
 from dmckp.learners.margins import Margins
 from dmckp.learners.measures import squared_radii
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 from dmckp.solver.problems import ZERO_MARGIN
 from dmckp.stack import KernelStack
 

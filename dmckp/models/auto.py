@@ -26,7 +26,7 @@ from dmckp.models.classifying import MOST_NODES, BaseClassifier, class_weighted,
 from dmckp.models.training import Training
 from dmckp.runtime.jobs import Pool
 from dmckp.runtime.options import RuntimeOptions
-from dmckp.settings import as_python, check_choice, check_number
+from dmckp.settings.base import as_python, check_choice, check_number
 from dmckp.tasks import Regression, Task
 from dmckp.views.dataset import Dataset
 from dmckp.views.spec import KernelSpec

@@ -29,7 +29,7 @@ from dmckp.models.training import Training
 from dmckp.runtime.connect import pool_on
 from dmckp.runtime.jobs import Pool
 from dmckp.runtime.options import RuntimeOptions, resources_within
-from dmckp.settings import check_choice
+from dmckp.settings.base import check_choice
 from dmckp.stack import Resources
 from dmckp.stack.resources import SOLVERS
 from dmckp.tasks import Task

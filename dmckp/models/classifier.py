@@ -8,7 +8,7 @@ from dmckp.learners import Learner
 from dmckp.models.classifying import BaseClassifier
 from dmckp.models.fitted import FittedModel
 from dmckp.models.training import Training
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 
 
 class MKLClassifier(BaseClassifier):

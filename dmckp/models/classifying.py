@@ -18,7 +18,7 @@ from dmckp.models.base import BaseMKL
 from dmckp.models.fitted import FittedModel
 from dmckp.models.rules import RuleBook
 from dmckp.models.training import Training
-from dmckp.settings import check_choice
+from dmckp.settings.base import check_choice
 from dmckp.tasks import Classification, Task
 from dmckp.tasks.decomposition import DECOMPOSITIONS
 from dmckp.views.dataset import Dataset

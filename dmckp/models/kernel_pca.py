@@ -15,7 +15,7 @@ from dmckp.errors import InputError
 from dmckp.models.auto import AutoMKLClassifier, AutoMKLRegressor
 from dmckp.models.base import views_set
 from dmckp.models.embedding import centred, consensus, similarities
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 from dmckp.stack import Resources
 from dmckp.views.automatic import object_columns
 from dmckp.views.table_kernels import TableSpec, as_column

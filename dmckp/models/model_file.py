@@ -11,7 +11,7 @@ import numpy as np
 
 from dmckp.errors import InputError
 from dmckp.runtime import files
-from dmckp.settings import Settings, to_json
+from dmckp.settings.base import Settings, to_json
 from dmckp.version import __version__
 
 FORMAT_VERSION = 4

@@ -16,7 +16,7 @@ from dmckp.models.base import BaseMKL
 from dmckp.models.fitted import FittedModel
 from dmckp.models.training import Training
 from dmckp.runtime.options import RuntimeOptions, resources_within
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 from dmckp.tasks import Regression, Task
 from dmckp.tasks.ridge import Ridge, RidgeSystem
 from dmckp.views.table_kernels import TableKernels

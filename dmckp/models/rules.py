@@ -19,7 +19,7 @@ from dmckp.io.columns import spell
 from dmckp.kernels import Conjunctive, Features
 from dmckp.models.fitted import FittedModel
 from dmckp.models.rule_search import Found, RuleSearch
-from dmckp.settings import check_choice, check_number
+from dmckp.settings.base import check_choice, check_number
 from dmckp.tasks.trained import Trained
 from dmckp.views.encoding import Encoder
 from dmckp.views.table_kernels import TableKernels

@@ -13,7 +13,7 @@ from dmckp.kernels.arrays import inverse_root
 from dmckp.kernels.structures import Parts, StructureFamily
 from dmckp.models.auto_model import AutoModel
 from dmckp.models.rules import class_code
-from dmckp.settings import check_number
+from dmckp.settings.base import check_number
 
 COLUMNS = ["substructure", "level", "weight", "class", "against", "coverage"]
 

@@ -20,7 +20,7 @@ from dmckp.fitting.wild_targets import note_on, wild_rows
 from dmckp.models.fitted import FittedModel
 from dmckp.runtime.jobs import Pool
 from dmckp.runtime.options import RuntimeOptions
-from dmckp.settings import as_python
+from dmckp.settings.base import as_python
 from dmckp.tasks import Metric
 from dmckp.tasks.calibration import Calibration
 from dmckp.tasks.trained import Trained

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from dmckp.errors import ConvergenceWarning, InputError
-from dmckp.fitting import doubts
+from dmckp.fitting import score_checks
 from dmckp.fitting.folds import Fold
 from dmckp.fitting.grid import Grid
 from dmckp.fitting.kernel_method import KernelMethod
@@ -85,7 +85,7 @@ class MKLClassifierCV(BaseClassifier):
 
     def _train(self, training: Training) -> tuple[FittedModel, dict[str, Any]]:
         folds, calibrates = training.folds(self.cv), bool(self.probability)
-        if repeats := doubts.repeated_rows(training.read, folds):
+        if repeats := score_checks.repeated_rows(training.read, folds):
             warnings.warn(repeats, stacklevel=5)
         scoring = ("neg_log_loss" if calibrates else "accuracy") if self.scoring is None else self.scoring
         selection, has_skill = self._select(training, folds, scoring, calibrates)
@@ -128,7 +128,7 @@ class MKLClassifierCV(BaseClassifier):
         choice = selection.choice
         if np.isnan(choice.means).all():
             raise InputError("No fold could be scored, perhaps since each lacks a class. Use other folds or scoring.")
-        return selection, doubts.beats_constant(choice.scores[:, choice.candidate, choice.C], metric, folds, data)
+        return selection, score_checks.beats_constant(choice.scores[:, choice.candidate, choice.C], metric, folds, data)
 
 
 def _results(selection: Selection) -> dict[str, Any]:

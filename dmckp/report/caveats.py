@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dmckp.experiments.results import Results
-from dmckp.fitting.doubts import constant_score
+from dmckp.fitting.score_checks import constant_score
 from dmckp.report.wording import counted, listed
 from dmckp.tasks import METRICS
 

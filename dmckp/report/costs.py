@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from dmckp.report import canvas
-from dmckp.report.standing import Standing
+from dmckp.report.ranking import Standing
 from dmckp.report.wording import counted, shown
 from dmckp.tasks import METRICS
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from dmckp.report import resampled
+from dmckp.report.ranking import Standing, average_ranks
 from dmckp.report.significance import ALPHA, FEWEST_DATASETS, compare, fewest_datasets_to_differ
-from dmckp.report.standing import Standing, average_ranks
 from dmckp.report.wording import counted, duration, listed, metric_name, number
 from dmckp.tasks import METRICS
 

@@ -10,9 +10,9 @@ from dmckp.experiments.results import Results
 from dmckp.report import confusion, costs, curves, diagrams, pairs, probabilities, resampled, tables, views, weights
 from dmckp.report.findings import too_few
 from dmckp.report.predictions import against_truth
+from dmckp.report.ranking import Standing
 from dmckp.report.scores import ScoreTable, Section
 from dmckp.report.significance import ALPHA, FEWEST_DATASETS, compare
-from dmckp.report.standing import Standing
 from dmckp.report.summary import summary
 from dmckp.report.tables import Table
 from dmckp.report.wording import listed, metric_name

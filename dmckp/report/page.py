@@ -14,7 +14,7 @@ from dmckp.report.outline import Heading, Part, Picture, outline
 from dmckp.report.scores import sections
 from dmckp.report.tables import Table
 from dmckp.runtime import files
-from dmckp.settings import to_json
+from dmckp.settings.base import to_json
 
 PAGE = "report.html"
 

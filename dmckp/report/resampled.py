@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import scipy  # loads scipy.special on first use
 
+from dmckp.report.ranking import Standing
 from dmckp.report.significance import ALPHA, FEWEST_DATASETS, holm
-from dmckp.report.standing import Standing
 from dmckp.tasks import METRICS
 
 

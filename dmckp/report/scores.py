@@ -11,9 +11,9 @@ import pandas as pd
 
 from dmckp.experiments.results import NAME, Results
 from dmckp.report.colours import colour
-from dmckp.report.standing import Standing, average_ranks, comparable, merits_of
+from dmckp.report.ranking import Standing, average_ranks, comparable, merits_of
 from dmckp.report.wording import listed
-from dmckp.settings import fingerprint
+from dmckp.settings.base import fingerprint
 from dmckp.tasks.decomposition import DECOMPOSITIONS
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy  # loads scipy.stats on first use
 
-from dmckp.report.standing import average_ranks, comparable
+from dmckp.report.ranking import average_ranks, comparable
 
 ALPHA = 0.05
 FEWEST_DATASETS = 3

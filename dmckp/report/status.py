@@ -5,10 +5,10 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from dmckp import console
 from dmckp.experiments.journal import JOURNAL, is_being_written
 from dmckp.experiments.results import Results
 from dmckp.report.caveats import caveats
+from dmckp.runtime import console
 
 
 def print_status(folder: Path) -> bool:

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from dmckp.report import resampled
+from dmckp.report.ranking import Standing, average_ranks
 from dmckp.report.scores import Section
-from dmckp.report.standing import Standing, average_ranks
 from dmckp.report.tables import Entry, Table, difference, least_in_bold
 from dmckp.report.wording import counted, listed, metric_name, number, shown
 

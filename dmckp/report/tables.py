@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from dmckp.report.ranking import Standing, average_ranks
 from dmckp.report.scores import ScoreTable, mean_and_spread
 from dmckp.report.significance import ALPHA, Comparison
-from dmckp.report.standing import Standing, average_ranks
 from dmckp.report.wording import counted, number, shown
 
 _MOST_COLUMNS = 5  # a wider table comes in two parts, one for each decomposition

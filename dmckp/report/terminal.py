@@ -2,13 +2,13 @@
 
 from rich.text import Text
 
-from dmckp import console
 from dmckp.experiments.results import Results
 from dmckp.report.caveats import caveats
 from dmckp.report.findings import findings
 from dmckp.report.scores import sections
 from dmckp.report.summary import summary
 from dmckp.report.tables import Entry, score_parts
+from dmckp.runtime import console
 from dmckp.tasks import Regression
 
 

@@ -11,7 +11,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from dmckp import own_code
 from dmckp.errors import DmckpError
 from dmckp.runtime import files, payload
 from dmckp.runtime.admission import Admission, UnfitWorker
@@ -20,6 +19,7 @@ from dmckp.runtime.jobs import Job, Outcome, Pool, run_here, run_part, run_reduc
 from dmckp.runtime.passes import Passes
 from dmckp.runtime.payload import Payload
 from dmckp.runtime.watch import Watch
+from dmckp.settings import own_code
 from dmckp.stack import Resources
 from dmckp.version import __version__
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from dmckp.errors import OUT_OF_MEMORY, DmckpError, reason_for
-from dmckp.plugins import described
 from dmckp.runtime.threads import one_thread
+from dmckp.settings.plugins import described
 from dmckp.stack import Resources
 
 Part = Callable[[Any, Resources], Any]  # the job's shared input, and what the part may use

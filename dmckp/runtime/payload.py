@@ -12,9 +12,9 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
-from dmckp import own_code
 from dmckp.errors import DmckpError
 from dmckp.runtime import files
+from dmckp.settings import own_code
 
 LARGEST_INLINE = 1 << 20
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
-from dmckp.compiling import warm_mark
+from dmckp.jit.compiler import warm_mark
 from dmckp.kernels import Conjunctive, Features, Polynomial
 from dmckp.kernels.arrays import copy_entries
 from dmckp.kernels.columns import ColumnKernel

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dmckp.compiling import compiled_leaf
+from dmckp.jit.compiler import compiled_leaf
 from dmckp.kernels.sums import inner
 
 

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dmckp.compiling import compiled, compiled_leaf
-from dmckp.interrupts import heed_signals
+from dmckp.jit.compiler import compiled, compiled_leaf
+from dmckp.jit.interrupts import heed_signals
 from dmckp.kernels.gram import LOOKUP, WeightedSum
 from dmckp.solver import working_set
 from dmckp.solver.newton import newton

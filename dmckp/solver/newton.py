@@ -8,8 +8,8 @@ and the third turns a singular direction into a long step, which a bound then cu
 
 import numpy as np
 
-from dmckp.compiling import compiled, compiled_leaf
-from dmckp.interrupts import heed_signals
+from dmckp.jit.compiler import compiled, compiled_leaf
+from dmckp.jit.interrupts import heed_signals
 from dmckp.kernels.sums import add_scaled, inner
 from dmckp.solver import cholesky
 from dmckp.solver.program import EPSILON, attainable, mass_of, violation_and_bias

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmckp.compiling import plain
+from dmckp.jit.compiler import plain
 from dmckp.solver.program import CAPPED, UNBOUNDED, Kernel, Program, Solution
 
 SVM_TOLERANCE = 1e-3  # libsvm's

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from dmckp.compiling import compiled_leaf
+from dmckp.jit.compiler import compiled_leaf
 
 OPTIMAL, UNBOUNDED, CAPPED = 0, 1, 2
 MOST_STEPS = 20_000_000  # for one solve, in SMO steps or their worth of Newton steps

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dmckp.compiling import compiled_leaf
+from dmckp.jit.compiler import compiled_leaf
 from dmckp.solver.program import ordered
 from dmckp.solver.rows import Block, Rows, build_block_row
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmckp.compiling import compiled, compiled_leaf
+from dmckp.jit.compiler import compiled, compiled_leaf
 from dmckp.kernels.sums import inner
 from dmckp.solver.program import Program, ordered, unordered
 

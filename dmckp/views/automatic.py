@@ -17,7 +17,7 @@ from dmckp.io.columns import NUMERIC, numbers
 from dmckp.kernels import ColumnWeighted, Conjunctive, Family, GappedKmers, Polynomial, Screened
 from dmckp.kernels.family import TextFamily
 from dmckp.kernels.structures import StructureFamily
-from dmckp.settings import Settings
+from dmckp.settings.base import Settings
 from dmckp.views.encoding import holds_only_bits
 from dmckp.views.named_views import feature_columns, named_views, view_positions
 from dmckp.views.view import View, columns_of

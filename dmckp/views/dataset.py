@@ -14,7 +14,7 @@ from scipy import sparse
 from dmckp.data.joined import is_joined
 from dmckp.data.kinds.structures import is_graph
 from dmckp.data.schema import Schema
-from dmckp.settings import fingerprint
+from dmckp.settings.base import fingerprint
 from dmckp.tasks import Classification, Task
 from dmckp.views.graph_encoding import graph_hash
 

@@ -11,7 +11,7 @@ from dmckp.errors import DmckpError, InputError
 from dmckp.io.columns import spell
 from dmckp.io.request import listed
 from dmckp.kernels import WeisfeilerLehman
-from dmckp.settings import fingerprint
+from dmckp.settings.base import fingerprint
 
 _BONDS = {"SINGLE": "-", "DOUBLE": "=", "TRIPLE": "#", "AROMATIC": ":"}
 

@@ -15,7 +15,7 @@ from dmckp.cube.sources import stored_source
 from dmckp.errors import InputError
 from dmckp.io.matrices import check_finite, checked_kernels, open_matrices
 from dmckp.kernels.arrays import inverse_root
-from dmckp.settings import Settings, check_choice
+from dmckp.settings.base import Settings, check_choice
 from dmckp.stack import ArraySource, KernelStack, Resources, Source
 from dmckp.stack.sources import NormalisedSource, PlaneSource, numbered
 from dmckp.views.diagonals import Diagonal

@@ -23,10 +23,10 @@ from dmckp.io.matching import match_values, respell, warn_unseen
 from dmckp.io.reading import read_cells
 from dmckp.io.request import Request, listed
 from dmckp.io.source import Source
-from dmckp.settings import check_choice
+from dmckp.settings.base import check_choice
+from dmckp.settings.validation import Text, Texts, one_of, validated
 from dmckp.tasks import TASKS, Classification, Regression, Task
 from dmckp.tasks.task import check_present
-from dmckp.validation import Text, Texts, one_of, validated
 from dmckp.views.dataset import Dataset
 from dmckp.views.view_files import ids_in, joined_files
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from dmckp import plugins
 from dmckp.errors import InputError
 from dmckp.io.columns import numbers
-from dmckp.settings import check_choice
+from dmckp.settings import plugins
+from dmckp.settings.base import check_choice
 from dmckp.views.wild import are_wild, fences
 
 LOGARITHMS = ("log", "clr")

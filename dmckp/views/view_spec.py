@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
-from dmckp import plugins
 from dmckp.errors import InputError
 from dmckp.kernels import Family
-from dmckp.settings import Settings, check_choice
-from dmckp.validation import Flag, Texts, validate, validated
+from dmckp.settings import plugins
+from dmckp.settings.base import Settings, check_choice
+from dmckp.settings.validation import Flag, Texts, validate, validated
 from dmckp.views.transforms import check_transformer
 
 __all__ = ["ViewSpec"]

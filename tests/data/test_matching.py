@@ -3,7 +3,7 @@
 import pytest
 
 from dmckp.io.matching import match_names, match_values
-from dmckp.spreadsheet import as_text
+from dmckp.io.spreadsheet import as_text
 
 
 @pytest.mark.parametrize(

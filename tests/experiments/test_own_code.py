@@ -16,9 +16,10 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from dmckp import RBF, Custom, Family, InputError, Learner, MKLClassifier, own_code, read_results, run_experiment
+from dmckp import RBF, Custom, Family, InputError, Learner, MKLClassifier, read_results, run_experiment
 from dmckp.cli import main
 from dmckp.experiments.results import Results
+from dmckp.settings import own_code
 
 EXAMPLE = Path(__file__).parents[2] / "examples/own-learner"
 SMALL = {"protocol": {"splits": 1}, "grid": {"C": [1], "lam": [0.1]}}

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from dmckp import EasyMKL, InputError, catalogue
-from dmckp.experiments import experiment, needs, runner
+from dmckp.experiments import estimates, experiment, runner
 from dmckp.experiments.experiment import Experiment, Study
 from dmckp.experiments.journal import open_journal
 from dmckp.experiments.plan import make_plan
@@ -216,5 +216,5 @@ def test_a_run_waits_only_for_a_cube_that_it_reads(tmp_path, monkeypatch, mode, 
 
 
 def test_an_exact_run_that_will_take_hours_says_so_first():
-    said = [" ".join(needs.outline(plan(toy(rows), ["easymkl"], grid=Grid()))) for rows in (100, 200_000)]
+    said = [" ".join(estimates.outline(plan(toy(rows), ["easymkl"], grid=Grid()))) for rows in (100, 200_000)]
     assert "hours" not in said[0] and "toy: Exact fits on 120,000 rows may take some" in said[1]

@@ -10,9 +10,8 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from dmckp import MKLClassifier, load_model, open_cube
+from dmckp import MKLClassifier, catalogue, load_model, open_cube
 from dmckp.cli import main
-from dmckp.data import catalogue
 from dmckp.kernels import Family
 from dmckp.learners import Learner
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dmckp.experiments.results import Results
-from dmckp.settings import fingerprint
+from dmckp.settings.base import fingerprint
 
 OLD_RUN = Path(__file__).parents[1] / "releases/a7ef197/run"
 

@@ -8,7 +8,8 @@ import numba
 import pytest
 from click.testing import CliRunner
 
-from dmckp import cli, compiling
+from dmckp import cli
+from dmckp.jit import compiler
 from dmckp.models import model_file
 from dmckp.runtime import files
 
@@ -51,9 +52,9 @@ def test_only_a_run_says_that_work_is_stored(monkeypatch, command, resumes):
 
 def test_a_read_only_install_caches_code_under_the_digest_or_not_at_all(tmp_path, monkeypatch):
     (tmp_path / "file").touch()  # nothing can be made within it, even by root
-    monkeypatch.setattr(compiling, "__file__", str(tmp_path / "file" / "compiling.py"))
+    monkeypatch.setattr(compiler, "__file__", str(tmp_path / "file" / "compiler.py"))
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / name)
-    assert Path(compiling._cache_folder()) == tmp_path / "dmckp" / Path(compiling._CACHE_FOLDER).name
-    monkeypatch.setattr(compiling, "_CACHE_FOLDER", str(tmp_path / "file" / "numba"))
-    assert compiling.compiled(lambda x: x + 1).stats.cache_path is None
+    assert Path(compiler._cache_folder()) == tmp_path / "dmckp" / Path(compiler._CACHE_FOLDER).name
+    monkeypatch.setattr(compiler, "_CACHE_FOLDER", str(tmp_path / "file" / "numba"))
+    assert compiler.compiled(lambda x: x + 1).stats.cache_path is None

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from dmckp import compiling
+from dmckp.jit import compiler
 from dmckp.kernels.gram import fill_block
 
 pytestmark = [pytest.mark.faults, pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")]
@@ -67,11 +67,9 @@ interrupted(lambda: print(kernel.minimise(program._replace(most_steps=2**60), np
 
 
 def test_code_for_another_processor_or_compiler_is_not_taken_for_ours(monkeypatch):
-    show = (
-        "from dmckp.compiling import warm_mark\nfrom dmckp.kernels.gram import fill_block\nprint(warm_mark(fill_block))"
-    )
-    assert run(show) == [str(compiling.warm_mark(fill_block))]
+    show = "from dmckp.jit.compiler import warm_mark\nfrom dmckp.kernels.gram import fill_block\nprint(warm_mark(fill_block))"
+    assert run(show) == [str(compiler.warm_mark(fill_block))]
     monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
-    assert run(show) != [str(compiling.warm_mark(fill_block))]
+    assert run(show) != [str(compiler.warm_mark(fill_block))]
     monkeypatch.setattr("numba.__version__", "0.1")
-    assert compiling._cache_folder() != compiling._CACHE_FOLDER
+    assert compiler._cache_folder() != compiler._CACHE_FOLDER

@@ -7,7 +7,7 @@ from sklearn.preprocessing import scale
 
 from dmckp import RBF, AutoMKLClassifier, MKLClassifierCV, MKLRegressor, MultiKernelPCA, load_model
 from dmckp.errors import InputError
-from dmckp.experiments.cells import Cells
+from dmckp.experiments.design import Cells
 from dmckp.experiments.study import Study
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.tasks import Classification
@@ -126,5 +126,5 @@ def test_only_cells_that_meet_wild_values_have_them_in_their_keys(cells, scaling
         return np.array([cell.key for cell in cells if not cell.index])
 
     with_them = keys()
-    monkeypatch.setattr("dmckp.experiments.cells.may_be_wild", lambda table: False)
+    monkeypatch.setattr("dmckp.experiments.design.may_be_wild", lambda table: False)
     assert (with_them != keys()).tolist() == [changes, bool(cells)]

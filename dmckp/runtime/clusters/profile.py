@@ -11,8 +11,8 @@ from pydantic import StrictBool
 
 from dmckp.errors import InputError
 from dmckp.runtime.options import RuntimeOptions
-from dmckp.settings import check_choice
-from dmckp.validation import matching, must_be, number, validate
+from dmckp.settings.base import check_choice
+from dmckp.settings.validation import matching, must_be, number, validate
 
 _LOCAL_KEYS = ("kind", "workers", "memory", "patience")
 _REMOTE_KEYS = (*_LOCAL_KEYS, "listen", "tls", "python", "setup")

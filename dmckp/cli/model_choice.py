@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from dmckp.cli.options import given, no_effect
-from dmckp.console import say
 from dmckp.data.joined import view_columns
 from dmckp.kernels import Family
 from dmckp.kernels.structures import StructureFamily
@@ -13,8 +12,9 @@ from dmckp.learners import Learner
 from dmckp.models import AutoMKLClassifier, AutoMKLRegressor, MKLClassifier, MKLClassifierCV, MKLRegressor, model_file
 from dmckp.models.base import BaseMKL
 from dmckp.runtime.connect import pool_for_one_fit
+from dmckp.runtime.console import say
 from dmckp.runtime.options import RuntimeOptions
-from dmckp.settings import check_choice
+from dmckp.settings.base import check_choice
 from dmckp.views.dataset import Dataset
 from dmckp.views.own_table import OwnTable, table_name
 from dmckp.views.table_kernels import TableSpec

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dmckp import console
-from dmckp.cli.applying import NewRows, read_for
+from dmckp.cli.new_rows import NewRows, read_for
 from dmckp.cli.options import no_effect
 from dmckp.errors import InputError
 from dmckp.io.matching import UnseenWarning, match_values
+from dmckp.io.spreadsheet import to_csv
 from dmckp.models import load_model
 from dmckp.models.substructures import has_substructures
 from dmckp.models.view_findings import cross_validated
-from dmckp.spreadsheet import to_csv
+from dmckp.runtime import console
 
 
 class Wanted(NamedTuple):

@@ -12,8 +12,8 @@ import tomllib
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
-from dmckp import own_code, plugins
 from dmckp.errors import InputError, unknown
+from dmckp.settings import own_code, plugins
 
 
 @dataclasses.dataclass

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dmckp import own_code
 from dmckp.errors import NotServed
 from dmckp.experiments.baselines import Baseline
 from dmckp.experiments.cell import Cell
@@ -16,17 +15,18 @@ from dmckp.experiments.methods import Auto, Variant, Weighting
 from dmckp.experiments.study import Study
 from dmckp.fitting import auto_method
 from dmckp.fitting.copies import as_read_by
-from dmckp.fitting.doubts import repeated_rows
 from dmckp.fitting.grid import with_settings
 from dmckp.fitting.kernel_method import KernelMethod
 from dmckp.fitting.method import Method
 from dmckp.fitting.problem import Problem
+from dmckp.fitting.score_checks import repeated_rows
 from dmckp.fitting.wild_targets import without_wild
 from dmckp.kernels import RBF, Family
 from dmckp.kernels.structures import StructureFamily
 from dmckp.runtime.jobs import Job
 from dmckp.runtime.options import RuntimeOptions, resources_within
-from dmckp.settings import fingerprint, to_json
+from dmckp.settings import own_code
+from dmckp.settings.base import fingerprint, to_json
 from dmckp.stack import Resources
 from dmckp.views.dataset import Dataset
 from dmckp.views.encoding import standardises
@@ -47,7 +47,7 @@ class _Shared(NamedTuple):
     problems: dict[str, Problem]
 
 
-class Cells:
+class Design:
     def __init__(
         self, study: Study, dataset: Dataset, specs: Specs, options: RuntimeOptions, seed: int, solver: str
     ) -> None:

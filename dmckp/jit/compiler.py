@@ -15,7 +15,7 @@ import numpy as np
 import platformdirs
 from numba.core.registry import cpu_target
 
-from dmckp.interrupts import off_main_thread
+from dmckp.jit.interrupts import off_main_thread
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,7 +26,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "cont
 
 _SOURCES = [
     path
-    for path in sorted(Path(__file__).parent.rglob("*.py"))
+    for path in sorted(Path(__file__).parents[1].rglob("*.py"))
     if re.search(rb"\n@(compiled|intrinsic)|= compiled\(", path.read_bytes())
 ]
 
@@ -35,7 +35,7 @@ def _cache_folder() -> str:
     """A folder for each compiler, processor and state of the source: numba misses a change to a callee's file."""
     compiler = numba.__version__, sys.implementation.cache_tag, cpu_target.target_context.codegen().magic_tuple()
     digest = hashlib.sha256(b"".join([repr(compiler).encode(), *map(Path.read_bytes, _SOURCES)])).hexdigest()
-    homes = [numba.config.CACHE_DIR, Path(__file__).parent / "__pycache__", platformdirs.user_cache_path("dmckp")]
+    homes = [numba.config.CACHE_DIR, Path(__file__).parents[1] / "__pycache__", platformdirs.user_cache_path("dmckp")]
     folders = [Path(home, f"numba-{digest[:12]}").absolute() for home in homes if home]
     return str(next(filter(_is_writable, folders), folders[0]))
 

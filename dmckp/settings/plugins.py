@@ -9,8 +9,8 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from dmckp import own_code
 from dmckp.errors import InputError, unknown
+from dmckp.settings import own_code
 
 GROUPS = {"learner": "dmckp.learners", "kernel family": "dmckp.families", "estimator": "dmckp.estimators"}
 GROUPS["method"] = " ".join(GROUPS.values())

@@ -20,7 +20,7 @@ from typing import Any
 import cloudpickle
 
 _LIBRARIES = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-_INSTALLED = [Path(folder).resolve() for folder in _LIBRARIES] + [Path(__file__).resolve().parent]
+_INSTALLED = [Path(folder).resolve() for folder in _LIBRARIES] + [Path(__file__).resolve().parents[1]]
 _NOTED: dict[str, dict[str, bytes]] = {}  # for each module in use, its sources as they were when it was imported
 _FOLDERS: list[str] = []  # of the experiments that were read
 _PICKLING = threading.Lock()

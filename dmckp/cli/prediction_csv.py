@@ -12,18 +12,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_regressor
 
-from dmckp.cli.applying import NewRows, batches_for
+from dmckp.cli.new_rows import NewRows, batches_for
 from dmckp.cli.options import no_effect
-from dmckp.console import say
 from dmckp.errors import InputError
 from dmckp.fitting.search import only
 from dmckp.io.matching import UnseenWarning
+from dmckp.io.spreadsheet import to_csv
 from dmckp.models import load_model
 from dmckp.models.base import BaseMKL
 from dmckp.runtime.connect import open_pool
+from dmckp.runtime.console import say
 from dmckp.runtime.jobs import Job, Pool
 from dmckp.runtime.options import RuntimeOptions
-from dmckp.spreadsheet import to_csv
 from dmckp.stack import Resources
 
 

@@ -10,7 +10,7 @@ import pydantic
 from pydantic import BeforeValidator, Field, GetPydanticSchema, Strict, ValidationError, WrapValidator
 
 from dmckp.errors import InputError, unknown
-from dmckp.settings import as_python, check_choice, number_within
+from dmckp.settings.base import as_python, check_choice, number_within
 
 T = TypeVar("T")
 Place = tuple[str | int, ...]  # the keys and list positions that lead to a value

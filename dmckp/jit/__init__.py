@@ -1,0 +1,1 @@
+"""Compiling inner loops, and keeping them open to Ctrl-C."""
