@@ -10,7 +10,8 @@ from dmckp.kernels import Family
 from dmckp.kernels.structures import StructureFamily
 from dmckp.learners import Learner
 from dmckp.models import AutoMKLClassifier, AutoMKLRegressor, MKLClassifier, MKLClassifierCV, MKLRegressor, model_file
-from dmckp.models.base import BaseMKL
+from dmckp.models.auto import BaseAuto
+from dmckp.models.base import BaseModel
 from dmckp.runtime.connect import pool_for_one_fit
 from dmckp.runtime.console import say
 from dmckp.runtime.options import RuntimeOptions
@@ -49,14 +50,14 @@ def fit_file(table: OwnTable, out: Path, runtime: RuntimeOptions, flags: dict[st
     say(f"Used {model.kernels_reason_}.")
     for line in [*_findings(model, flags["metric"]), *(f"Note: {flag}." for flag in model.flags_)]:
         say(line)
-    classes = f"{len(data.classes)} classes, " * bool(data.classes)
-    vectors = "" if hasattr(model, "effect") else f"{len(model.support_):,} support vectors of "
+    classes = f"{len(data.classes)} classes, " * data.task.has_classes
+    vectors = "" if isinstance(model, BaseAuto) else f"{len(model.support_):,} support vectors of "
     say(f"Wrote {out}: {classes}{vectors}{len(data.labels):,} rows.")
 
 
-def _automatic(data: Dataset, flags: dict[str, Any]) -> BaseMKL:
+def _automatic(data: Dataset, flags: dict[str, Any]) -> BaseModel:
     no_effect("on a model with nothing to tune", "positive", "cache")
-    if not data.classes:
+    if not data.task.has_classes:
         no_effect("on regression", "class_weight", "probability")
         return AutoMKLRegressor(leaf_size=flags["leaf_size"])
     if flags["positive"] is not None:
@@ -66,7 +67,7 @@ def _automatic(data: Dataset, flags: dict[str, Any]) -> BaseMKL:
     return model
 
 
-def _classifier(data: Dataset, flags: dict[str, Any]) -> BaseMKL:
+def _classifier(data: Dataset, flags: dict[str, Any]) -> BaseModel:
     """Whatever of λ and C is not given is cross-validated."""
     no_effect("on classes", "ridge")
     learner, settings = _learner(flags, "easymkl"), {name: flags[name] for name in _OF_CLASSIFIERS}
@@ -87,7 +88,7 @@ def _classifier(data: Dataset, flags: dict[str, Any]) -> BaseMKL:
     return MKLClassifierCV(learner=learner, scoring=scoring, **grids, **settings)
 
 
-def _regressor(data: Dataset, flags: dict[str, Any]) -> BaseMKL:
+def _regressor(data: Dataset, flags: dict[str, Any]) -> BaseModel:
     no_effect("on regression, which the likelihood tunes", "C", "metric", "groups", "positive", *_OF_CLASSIFIERS[1:])
     return MKLRegressor(flags["kernels"], _learner(flags, "evidence"), flags["ridge"])
 
@@ -100,15 +101,15 @@ def _learner(flags: dict[str, Any], default: str) -> Learner:
     return Learner.named(flags["learner"] or default, **flags["setting"] | lam)
 
 
-def _findings(model: Any, metric: str | None) -> list[str]:
-    if hasattr(model, "effect"):
-        weights = model.view_weights_.items() if len(model._model.kernels.views) > 1 else ()
+def _findings(model: BaseModel, metric: str | None) -> list[str]:
+    if isinstance(model, BaseAuto):
+        weights = model.view_weights_.items() if model.n_views_ > 1 else ()
         said = ", ".join(f"{name} {weight:.2f}" for name, weight in weights)
         return [f"The views weigh: {said}. " * bool(said) + "`dmckp explain` shows what it has learned."]
-    if hasattr(model, "ridge_"):
+    if isinstance(model, MKLRegressor):
         noise = (model.amplitude_[0] * model.ridge_[0]) ** 0.5
         return [f"Regressed with ridge = {model.ridge_[0]:.3g}: the noise has a standard deviation of {noise:.4g}."]
-    if not hasattr(model, "best_params_"):
+    if not isinstance(model, MKLClassifierCV):
         return []
     chosen = ", ".join(
         f"{name} = {value if isinstance(value, bool) else f'{value:g}'}" for name, value in model.best_params_.items()

@@ -15,8 +15,8 @@ from dmckp.errors import InputError
 from dmckp.io.matching import UnseenWarning, match_values
 from dmckp.io.spreadsheet import to_csv
 from dmckp.models import load_model
-from dmckp.models.substructures import has_substructures
-from dmckp.models.view_findings import cross_validated
+from dmckp.models.auto import BaseAuto
+from dmckp.models.base import BaseModel
 from dmckp.runtime import console
 
 
@@ -29,8 +29,8 @@ class Wanted(NamedTuple):
     as_csv: bool
     verbatim: bool
 
-    def of_rules(self, model: Any) -> dict[str, Any]:
-        label = match_values([self.label], map(str, getattr(model, "classes_", ()))).get(self.label, self.label)
+    def of_rules(self, model: BaseModel) -> dict[str, Any]:
+        label = match_values([self.label], map(str, model.task_.classes)).get(self.label, self.label)
         return {"top": self.top, "degree": self.degree, "label": label, "max_nodes": self.max_nodes}
 
 
@@ -38,7 +38,7 @@ def explain_model(path: Path, page: Path | None, wanted: Wanted) -> None:
     from dmckp.report import explanation, views
 
     model = load_model(path)
-    is_auto, rules = hasattr(model, "effect"), _rules(model, wanted)
+    is_auto, rules = isinstance(model, BaseAuto), _rules(model, wanted)
     shows_importances = rules is None or (is_auto and not wanted.as_csv and model.n_features_in_ > 1)
     if page:
         explanation.check_replaceable(page)
@@ -49,20 +49,16 @@ def explain_model(path: Path, page: Path | None, wanted: Wanted) -> None:
         if wanted.degree is None and "degree" in rules and (rules["degree"] > 6).any():
             console.say("Long rules single out a few training rows. For general ones, try --degree 2.")
     importances = _by_view_too(model, model.importances()) if shows_importances or page else None
-    found = (
-        cross_validated(model._model)
-        if is_auto and len(model._model.kernels.views) > 1 and (page or not wanted.as_csv)
-        else []
-    )
+    found = model.view_findings() if is_auto and (page or not wanted.as_csv) else []
     if found and not wanted.as_csv:
-        table = views.worth_table("", found, model._model.task.default_metric, "fold")
+        table = views.worth_table("", found, model.task_.default_metric, "fold")
         print(f"{table.title}.")
         console.print_table(table.header, [[entry.text for entry in row] for row in table.rows])
     if importances is not None and shows_importances:
         _print_shares(
             importances if wanted.as_csv else importances[: wanted.top], wanted, rules is not None or bool(found)
         )
-    if hasattr(model, "degree_weights_") and not wanted.as_csv:
+    if model.has_degrees_ and not wanted.as_csv:
         _print_shares(
             explanation.grouped_degrees(model.degree_weights_).rename("weight").rename_axis("degree"), wanted, True
         )
@@ -71,14 +67,11 @@ def explain_model(path: Path, page: Path | None, wanted: Wanted) -> None:
         console.say(f"The pictures are in {page}.")
 
 
-def _by_view_too(model: Any, by_column: pd.Series) -> pd.Series:
+def _by_view_too(model: BaseModel, by_column: pd.Series) -> pd.Series:
     """Columns that only share their view's part, such as a ready kernel's, become one line."""
     from dmckp.report.explanation import WHOLE_VIEW
 
-    kernels = model._model.kernels
-    views = zip(kernels.views, kernels.features, strict=True) if kernels.names else ()
-    whole = [view for view, features in views if view.name and len(view.spans(features)) < 1 < len(view.columns)]
-    names = {kernels.names[k]: view.name + WHOLE_VIEW for view in whole for k in view.columns}
+    names = {column: view + WHOLE_VIEW for column, view in model.whole_views().items()}
     summed = by_column.rename(names).groupby(level=0, sort=False).sum()
     return summed.iloc[np.argsort(-summed.abs().to_numpy(), kind="stable")]
 
@@ -99,18 +92,18 @@ def explain_row(path: Path, new: NewRows, row: int, wanted: Wanted) -> None:
     _, features = read_for(model, new, [])
     if row > len(features):
         raise InputError(f"{new.table or 'The views'} has only {len(features):,} rows. Give a smaller --row.")
-    chosen = model._model.kernels.aligned(features, "the model")[row - 1 : row]
+    chosen = model.align(features)[row - 1 : row]
     (prediction,) = model.predict(chosen).tolist()
     with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # said once is enough
-        if has_substructures(model._model) and not wanted.importances:
+        if model.has_substructures_ and not wanted.importances:
             _print_rules(model.substructures(wanted.top, label=wanted.of_rules(model)["label"], of=chosen), wanted)
             remark: str | None = None
-        elif hasattr(model, "contributions") and not (hasattr(model, "classes_") and _has_rules(model, wanted)):
+        elif isinstance(model, BaseAuto) and not (model.task_.has_classes and _has_rules(model, wanted)):
             remark = _by_columns(model, chosen, prediction, wanted)
         else:
-            model._model.task.require_classes("A list of rules")
+            model.task_.require_classes("A list of rules")
             remark = _by_rules(model, chosen, wanted)
-    console.say(f"Row {row} is predicted as {prediction if hasattr(model, 'classes_') else f'{prediction:.6g}'}.")
+    console.say(f"Row {row} is predicted as {prediction if model.task_.has_classes else f'{prediction:.6g}'}.")
     if remark:
         console.say(remark)
 
@@ -126,8 +119,8 @@ def _by_rules(model: Any, chosen: Any, wanted: Wanted) -> str | None:
     return f"Its decision value {facts['decision']:+.4g} is {parts}. Above 0 means {model.classes_[1]}."
 
 
-def _by_columns(model: Any, chosen: pd.DataFrame, prediction: Any, wanted: Wanted) -> str:
-    classes, (found,), base = list(getattr(model, "classes_", [])), model.contributions(chosen), model.base_value_
+def _by_columns(model: BaseAuto, chosen: pd.DataFrame, prediction: Any, wanted: Wanted) -> str:
+    classes, (found,), base = list(model.task_.classes), model.contributions(chosen), model.base_value_
     no_effect("on a row's contributions", "degree", "max_nodes", *["label"] * (len(classes) <= 2))
     about = classes[1] if len(classes) == 2 else prediction
     if len(classes) > 2:
@@ -142,28 +135,25 @@ def _by_columns(model: Any, chosen: pd.DataFrame, prediction: Any, wanted: Wante
     else:
         rows = [[name, "" if pd.isna(value) else value, f"{part:+.4g}"] for name, value, part in table.to_numpy()]
         console.print_table(list(table), rows, left=2)
-    listed, what = table["contribution"].sum(), f"log odds of {about}" if classes else "prediction"
+    listed, what = table["contribution"].sum(), f"log odds of {about}" if model.task_.has_classes else "prediction"
     parts = f"these columns {listed:+.4g}, its others {round(found.sum() - listed, 12):+.4g}, and the base {base:+.4g}"
     return f"The {what}, {found.sum() + base:+.4g}, is {parts}."
 
 
-def _has_rules(model: Any, wanted: Wanted) -> bool:
-    try:
-        return not wanted.importances and bool(model._rule_book())
-    except (InputError, AttributeError):
-        return False
+def _has_rules(model: BaseModel, wanted: Wanted) -> bool:
+    return model.has_rules_ and not wanted.importances
 
 
 def _rules(model: Any, wanted: Wanted) -> pd.DataFrame | None:
     """None where the model has none; unless a flag asked for them, which then gets the reason."""
-    if has_substructures(model._model) and not wanted.importances:
+    if model.has_substructures_ and not wanted.importances:
         no_effect("on substructures", "degree", "max_nodes")
         return model.substructures(wanted.top, label=wanted.of_rules(model)["label"])
     if not _has_rules(model, wanted) and (wanted.importances or (wanted.degree is None and wanted.label is None)):
         no_effect("on importances", "degree", "label", "max_nodes")
         return None
-    if not hasattr(model, "rules"):
-        model._model.task.require_classes("A list of rules")
+    if not isinstance(model, BaseAuto):
+        model.task_.require_classes("A list of rules")
     return model.rules(**wanted.of_rules(model))
 
 

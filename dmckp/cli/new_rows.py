@@ -14,9 +14,8 @@ from dmckp.errors import InputError, unknown
 from dmckp.io import ReadOptions
 from dmckp.io.reading import read_batches, read_cells
 from dmckp.io.source import Source
-from dmckp.models.base import BaseMKL
+from dmckp.models.base import BaseModel
 from dmckp.views.own_table import joined_to
-from dmckp.views.table_kernels import TableKernels
 from dmckp.views.view_files import joined_files
 
 
@@ -27,18 +26,18 @@ class NewRows(NamedTuple):
     views: dict[str, str]
 
 
-def read_for(model: BaseMKL, new: NewRows, ids: list[str]) -> tuple[pd.DataFrame, Any]:
+def read_for(model: BaseModel, new: NewRows, ids: list[str]) -> tuple[pd.DataFrame, Any]:
     """The id columns as they are written, and the model's columns."""
     return next(batches_for(model, new, ids, whole=True))
 
 
 def batches_for(
-    model: BaseMKL, new: NewRows, ids: list[str], whole: bool = False
+    model: BaseModel, new: NewRows, ids: list[str], whole: bool = False
 ) -> Iterator[tuple[pd.DataFrame, Any]]:
     """The same, in parts. Views are joined whole."""
-    if not isinstance(kernels := model._model.kernels, TableKernels):
+    if (schema := model.schema_) is None:
         raise InputError("The model was fitted on precomputed kernels. Apply it in Python, by dmckp.load_model.")
-    if (schema := kernels.schema).joined and (new.views or schema.conventions.view):
+    if schema.joined and (new.views or schema.conventions.view):
         yield _joined(schema, new, ids)
         return
     if schema.joined or new.views or new.table is None:

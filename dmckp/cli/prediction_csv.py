@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_regressor
 
 from dmckp.cli.new_rows import NewRows, batches_for
 from dmckp.cli.options import no_effect
@@ -19,7 +18,7 @@ from dmckp.fitting.search import only
 from dmckp.io.matching import UnseenWarning
 from dmckp.io.spreadsheet import to_csv
 from dmckp.models import load_model
-from dmckp.models.base import BaseMKL
+from dmckp.models.base import BaseModel
 from dmckp.runtime.connect import open_pool
 from dmckp.runtime.console import say
 from dmckp.runtime.jobs import Job, Pool
@@ -32,8 +31,8 @@ def predicted_lines(
 ) -> Iterator[str]:
     """CSV. Of each kind of warning, only the first batch's is given."""
     model = load_model(model_path).set_params(memory_limit=runtime.memory_limit)
-    no_effect("on this kind of model", *(["scores", "probability"] if is_regressor(model) else ["std"]))
-    if "probability" in wanted and not is_regressor(model) and not hasattr(model, "predict_proba"):
+    no_effect("on this kind of model", *(["std"] if model.task_.has_classes else ["scores", "probability"]))
+    if "probability" in wanted and model.task_.has_classes and not model.has_probabilities_:
         raise InputError(f"{model_path} was fitted without probabilities. Fit it again with --probability.")
     batches, done, said = enumerate(batches_for(model, new, ids)), 0, set[type]()
     with ExitStack() as started:
@@ -67,16 +66,16 @@ def _lines(
 def _columns(model: Any, rows: Any, wanted: set[str]) -> dict[str, np.ndarray]:
     columns = {"prediction": model.predict(rows)}
     with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # said once is enough
-        if "std" in wanted and is_regressor(model):
+        if "std" in wanted and not model.task_.has_classes:
             columns["std"] = model.predict(rows, return_std=True)[1]
-        if "scores" in wanted and hasattr(model, "decision_function"):
+        if "scores" in wanted and model.task_.has_classes:
             columns["score"] = model.decision_function(rows)
-        if hasattr(model, "predict_proba") and (model.probability or "probability" in wanted):
+        if model.has_probabilities_ and (model.probability or "probability" in wanted):
             columns["probability"] = model.predict_proba(rows)
     return dict(pair for name, values in columns.items() for pair in _spread(name, model, values))
 
 
-def _spread(name: str, model: BaseMKL, values: np.ndarray) -> Iterable[tuple[str, np.ndarray]]:
+def _spread(name: str, model: BaseModel, values: np.ndarray) -> Iterable[tuple[str, np.ndarray]]:
     """One column, or one for each class or target."""
-    labels = getattr(model, "classes_", range(values.shape[-1]))
+    labels = model.task_.classes if model.task_.has_classes else range(values.shape[-1])
     return [(name, values)] if values.ndim == 1 else zip((f"{name}_{label}" for label in labels), values.T, strict=True)

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from dmckp.fitting.auto_method import AutoTrained
+from dmckp.fitting.auto.method import AutoTrained
 from dmckp.fitting.folds import Fold, Split
-from dmckp.fitting.method import Method, Sweep
+from dmckp.fitting.kernel_method import KernelMethod
+from dmckp.fitting.method import GridMethod, Method, Sweep
 from dmckp.fitting.problem import Problem
 from dmckp.fitting.radius_margin import ratio_job
 from dmckp.fitting.selection import estimated_work, refit_job, select_and_refit
@@ -60,6 +61,10 @@ class Cell:
         yield self.cube_jobs()
         metric = self.dataset.task.metric(self.metric)
         finish = partial(_tested, self.split.final.held_out, metric, self.calibrates, self.index == 0)
+        if not isinstance(self.method, GridMethod):
+            (test,) = yield [refit_job(self.method, self.problem, self.split.final, finish, f"{self.key}-refit")]
+            none: dict[str, list[float]] = {"params": [], "C": [], "scores": [], "converged": []}
+            return test | {"metric": self.metric, "validation_score": np.nan, "candidates": none, "ratios": None}
         folds = self.split.validation * self.calibrates
         steps = select_and_refit(self.method, self.problem, self.split, metric, finish, self.key, calibrating=folds)
         method, choice, best, test, notes = yield from steps
@@ -78,7 +83,7 @@ class Cell:
             "ratios": notes.get("ratios"),
         }
 
-    def _measure(self, best: Any, metric: Metric) -> Steps:
+    def _measure(self, best: KernelMethod, metric: Metric) -> Steps:
         train = self.split.final.train
         trained, measured = yield [
             refit_job(best, self.problem, Fold(train, train), partial(_score, train, metric), f"{self.key}-own-rows"),
@@ -106,7 +111,7 @@ def _of_views(trained: Any, labels: np.ndarray, metric: Metric, draws: bool) -> 
     from dmckp.models.auto_model import AutoModel
     from dmckp.models.view_findings import findings
 
-    model = AutoModel(trained.kernels, trained.fit, trained.rows)
+    model = AutoModel(trained.kernels, trained.predictor, trained.rows)
     return {"views": findings(model, trained.held_out, labels, metric, draws)}
 
 

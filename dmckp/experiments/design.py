@@ -13,14 +13,14 @@ from dmckp.experiments.baselines import Baseline
 from dmckp.experiments.cell import Cell
 from dmckp.experiments.methods import Auto, Variant, Weighting
 from dmckp.experiments.study import Study
-from dmckp.fitting import auto_method
+from dmckp.fitting.auto.method import VERSION, AutoMethod
 from dmckp.fitting.copies import as_read_by
 from dmckp.fitting.grid import with_settings
 from dmckp.fitting.kernel_method import KernelMethod
 from dmckp.fitting.method import Method
 from dmckp.fitting.problem import Problem
 from dmckp.fitting.score_checks import repeated_rows
-from dmckp.fitting.wild_targets import without_wild
+from dmckp.fitting.wild_targets import tame_splits
 from dmckp.kernels import RBF, Family
 from dmckp.kernels.structures import StructureFamily
 from dmckp.runtime.jobs import Job
@@ -58,13 +58,13 @@ class Design:
         self.shared: dict[str, _Shared] = {}
         self.not_served: dict[str, str] = {}  # methods that skip this dataset, and why
         self.plain = Problem(dataset, specs[0][1])  # for estimators, which need the table alone
-        self.calibrates = bool(dataset.classes) and (study.log_loss or dataset.is_own or self.metric == "log_loss")
+        self.calibrates = dataset.task.has_classes and (study.log_loss or dataset.is_own or self.metric == "log_loss")
         dataset.task.metric(self.metric)
         if study.measures:
             dataset.task.require_classes("measures")
-        if dataset.is_own and not dataset.classes:
-            judge, problem = auto_method.AutoMethod.of(dataset.task, seed), Problem(dataset, self._auto_spec())
-            self.splits = without_wild(self.splits, judge, problem, resources_within(options.limit))
+        if dataset.is_own and not dataset.task.has_classes:
+            judge, problem = AutoMethod(dataset.task, seed), Problem(dataset, self._auto_spec())
+            self.splits = tame_splits(self.splits, judge, problem, resources_within(options.limit))
         held_out = [fold for split in self.splits for fold in (*split.validation, split.final)]
         if dataset.is_own and (repeats := repeated_rows(read, held_out)):
             warnings.warn(f"{dataset.name}: {repeats}", stacklevel=1)
@@ -120,9 +120,9 @@ class Design:
 
     def _of_auto(self, name: str) -> Iterator[Cell]:
         dataset, (decomposition,) = self.dataset, self.dataset.task.decompositions(["native"])
-        method = auto_method.AutoMethod.of(dataset.task, self.seed)
+        method = AutoMethod(dataset.task, self.seed)
         problem = Problem(dataset, spec := self._auto_spec())
-        settings = [dataset.fingerprint, dataset.groups, auto_method.VERSION, self.seed, *_declaration(spec)]
+        settings = [dataset.fingerprint, dataset.groups, VERSION, self.seed, *_declaration(spec)]
         settings += self._wild if any(map(_heeds_wild_values, spec.views)) else []
         for index in range(len(self.splits)):
             yield self._cell(name, decomposition, index, method, problem, settings)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from dmckp.data.joined import absent_rows, flattened, view_columns
 from dmckp.fitting.folds import Fold
-from dmckp.fitting.method import Method, Sweep
+from dmckp.fitting.method import GridMethod, Sweep
 from dmckp.fitting.problem import Problem
 from dmckp.kernels import RBF
 from dmckp.stack import Resources
@@ -25,7 +25,7 @@ class Estimator(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class EstimatorMethod(Method):
+class EstimatorMethod(GridMethod):
     """They get numbers standardised, with the median for missing ones, and categories one-hot; or the raw frame."""
 
     raw: bool = False

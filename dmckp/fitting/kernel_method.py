@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dmckp.fitting.folds import Fold
-from dmckp.fitting.method import Method, Sweep
+from dmckp.fitting.method import GridMethod, Sweep
 from dmckp.fitting.problem import Problem
 from dmckp.learners import Learner
 from dmckp.stack import KernelStack, Resources
@@ -50,7 +50,7 @@ class Candidate:
 
 
 @dataclass(frozen=True, eq=False)
-class KernelMethod(Method):
+class KernelMethod(GridMethod):
     def __post_init__(self) -> None:
         self.task.check_learner(self.candidates[0].learner)
 

@@ -1,4 +1,4 @@
-"""What a method is: candidates, and how a worker tries them."""
+"""What a method is, and what it gives on one fold."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -42,32 +42,38 @@ class Sweep:
 
 @dataclass(frozen=True, eq=False)
 class Method(ABC):
-    """It is light: a copy with fewer candidates or subproblems is the work of one task."""
+    """A way to train on a fold. It is light, and travels with each task."""
 
     task: Task
-    candidates: Sequence[Any]  # the simplest first, each with the `params` that results name it by
-    Cs: Sequence[Any] = (None,)  # ascending
-    subproblems: Sequence[Any] = (None,)
-    is_validated: bool = True  # not so a lone candidate that tunes itself
 
     @property
     def has_probabilities(self) -> bool:
         return False
-
-    def batches(self) -> list[range]:
-        """Runs of the candidates that one sweep can take together."""
-        return [range(len(self.candidates))]
 
     @abstractmethod
     def sweep(self, fold: Fold, problem: Problem, resources: Resources) -> Sweep: ...
 
     @abstractmethod
     def seconds(self, train: int, held_out: int) -> float:
-        """A rough time for one candidate, at all Cs, on one subproblem."""
+        """A rough time; of a grid, for one candidate, at all Cs, on one subproblem."""
 
     def plane_bytes(self, problem: Problem, train: int) -> int:
         """About what one subproblem needs to hold its kernels in memory."""
         return 0
+
+
+@dataclass(frozen=True, eq=False)
+class GridMethod(Method):
+    """One with candidates to choose from. A copy with fewer candidates or subproblems is the work of one task."""
+
+    candidates: Sequence[Any]  # the simplest first, each with the `params` that results name it by
+    Cs: Sequence[Any] = (None,)  # ascending
+    subproblems: Sequence[Any] = (None,)
+    is_validated: bool = True  # not so a lone candidate that tunes itself
+
+    def batches(self) -> list[range]:
+        """Runs of the candidates that one sweep can take together."""
+        return [range(len(self.candidates))]
 
     def only(self, candidates: Sequence[int]) -> Self:
         return replace(self, candidates=[self.candidates[k] for k in candidates])

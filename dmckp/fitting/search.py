@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from dmckp.fitting.folds import Fold
-from dmckp.fitting.method import Method, Sweep
+from dmckp.fitting.method import GridMethod, Sweep
 from dmckp.fitting.problem import Problem
 from dmckp.runtime.jobs import Job, Part
 from dmckp.settings.base import fingerprint
@@ -54,7 +54,7 @@ class Choice(NamedTuple):
 
 @dataclass
 class Search:
-    method: Method
+    method: GridMethod
     folds: list[Fold]
     is_alone: bool = False  # with no other searches to keep the workers busy, it is cut finer
 
@@ -119,6 +119,6 @@ def only(_: Any, results: list[Item]) -> Item:
 
 
 def _score_folds(
-    method: Method, folds: list[Fold], metric: Metric, problem: Problem, resources: Resources
+    method: GridMethod, folds: list[Fold], metric: Metric, problem: Problem, resources: Resources
 ) -> list[dict[str, Any]]:
     return [score(fold, metric, problem, [method.sweep(fold, problem, resources)])[0] for fold in folds]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from dmckp.fitting.calibrating import calibration_of
 from dmckp.fitting.folds import Fold, Split
-from dmckp.fitting.method import Method, Sweep
+from dmckp.fitting.method import GridMethod, Method, Sweep
 from dmckp.fitting.problem import Problem
 from dmckp.fitting.search import TASK_SECONDS, Choice, Search, in_runs
 from dmckp.runtime.jobs import Job, Steps
@@ -18,15 +18,15 @@ Finish = Callable[[Problem, Sweep], Any]  # runs beside the refit, so that only 
 
 
 class Selection(NamedTuple):
-    method: Method  # with the candidates that were validated
+    method: GridMethod  # with the candidates that were validated
     choice: Choice
-    best: Method  # with the one candidate and C
+    best: GridMethod  # with the one candidate and C
     refit: Any  # what `finish` made of it
     notes: dict[str, Any]  # of the shortlist
 
 
 def select_and_refit(
-    method: Method,
+    method: GridMethod,
     problem: Problem,
     split: Split,
     metric: Metric,
@@ -52,7 +52,9 @@ def select_and_refit(
 
 def estimated_work(method: Method, split: Split) -> tuple[float, int]:
     """Rough seconds, and tasks."""
-    pieces = Search(method.expected(), split.validation * method.is_validated).pieces
+    pieces = []
+    if isinstance(method, GridMethod):
+        pieces = Search(method.expected(), split.validation * method.is_validated).pieces
     parts, seconds = refit_parts(method, split.final)
     return seconds + sum(piece.seconds for piece in pieces), len(parts) + sum(len(piece.runs) for piece in pieces)
 
@@ -66,6 +68,8 @@ def refit_job(best: Method, problem: Problem, fold: Fold, finish: Finish, key: s
 def refit_parts(method: Method, fold: Fold) -> tuple[list[Method], float]:
     """The method on runs of its subproblems, and a rough time for them all at one C."""
     each = method.seconds(*map(len, fold)) / 2
+    if not isinstance(method, GridMethod):
+        return [method], each
     runs = in_runs(method.subproblems, max(TASK_SECONDS / each, 4))
     return [replace(method, subproblems=run) for run in runs], each * len(method.subproblems)
 

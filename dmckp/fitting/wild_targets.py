@@ -1,114 +1,51 @@
-"""The robust noise: a few targets may be wild, as a code for "missing" or a slip is, and tell nothing.
-
-Distances from the median that have a Pareto tail of index 1/γ have gaps between their logarithms that are exponential,
-of mean γ at the most (Hill, 1975). Lighter tails have less. A value is wild if it lies beyond a gap that the tail below
-cannot account for, and the features do not account for it either. So real heavy tails keep all their weight.
-"""
+"""Leaving out the rows whose targets the task's likelihood takes for outliers, whatever the method."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 
 from dmckp.fitting.folds import Fold, Split
 from dmckp.fitting.method import Method
 from dmckp.fitting.problem import Problem
+from dmckp.gp.likelihoods import LIKELIHOODS
 from dmckp.stack import Resources
 
-MOST_VALUES, MOST_SHARE = 5, 0.1  # distinct wild values on each side, and their share of the rows
-_CODES = [10.0**k - last for k in range(2, 10) for last in (1, 2, 3)]  # such as 9999, which may fill nearly half
-_TAIL, _LEAST_TAIL = 20, 5  # distinct values that γ is estimated from; or a tenth, if that is more
-_LEAST_RATIO, _BLIND_RATIO = 2.5, 100.0  # of the distances across a gap; the latter, where γ is unknown
-_LEAST_DEVIATIONS = 5.0  # of the other values; a nearer one does little harm
-_EXPLAINED = 0.25  # of a value's distance from the median, by a model that has not seen it
-_TRIAL_ROWS = 400
 _MOST_NAMED = 5
 
 
-def wild_rows(method: Method, problem: Problem, rows: np.ndarray, resources: Resources) -> np.ndarray:
-    """Those of the rows that have a wild target. The method is tried only if some lie far out."""
-    if problem.data.classes:
-        return rows[:0]
-    targets = problem.labels.reshape(len(problem.labels), -1)
-    weights = np.ones(len(targets)) if problem.data.row_weights is None else problem.data.row_weights
-    kept = rows
+def tame_rows(method: Method, problem: Problem, rows: np.ndarray, resources: Resources, name: str = "") -> np.ndarray:
+    """The rows without those of a wild target, which a warning names."""
+    if problem.task.has_classes:
+        return rows
+    targets, weights, kept = problem.labels.reshape(len(problem.labels), -1), problem.data.weights, rows
+
+    def trial(among: np.ndarray, column: int, train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        outputs = method.sweep(Fold(among[train], among[held_out]), problem, resources).outputs
+        return outputs.predictions()[0, 0].reshape(len(held_out), -1)[:, column]
+
     for column, y in enumerate(targets.T):
-        while (is_far := far_out(y[kept], weights[kept])).any():  # the wildest may have hidden others
-            wild = _unexplained(method, problem, column, kept[is_far], kept[~is_far], resources)
-            kept = np.setdiff1d(kept, wild)
-            if len(wild) in (0, is_far.sum()):
-                break
-    return np.setdiff1d(rows, kept)
+        given = y[kept], weights[kept], problem.row_hashes[kept], partial(trial, kept, column)
+        kept = np.delete(kept, LIKELIHOODS[problem.task.kind][0].outliers(*given))
+    if len(wild := np.setdiff1d(rows, kept)):
+        spelt = {row: ", ".join(f"{value:g}" for value in targets[row]) for row in wild[:_MOST_NAMED]}
+        named = ", ".join(f"row {row + 1} ({values})" for row, values in spelt.items())
+        more = f" and {len(wild) - _MOST_NAMED:,} more" * (len(wild) > _MOST_NAMED)
+        warnings.warn(
+            f"{name}The target is wild in {named}{more}: far beyond all others, and no feature says why. Such rows are "
+            "left out. If the values are true, use the target's logarithm.",
+            stacklevel=6,
+        )
+    return kept
 
 
-def without_wild(splits: list[Split], method: Method, problem: Problem, resources: Resources) -> list[Split]:
-    """Splits in which no row with a wild target is trained on or scored, with a warning if there is any."""
-    wild = wild_rows(method, problem, np.arange(len(problem.labels)), resources)
-    if not len(wild):
+def tame_splits(splits: list[Split], method: Method, problem: Problem, resources: Resources) -> list[Split]:
+    """Splits in which no row with a wild target is trained on or scored."""
+    kept = tame_rows(method, problem, np.arange(len(problem.labels)), resources, f"{problem.data.name}: ")
+    if len(kept) == len(problem.labels):
         return splits
-    warnings.warn(f"{problem.data.name}: {note_on(wild, problem.labels)}", stacklevel=2)
 
     def tamed(fold: Fold) -> Fold:
-        return Fold(*(rows[~np.isin(rows, wild)] for rows in fold))
+        return Fold(*(rows[np.isin(rows, kept)] for rows in fold))
 
     return [Split(list(map(tamed, each.validation)), tamed(each.final)) for each in splits]
-
-
-def note_on(wild: np.ndarray, labels: np.ndarray) -> str:
-    spelt = {row: ", ".join(f"{value:g}" for value in np.ravel(labels[row])) for row in wild[:_MOST_NAMED]}
-    named = ", ".join(f"row {row + 1} ({values})" for row, values in spelt.items())
-    more = f" and {len(wild) - _MOST_NAMED:,} more" * (len(wild) > _MOST_NAMED)
-    return (
-        f"The target is wild in {named}{more}: far beyond all others, and no feature says why. Such rows are left "
-        "out. If the values are true, use the target's logarithm."
-    )
-
-
-def far_out(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    values, codes = np.unique(y, return_inverse=True)
-    shares = np.bincount(codes, weights) / weights.sum()
-    away = values - values[np.searchsorted(np.cumsum(shares), 0.5 - 1e-9)]
-    is_far, allowances = np.zeros(len(values), bool), np.where(np.isin(np.abs(values), _CODES), 0.22, 1)
-    for _ in range(2):  # the second time without the other side's, which would hide this one's
-        for side in (away, -away):
-            own = np.flatnonzero(side > 0)
-            own = own[np.argsort(-side[own])]
-            for count in range(min(MOST_VALUES, len(own)), 0, -1):
-                is_rest = ~is_far
-                is_rest[own[:count]] = False
-                nearest, tail = side[own[count - 1]], side[own[count:]]
-                tail = tail if len(tail) >= 2 * _LEAST_TAIL else np.unique(np.abs(away[is_rest & (away != 0)]))[::-1]
-                if shares[~is_rest] @ allowances[~is_rest] <= MOST_SHARE and len(tail) and _is_beyond(nearest, tail):
-                    is_far[own[:count]] |= _does_harm(nearest, away[is_rest], shares[is_rest])
-    return is_far[codes]
-
-
-def _does_harm(distance: float, others: np.ndarray, shares: np.ndarray) -> bool:
-    return bool(distance > _LEAST_DEVIATIONS * np.sqrt(np.average(others**2, weights=shares)))
-
-
-def _is_beyond(distance: float, tail: np.ndarray) -> bool:
-    """Given the distances below it, descending. Where the tail is heavy the gap must be wider still."""
-    if (count := min(max(_TAIL, len(tail) // 10), len(tail) // 2)) < _LEAST_TAIL:
-        return bool(distance > _BLIND_RATIO * tail[0])
-    gamma = np.log(tail[:count] / tail[count]).mean()
-    return bool(np.log(distance / tail[0]) > max(np.log(_LEAST_RATIO), 5 * gamma, 10 * gamma**2))
-
-
-def _unexplained(
-    method: Method, problem: Problem, column: int, far: np.ndarray, others: np.ndarray, resources: Resources
-) -> np.ndarray:
-    """Each half of the far rows is predicted from the other half and a sample of the rest."""
-    y, hashes = problem.labels.reshape(len(problem.labels), -1)[:, column], problem.row_hashes
-
-    def sample(rows: np.ndarray) -> np.ndarray:
-        return rows[np.unique(hashes[rows], return_index=True)[1][:_TRIAL_ROWS]]
-
-    others = sample(others)
-    is_measured = len(np.unique(y[others])) > len(others) / 2  # then equal values are a code, and vouch for nothing
-    halves, wild = np.unique(y[far] if is_measured else hashes[far], return_inverse=True)[1] % 2, []
-    for half in np.unique(halves):
-        tried = far[halves == half]
-        fold = Fold(np.union1d(others, sample(far[halves != half])), tried)
-        found = method.sweep(fold, problem, resources).outputs.predictions()[0, 0].reshape(len(tried), -1)[:, column]
-        wild.append(tried[np.abs(y[tried] - found) > (1 - _EXPLAINED) * np.abs(y[tried] - np.median(y[others]))])
-    return np.concatenate(wild)

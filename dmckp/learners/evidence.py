@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmckp.learners.learner import ANY_TASK, Learned, Learner, in_proportion, stratified
-from dmckp.learners.likelihood import Subset, minimise
+from dmckp.learners.newton import Subset, minimise
 from dmckp.settings.base import check_number
 from dmckp.stack import KernelStack
 

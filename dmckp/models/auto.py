@@ -1,6 +1,5 @@
 """AutoMKLClassifier and AutoMKLRegressor."""
 
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, Self
@@ -12,18 +11,19 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from dmckp.auto.contributions import degree_shares
 from dmckp.errors import InputError
-from dmckp.fitting.auto_method import AutoMethod
-from dmckp.fitting.unknown import NewRows
+from dmckp.fitting.auto.method import AutoMethod
+from dmckp.fitting.unseen_values import NewRows
+from dmckp.gp.rows import Rows
 from dmckp.io import ReadOptions
 from dmckp.kernels import ColumnWeighted, Family
-from dmckp.models import model_file
 from dmckp.models.auto_model import AutoModel
-from dmckp.models.auto_rules import AutoRuleBook
-from dmckp.models.base import BaseMKL, views_set
-from dmckp.models.classifying import MOST_NODES, BaseClassifier, class_weighted, stored_class_weight
+from dmckp.models.auto_rules import AutoRules
+from dmckp.models.base import BaseModel, views_set
+from dmckp.models.classifying import BaseClassifier, class_weighted, stored_class_weight
+from dmckp.models.rules import MOST_NODES
 from dmckp.models.training import Training
+from dmckp.models.view_findings import cross_validated
 from dmckp.runtime.jobs import Pool
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings.base import as_python, check_choice, check_number
@@ -36,11 +36,14 @@ FEWEST_LEAF_ROWS = 20
 _MOST_COVERAGE = 0.9999  # of a normal distribution, whose tails have no end
 
 
-class BaseAuto(BaseMKL):
+class BaseAuto(BaseModel):
+    """What both models with nothing to tune share."""
+
     views: Any
     leaf_size: int | None
     random_state: Any
-    _model: Any
+    _model: AutoModel
+    _rules = AutoRules
 
     @property
     def kernels(self) -> Any:
@@ -65,14 +68,16 @@ class BaseAuto(BaseMKL):
         training = Training(
             data, spec or TableSpec.automatic(data.table, self.views, data.schema), pool, None, merges=True
         )
-        trained = training.select(AutoMethod.of(data.task, seed, leaf_size), []).refit
-        return self._adopt(AutoModel(trained.kernels, trained.fit, trained.rows), {})
+        trained = training.fit(AutoMethod(data.task, seed, leaf_size))
+        return self._adopt(AutoModel(trained.kernels, trained.predictor, trained.rows), {})
 
-    def _adopt(self, model: Any, found: dict[str, Any]) -> Self:
+    def _adopt(self, model: AutoModel, found: dict[str, Any]) -> Self:
         self._keep(model, found)
-        self.weights_, self.kernel_names_ = np.array([[*model.kernel_shares.values()]]), list(model.kernel_shares)
+        shares, self.has_degrees_ = model.kernel_shares, model.process.column_term is not None
+        self.weights_, self.kernel_names_ = np.array([shares["share"]]), list(shares["name"])
         self.support_, self.intercept_ = np.sort(model.rows), model.process.biases
-        self.converged_, self.flags_ = True, []
+        self.n_views_, self.has_probabilities_ = len(model.kernels.views), model.task.has_classes
+        self.converged_, self.flags_ = model.process.converged, []
         if len(sizes := self.leaf_sizes_) > 1:
             self.flags_ = [f"the rows are cut into {len(sizes):,} leaves of up to {sizes.max():,}, each an exact model"]
         if spare := model.left_out:
@@ -95,9 +100,7 @@ class BaseAuto(BaseMKL):
     def leaf_sizes_(self) -> np.ndarray:
         """The training rows in each leaf. Those with equal features count as one."""
         check_is_fitted(self)
-        if self._model.fit.is_blend:
-            return np.array([len(self._model.process.coefficients)])
-        return np.array([len(leaf.rows) - self._model.process.landmarks for leaf in self._model.process.leaves])
+        return self._model.process.leaf_sizes
 
     @property
     def base_value_(self) -> Any:
@@ -109,9 +112,9 @@ class BaseAuto(BaseMKL):
     def degree_weights_(self) -> pd.Series:
         """The share of the kernel that lies in interactions of 1, 2, ... columns."""
         check_is_fitted(self)
-        if self._model.fit.is_blend:
+        if not (term := self._model.process.column_term):
             raise AttributeError("The kernels of this model are not by degree of interaction. See weight_table_.")
-        shares = degree_shares(self._model.process.covariance.kernel, self._model.support)
+        shares = term.degree_shares(self._model.training.rows)
         return pd.Series(shares, pd.RangeIndex(1, len(shares) + 1, name="degree"), name="weight")
 
     @property
@@ -119,10 +122,6 @@ class BaseAuto(BaseMKL):
         """`weights_`, under the kernels' names."""
         check_is_fitted(self)
         return pd.DataFrame(self.weights_, columns=self.kernel_names_, copy=True)
-
-    @property
-    def dual_coef_(self) -> np.ndarray:
-        raise AttributeError("Each leaf of this model has coefficients of its own. See contributions(X).")
 
     def importances(self) -> pd.Series:
         """`feature_importances_` by the columns' names, the greatest first."""
@@ -142,10 +141,7 @@ class BaseAuto(BaseMKL):
         names = self._model.kernels.names or []
         if column not in names:
             check_choice("column", as_python(column), [*names, *range(self.n_features_in_)])
-        curve, classes = (
-            self._model.effect(names.index(column) if column in names else column),
-            self._model.task.classes,
-        )
+        curve, classes = self._model.effect(names.index(column) if column in names else column), self.task_.classes
         return curve.set_axis([*(classes if len(classes) > 2 else ["effect"]), "rows"], axis=1)
 
     def rules(
@@ -156,30 +152,27 @@ class BaseAuto(BaseMKL):
 
     def kernel_matrix(self, X: Any, Z: Any = None) -> np.ndarray:
         """The learned kernel between the rows of X and those of Z, by default X again."""
-        left = self._encoded(X).views
-        return self._model.kernel(left, left if Z is None else self._encoded(Z).views)
+        left = Rows(self._encoded(X).views)
+        return self._model.process.kernel(left, left if Z is None else Rows(self._encoded(Z).views))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one file, atomically. `dmckp.load_model` reads it."""
+    def view_findings(self) -> list[dict[str, Any]]:
+        """What each view is worth, on each fold of the training rows. That fits many models; of one view, none."""
         check_is_fitted(self)
-        document, arrays = self._model.describe()
-        seed = as_python(self.random_state)
-        document |= self._params_to_store() | {"seed": seed if isinstance(seed, int) else None}
-        model_file.write(path, document, arrays)
+        return cross_validated(self._model) if len(self._model.kernels.views) > 1 else []
+
+    def _params_to_store(self) -> dict[str, Any]:
+        return {"seed": seed if isinstance(seed := as_python(self.random_state), int) else None}
 
     def set_params(self, **params: Any) -> Self:
-        return super(BaseMKL, self).set_params(**views_set("views", {} if self.views is None else self.views, params))
-
-    def _rule_book(self) -> Any:
-        check_is_fitted(self)
-        return AutoRuleBook(self._model)
+        return super().set_params(**views_set("views", {} if self.views is None else self.views, params))
 
     def _encoded(self, X: Any) -> NewRows:
         check_is_fitted(self)
-        return self._model.new_rows(X, type(self).__name__)
+        model = self._model
+        return NewRows.of(model.kernels, model.training.weights, X, type(self).__name__, model.predictor.outputs)
 
     def _values(self, rows: NewRows) -> np.ndarray:
-        return _squeezed(self._model.outputs(rows))
+        return _squeezed(self._model.predictor.predictions(rows))
 
 
 class AutoMKLClassifier(BaseAuto, BaseClassifier):
@@ -189,23 +182,38 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
 
     Parameters
     ----------
-    views : a dict of `ViewSpec`s by name, for those of `join_views` that need one, or for groups of a table's columns.
-        On graphs, sequences or trees alone, it may be their family.
-    class_weight : "balanced", or a dict of labels and weights. Probabilities are then those of the weighted problem.
-    leaf_size : the most rows that are solved together, exactly. By default up to 3,000, and fewer on a large table.
-    random_state : of the blocks of rows that the weights are learned on.
-    reading : `ReadOptions`, for what a frame's columns do not show: which are numeric or categorical, and the like.
-    memory_limit : such as "2GiB". Below 1GiB, leaves hold fewer rows.
-    client : a Dask client, whose workers share the leaves of a large table. Without one, no process is started.
+    views : dict or Family, optional
+        `ViewSpec`s by name, for those of `join_views` that need one, or for groups of a table's columns. On graphs,
+        sequences or trees alone, it may be their family.
+    class_weight : dict or "balanced", optional
+        Probabilities are then those of the weighted problem.
+    leaf_size : int, optional
+        The most rows that are solved together, exactly. By default up to 3,000, and fewer on a large table.
+    random_state : int or RandomState, default 0
+        Of the blocks of rows that the weights are learned on.
+    reading : ReadOptions, optional
+        What a frame's columns do not show: which are numeric or categorical, and the like.
+    memory_limit : str, optional
+        Such as "2GiB". Below 1GiB, leaves hold fewer rows.
+    client : dask.distributed.Client, optional
+        Its workers share the leaves of a large table. Without one, no process is started.
 
     Attributes
     ----------
-    feature_importances_ : one for each column; they sum to 1.
-    view_weights_ : a Series by view; they sum to 1.
-    degree_weights_ : the weight of each degree of interaction.
-    leaf_sizes_ : the rows in each leaf. One leaf is the exact model; of more, `flags_` tells.
-    base_value_ : what `contributions` add to.
-    weights_, kernel_names_, weight_table_ : the shares of the four kernels of `ColumnWeighted`.
+    weights_, kernel_names_ : ndarray of shape (1, kernels), list of str
+        Each kernel's share.
+    converged_ : bool
+        Whether every leaf was solved with no more than its own noise.
+    flags_ : list of str
+        What else to know about the fit, such as that it has several leaves.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = AutoMKLClassifier().fit(X[::2], y[::2])
+    >>> print(model.score(X[1::2], y[1::2]) > 0.9)
+    True
     """
 
     probability = True  # whether `dmckp predict` prints them unasked
@@ -227,8 +235,8 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, a column for each of `classes_`."""
-        logits = self.decision_function(X)
-        return scipy.special.softmax(np.column_stack([0 * logits, logits]) if logits.ndim == 1 else logits, axis=1)
+        rows = self._encoded(X)
+        return self._model.training.link.means_of(self._model.predictor.predictions(rows))
 
     def explain(self, row: Any, *args: Any, **options: Any) -> pd.DataFrame:
         """As `MKLClassifier.explain`. The bias includes what the row owes to unknown values, or to being a copy."""
@@ -248,16 +256,32 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
             return data
         return replace(data, row_weights=weights / weights.mean())  # a class's weight is no count
 
-    def _adopt(self, model: Any, found: dict[str, Any]) -> Self:
-        self.classes_ = model.task.classes
-        return super()._adopt(model, found)
-
     def _params_to_store(self) -> dict[str, Any]:
-        return {"probability": self.probability, "class_weight": stored_class_weight(self.class_weight)}
+        own = {"probability": self.probability, "class_weight": stored_class_weight(self.class_weight)}
+        return super()._params_to_store() | own
 
 
 class AutoMKLRegressor(RegressorMixin, BaseAuto):
-    """A regressor with nothing to tune. Its parameters and attributes are those of `AutoMKLClassifier`."""
+    """A regressor with nothing to tune.
+
+    Parameters
+    ----------
+    views : dict or Family, optional
+    leaf_size : int, optional
+    random_state : int or RandomState, default 0
+    reading : ReadOptions, optional
+    memory_limit : str, optional
+    client : dask.distributed.Client, optional
+        These, and the attributes, are as for `AutoMKLClassifier`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = AutoMKLRegressor().fit(X[::2], y[::2])
+    >>> print(model.score(X[1::2], y[1::2]) > 0.4)
+    True
+    """
 
     def __init__(
         self,
@@ -295,17 +319,13 @@ class AutoMKLRegressor(RegressorMixin, BaseAuto):
         """The process's deviations, times what the quantiles of its held-out errors make of them; together with
         those that unknown values add, times the `normal` factor.
         """
-        fit = self._model.fit
-        own = fit.answers(new.views, lambda each, _, *rows: each.process.variances(*rows) * factor(each.errors) ** 2)
+        own = self._model.process.variances(Rows(new.views)) * factor(self._model.predictor.errors) ** 2
         return np.sqrt(own + normal**2 * new.variances()[:, 0])
 
     def _encode(self, y: Any) -> tuple[Task, np.ndarray]:
         if np.ndim(y := np.asarray(y)) == 2 and y.shape[1] > 1:
             raise InputError(f"y has {y.shape[1]} columns. Fit one at a time, or use MKLRegressor.")
         return Regression.encode(column_or_1d(y, warn=True))
-
-    def _params_to_store(self) -> dict[str, Any]:
-        return {}
 
 
 def _squeezed(values: np.ndarray) -> np.ndarray:

@@ -3,8 +3,6 @@
 import copy
 import logging
 import os
-import warnings
-from collections.abc import Iterator
 from contextlib import closing, nullcontext
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -17,31 +15,25 @@ from sklearn.utils.validation import check_is_fitted
 from dmckp.data.schema import Schema
 from dmckp.data.summary_rows import summaries_in
 from dmckp.data.tables import Table, as_table
-from dmckp.errors import ConvergenceWarning, InputError
+from dmckp.errors import InputError
 from dmckp.io import ReadOptions
-from dmckp.kernels import Family
-from dmckp.learners import Learner
 from dmckp.models import model_file
-from dmckp.models.fitted import FittedModel
-from dmckp.models.importances import shuffled_importances
-from dmckp.models.substructures import heaviest
-from dmckp.models.training import Training
+from dmckp.models.rules import RuleBook
+from dmckp.models.substructures import has_substructures, heaviest
 from dmckp.runtime.connect import pool_on
 from dmckp.runtime.jobs import Pool
 from dmckp.runtime.options import RuntimeOptions, resources_within
 from dmckp.settings.base import check_choice
-from dmckp.stack import Resources
 from dmckp.stack.resources import SOLVERS
 from dmckp.tasks import Task
-from dmckp.views.automatic import Automatic, object_columns
+from dmckp.views.automatic import object_columns
 from dmckp.views.dataset import Dataset
 from dmckp.views.joining import check_order
 from dmckp.views.matrix_kernels import MatrixKernels, Precomputed
 from dmckp.views.spec import KernelSpec
-from dmckp.views.table_kernels import TableKernels, TableSpec, as_column
+from dmckp.views.table_kernels import TableKernels, as_column
 from dmckp.views.view_spec import with_settings
 
-PREDICTION_MEMORY = 512 << 20
 _LOG = logging.getLogger("dmckp")
 
 
@@ -55,24 +47,36 @@ def views_set(argument: str, views: Any, params: dict[str, Any]) -> dict[str, An
     return rest | {argument: with_settings(views if isinstance(views, dict) else {}, own)}
 
 
-class BaseMKL(BaseEstimator):
-    _default_learner: ClassVar[type[Learner]]
+class BaseModel(BaseEstimator):
+    """The interface of every estimator, which is all that commands and reports use.
+
+    Attributes
+    ----------
+    task_ : Task
+        The kind of target, and its classes.
+    schema_ : Schema or None
+        Each column's kind; None on precomputed kernels.
+    has_rules_, has_substructures_, has_degrees_, has_probabilities_ : bool
+        Whether it has `rules`, `substructures`, `degree_weights_` and `predict_proba`.
+    """
+
+    _model: Any  # a FittedModel or an AutoModel
+    _rules: ClassVar[type[RuleBook] | None] = None
     kernels: Any
-    learner: Learner | None
     solver: str = "compiled"
     memory_limit: str | None
     client: Any
     reading: ReadOptions | None = None
+    weights_: np.ndarray
+    kernel_names_: list[str]
+    support_: np.ndarray
+    flags_: list[str]
 
     def _encode(self, y: Any) -> tuple[Task, np.ndarray]:
         raise NotImplementedError
 
     def _weighted(self, data: Dataset) -> Dataset:
         return data
-
-    def _train(self, training: Training) -> tuple[FittedModel, dict[str, Any]]:
-        """The model, and the attributes that say how it was chosen."""
-        raise NotImplementedError
 
     def _params_to_store(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -102,8 +106,7 @@ class BaseMKL(BaseEstimator):
             )
         schema, typed = Schema.fit(table, self.reading, data.labels, object_columns(self._declared_kernels, table))
         if len(totals := summaries_in(table, y)):
-            weights = np.ones(len(y)) if data.row_weights is None else data.row_weights
-            data = replace(data, row_weights=np.where(np.isin(np.arange(len(y)), totals), 0, weights))
+            data = replace(data, row_weights=np.where(np.isin(np.arange(len(y)), totals), 0, data.weights))
         return replace(data, table=typed, schema=schema)
 
     @property
@@ -127,21 +130,9 @@ class BaseMKL(BaseEstimator):
         self, data: Dataset, pool: Pool, cubes: RuntimeOptions | None = None, spec: KernelSpec | None = None
     ) -> Self:
         """The way in for commands, which have their dataset and their pool already, and may ask for cubes."""
-        spec = spec or TableSpec.of(self.kernels, data.table, data.schema)
-        _LOG.info("Using %s.", spec.reason)
-        model, found = self._train(Training(self._weighted(data), spec, pool, cubes))
-        self._warn_unless(model.trained.converged)
-        return self._adopt(model, found)
+        raise NotImplementedError
 
-    def _adopt(self, model: FittedModel, found: dict[str, Any]) -> Self:
-        self._keep(model, found)
-        trained = model.trained
-        self.weights_, self.kernel_names_ = trained.weights, trained.kernel_names
-        self.support_, self.intercept_ = trained.support, trained.biases
-        self.converged_, self.flags_ = trained.converged, trained.flags
-        return self
-
-    def _keep(self, model: FittedModel, found: dict[str, Any]) -> None:
+    def _keep(self, model: Any, found: dict[str, Any]) -> None:
         """Nothing is set before this, so a fit that fails leaves the earlier model whole."""
         kernels = model.kernels
         for name in getattr(self, "_found", ()):
@@ -151,44 +142,38 @@ class BaseMKL(BaseEstimator):
         for name, value in self._found.items():
             setattr(self, name, value)
         self.kernels_, self.kernels_reason_, self.n_features_in_ = kernels.chosen, kernels.reason, kernels.width
+        self.task_, self.schema_ = model.task, kernels.schema if isinstance(kernels, TableKernels) else None
+        self.has_rules_ = self._rules is not None and not self._rules.obstacle(model)
+        self.has_substructures_, self.has_degrees_, self.has_probabilities_ = has_substructures(model), False, False
 
-    @property
-    def dual_coef_(self) -> np.ndarray:
+    def align(self, X: Any) -> Any:
+        """New rows as the model reads them: its own columns, in their order, converted to their kinds."""
         check_is_fitted(self)
-        return self._model.trained.coefficients.toarray()
+        return self._model.kernels.aligned(X, type(self).__name__)
 
-    @property
-    def weight_table_(self) -> pd.DataFrame:
-        """`weights_`, with the binary tasks or the targets down and the kernels' names across."""
+    def whole_views(self) -> dict[str, str]:
+        """The columns that only share their view's importance, such as a ready kernel's, each with that view."""
         check_is_fitted(self)
-        names = pd.DataFrame(map(self._model.task.name_of, self._model.trained.subproblems))
-        return pd.DataFrame(self.weights_, pd.MultiIndex.from_frame(names), self.kernel_names_, copy=True)
+        kernels = self._model.kernels
+        views = zip(kernels.views, kernels.features, strict=True) if kernels.names else ()
+        whole = [view for view, features in views if view.name and len(view.spans(features)) < 1 < len(view.columns)]
+        return {kernels.names[k]: view.name for view in whole for k in view.columns}
 
-    @property
-    def view_weights_(self) -> pd.Series:
-        """The mean of `weights_`, by view. They shape the kernel, and are no measure of a view's worth."""
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, atomically. `dmckp.load_model` reads it."""
         check_is_fitted(self)
-        if isinstance(kernels := self._model.kernels, TableKernels):
-            return kernels.by_view(self.weights_.mean(axis=0))
-        return self.weight_table_.mean().rename("weight").rename_axis("view")
+        model_file.write(path, *self._describe())
 
-    def kernel_matrix(self, X: Any, Z: Any = None) -> np.ndarray:
-        """The learned kernel between the rows of X and those of Z, by default X again: at the mean of `weights_`.
+    def _describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        document, arrays = self._model.describe()
+        return document | self._params_to_store(), arrays
 
-        The identity counts only without Z. On precomputed kernels, X is as for `fit`.
-        """
+    def _rule_book(self) -> RuleBook:
         check_is_fitted(self)
-        return self._model.kernels.between(X, Z, self.weights_.mean(axis=0), type(self).__name__)
-
-    def importances(self) -> pd.Series:
-        """How far the outputs move when each column is shuffled, as shares, the greatest first.
-
-        On precomputed kernels, those kernels' mean weights.
-        """
-        check_is_fitted(self)
-        if isinstance(kernels := self._model.kernels, TableKernels):
-            return self._named(shuffled_importances(self._model, kernels))
-        return self.weight_table_.mean().rename("importance").rename_axis("kernel").sort_values(ascending=False)
+        assert self._rules
+        if obstacle := self._rules.obstacle(self._model):
+            raise InputError(obstacle)
+        return self._rules(self._model)  # type: ignore[call-arg]
 
     def substructures(self, top: int = 20, *, label: Any = None, of: Any = None) -> pd.DataFrame:
         """On graphs, sequences or trees: the patterns, windows or fragments that weigh most, or most for one class.
@@ -197,7 +182,7 @@ class BaseMKL(BaseEstimator):
         one row `of`. `coverage` is the share of the model's own rows that have it.
         """
         check_is_fitted(self)
-        row = None if of is None else self._model.kernels.encoded(of, type(self).__name__)  # type: ignore[attr-defined]
+        row = None if of is None else self._model.kernels.encoded(of, type(self).__name__)
         if row and len(row[0]) != 1:
             raise InputError(f"of must be one row, not {len(row[0]):,}. Give it such as X[3:4].")
         return heaviest(self._model, top, label, row)
@@ -205,32 +190,6 @@ class BaseMKL(BaseEstimator):
     def _named(self, importances: np.ndarray) -> pd.Series:
         columns = pd.Index(self._model.kernels.names or range(len(importances)), name="column")
         return pd.Series(importances, columns, name="importance").sort_values(ascending=False, kind="stable")
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one file, atomically. `dmckp.load_model` reads it."""
-        check_is_fitted(self)
-        document, arrays = self._model.describe()
-        search = {name: value for name, value in self._found.items() if name in model_file.SEARCH}
-        document |= self._params_to_store() | {"learner": self._found["learner_"], "search": search}
-        used: list[Any] = [
-            self._found["learner_"],
-            *(view.family for view in getattr(self._model.kernels, "views", ())),
-        ]
-        own = {each.kind: type(each).__module__ for each in used if not type(each).__module__.startswith("dmckp.")}
-        document |= {"plugins": own} if own else {}
-        model_file.write(path, document, arrays)
-
-    def set_params(self, **params: Any) -> Self:
-        """The defaults are spelt None and "auto", but their settings can be tuned all the same."""
-        params = views_set("kernels", self.kernels, params)
-        nested = {name.split("__")[0] for name in params if "__" in name}
-        if "learner" in nested and params.get("learner", self.learner) is None:
-            params["learner"] = self._default_learner()
-        kernels = params.get("kernels", self.kernels)
-        if "kernels" in nested and isinstance(kernels, str):
-            made = {"auto": Automatic(), "precomputed": Precomputed()}
-            params["kernels"] = made.get(kernels) or Family.named(kernels)
-        return super().set_params(**params)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -252,26 +211,7 @@ class BaseMKL(BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         return copy.copy(super().__getstate__()) | {"client": None}
 
-    def _learner(self) -> Learner:
-        if self.learner is not None and not isinstance(self.learner, Learner):
-            raise InputError(f"learner must be a learner such as EasyMKL(lam=0.1), not {self.learner!r}.")
-        return (self.learner or self._default_learner()).replace()
-
     def _precomputed(self) -> Precomputed | None:
         if isinstance(self.kernels, str) and self.kernels == "precomputed":
             return Precomputed()
         return self.kernels if isinstance(self.kernels, Precomputed) else None
-
-    def _outputs(self, X: Any, diagonals: Any) -> Iterator[Any]:
-        check_is_fitted(self)
-        limit = RuntimeOptions(memory_limit=self.memory_limit).limit if self.memory_limit else 2 * PREDICTION_MEMORY
-        resources = Resources(min(resources_within(limit).memory, PREDICTION_MEMORY))
-        return self._model.outputs(X, resources, diagonals, type(self).__name__)
-
-    @staticmethod
-    def _warn_unless(converged: bool) -> None:
-        if not converged:
-            message = (
-                "A solver reached its cap, so the model may be inexact. Try a smaller C, or a larger lam or ridge."
-            )
-            warnings.warn(message, ConvergenceWarning, stacklevel=5)

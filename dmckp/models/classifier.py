@@ -5,40 +5,58 @@ from typing import Any, Self
 from dmckp.fitting.kernel_method import Candidate, KernelMethod
 from dmckp.io import ReadOptions
 from dmckp.learners import Learner
-from dmckp.models.classifying import BaseClassifier
 from dmckp.models.fitted import FittedModel
+from dmckp.models.machine_classifier import BaseMKLClassifier
 from dmckp.models.training import Training
 from dmckp.settings.base import check_number
 
 
-class MKLClassifier(BaseClassifier):
+class MKLClassifier(BaseMKLClassifier):
     """An SVM on a weighted sum of kernels, whose weights are learned for each binary task.
 
     Parameters
     ----------
-    kernels : "auto" chooses by the columns' types. Or a family, such as `Conjunctive()` or `Polynomial()`;
-        a dict of views, each a list of columns or a pair (family, columns); "precomputed" or `Precomputed()`.
-    learner : of the weights; by default `EasyMKL(lam=0.1)`.
-    C : the SVM's cost of an error.
-    multiclass : "ovo" (one-vs-one) or "ovr" (one-vs-rest).
-    machine : "svm", or "komd" with λ = 1/(1 + C).
-    class_weight : "balanced", or a dict of labels and weights. Like `sample_weight`, it scales each row's C;
-        the kernel weights are learned from all rows whose weight is not 0, equally.
-    probability : calibrate probabilities on five folds, which takes five more fits. `predict` then gives the
-        likeliest class.
-    solver : "compiled", or the slow reference "cvxopt".
-    reading : `ReadOptions`, for what a frame's columns do not show: which are numeric or categorical, and the like.
-    memory_limit : such as "2GiB". Kernels that do not fit are worked through tile by tile.
-    client : a Dask client to spread the work over. Without one, no process is started.
+    kernels : str, Family, dict or Precomputed, default "auto"
+        By the columns' types; a family, such as `Polynomial()`; views by name, each a list of columns or a pair
+        (family, columns); or "precomputed".
+    learner : Learner, default EasyMKL(lam=0.1)
+    C : float, default 1
+        The SVM's cost of an error.
+    multiclass : {"ovo", "ovr"}
+        One-vs-one, or one-vs-rest.
+    machine : {"svm", "komd"}
+        The latter has λ = 1/(1 + C).
+    class_weight : dict or "balanced", optional
+        Like `sample_weight`, it scales each row's C. Kernel weights are learned from all rows of any weight equally.
+    probability : bool, default False
+        Calibrate probabilities, which takes five more fits. `predict` then gives the likeliest class.
+    solver : {"compiled", "cvxopt"}
+        The latter is a slow reference.
+    reading : ReadOptions, optional
+        What a frame's columns do not show: which are numeric or categorical, and the like.
+    memory_limit : str, optional
+        Such as "2GiB". Kernels that do not fit are worked through tile by tile.
+    client : dask.distributed.Client, optional
+        To spread the work over. Without one, no process is started.
 
     Attributes
     ----------
-    weights_ : (binary tasks, kernels); degrees ascend, the identity is last, and each row sums to 1.
-    kernel_names_, weight_table_ : the kernels' names, and the weights as a labelled DataFrame.
-    kernels_, kernels_reason_ : the family that was used, and why.
-    classes_, support_, dual_coef_, intercept_ : the labels; the support vectors' rows; and for each binary
-        task their signed coefficients and the bias.
-    converged_, flags_ : whether every solve met its tolerance, and what else to know about the fit.
+    weights_, kernel_names_ : ndarray of shape (binary tasks, kernels), list of str
+        Degrees ascend, the identity is last, and each row sums to 1.
+    kernels_, kernels_reason_ : Family, str
+        The family that was used, and why.
+    classes_, support_, intercept_ : ndarray
+        The labels, the support vectors' rows, and each binary task's bias.
+    converged_, flags_ : bool, list of str
+        Whether every solve met its tolerance, and what else to know about the fit.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = MKLClassifier(C=100).fit(X[::2], y[::2])
+    >>> print(model.score(X[1::2], y[1::2]) > 0.9)
+    True
     """
 
     def __init__(

@@ -1,29 +1,19 @@
-"""What both classifiers share: class weights, decisions, probabilities and rules."""
+"""What all classifiers share: class weights, decisions and rules."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
 from sklearn.utils import column_or_1d
-from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from dmckp.errors import InputError, unknown
-from dmckp.fitting.selection import Selection
-from dmckp.learners import EasyMKL
-from dmckp.models.base import BaseMKL
-from dmckp.models.fitted import FittedModel
-from dmckp.models.rules import RuleBook
-from dmckp.models.training import Training
-from dmckp.settings.base import check_choice
+from dmckp.models.base import BaseModel
+from dmckp.models.rules import MOST_NODES
 from dmckp.tasks import Classification, Task
-from dmckp.tasks.decomposition import DECOMPOSITIONS
 from dmckp.views.dataset import Dataset
-
-MOST_NODES = 100_000  # of a search for rules: some seconds
 
 
 def encode_classes(y: Any) -> tuple[Classification, np.ndarray]:
@@ -37,7 +27,7 @@ def class_weighted(data: Dataset, class_weight: Any) -> Dataset:
     labels, known = data.labels, data.classes
     if class_weight is None and data.row_weights is None:
         return data
-    weights = np.ones(len(labels)) if data.row_weights is None else data.row_weights.copy()
+    weights = data.weights.copy()
     if isinstance(class_weight, dict):
         # A fold may lack a class; a misspelt one leaves another without its weight.
         if any(label not in class_weight for label in known):
@@ -67,16 +57,7 @@ def class_weight_in(document: dict[str, Any]) -> Any:
     return dict(stored) if isinstance(stored, list) else stored
 
 
-def _calibrates(model: "BaseClassifier") -> bool:
-    if not model.probability:
-        raise AttributeError("predict_proba needs probability=True, given before fit.")
-    return True
-
-
-class BaseClassifier(ClassifierMixin, BaseMKL):
-    _default_learner = EasyMKL
-    multiclass: str
-    machine: str
+class BaseClassifier(ClassifierMixin, BaseModel):
     class_weight: Any
     probability: bool
 
@@ -88,14 +69,6 @@ class BaseClassifier(ClassifierMixin, BaseMKL):
         """The labels, as they were given to `fit`. `diagonals` is for `Precomputed(normalise=True)`."""
         codes = [each.argmax(axis=1) if each.ndim > 1 else (each > 0) * 1 for each in self._decisions(X, diagonals)]
         return self.classes_[np.concatenate(codes)]
-
-    @available_if(_calibrates)
-    def predict_proba(self, X: Any, diagonals: Any = None) -> np.ndarray:
-        """Calibrated probabilities, a column for each of `classes_`."""
-        check_is_fitted(self)
-        if (calibration := self._model.calibration) is None:
-            raise InputError("This model was fitted without probabilities. Fit it again with probability=True.")
-        return np.concatenate([calibration.probabilities(each.margins()) for each in self._outputs(X, diagonals)])
 
     def rules(
         self, top: int | None = 20, degree: int | None = None, *, label: Any = None, max_nodes: int = MOST_NODES
@@ -130,55 +103,19 @@ class BaseClassifier(ClassifierMixin, BaseMKL):
         predictions = self.predict(row).tolist()
         if len(predictions) != 1:
             raise InputError(f"One row is explained at a time, not {len(predictions)}. Pass one, like X.iloc[[0]].")
-        bits = book.kernels.views[0].encode(book.kernels.aligned(row, type(self).__name__))
+        bits = book.kernels.views[0].encode(self.align(row))
         table = book.heaviest(top, degree, label, max_nodes, bits, about=predictions[0])
         table.attrs["prediction"] = predictions[0]
         if len(self.classes_) == 2:
             table.attrs |= {"bias": book.bias(bits), "decision": float(self.decision_function(row)[0])}
         return table
 
-    def _rule_book(self) -> Any:
-        check_is_fitted(self)
-        return RuleBook.of(self._model)
-
     def _encode(self, y: Any) -> tuple[Task, np.ndarray]:
         return encode_classes(y)
 
-    def _weighted(self, data: Dataset) -> Dataset:
-        """Each row's share of C."""
-        check_choice("value of multiclass", self.multiclass, DECOMPOSITIONS)
-        return class_weighted(data, self.class_weight)
-
-    def _finish(self, training: Training, selection: Selection, calibrates: bool) -> tuple[FittedModel, dict[str, Any]]:
-        model, best = training.model(selection), selection.best
-        model.calibration = training.calibration(best) if calibrates else None
-        if model.calibration and model.task.width == 2:
-            # The bias takes the offsets, so that a decision stays a plain sum.
-            model.trained.biases += np.diff(model.calibration.offsets)
-            model.calibration = model.calibration._replace(offsets=np.zeros(2))
-        return model, {"learner_": best.candidates[0].learner, "C_": best.Cs[0]}
-
-    def _adopt(self, model: FittedModel, found: dict[str, Any]) -> Self:
+    def _keep(self, model: Any, found: dict[str, Any]) -> None:
+        super()._keep(model, found)
         self.classes_ = model.task.classes
-        return super()._adopt(model, found)
 
     def _decisions(self, X: Any, diagonals: Any) -> Iterator[np.ndarray]:
-        for votes in self._outputs(X, diagonals):
-            offsets = self._model.calibration.offsets if self._model.calibration else np.zeros(1)
-            yield votes.margins() + offsets if offsets.any() else votes.decisions()
-
-    def _params_to_store(self) -> dict[str, Any]:
-        return {
-            "probability": self.probability and self._model.calibration is not None,
-            "class_weight": stored_class_weight(self.class_weight),
-            "C": self._found["C_"],
-            "multiclass": self.multiclass,
-            "machine": self.machine,
-        }
-
-    @staticmethod
-    def _stored_params(document: dict[str, Any]) -> dict[str, Any]:
-        return {name: document[name] for name in ("C", "multiclass", "machine")} | {
-            "class_weight": class_weight_in(document),
-            "probability": document.get("probability", document.get("temperatures") is not None),
-        }
+        raise NotImplementedError

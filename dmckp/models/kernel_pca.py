@@ -31,16 +31,27 @@ class MultiKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     Parameters
     ----------
-    n_components : the number of principal components.
-    kernels : as for `MKLClassifier`. With a target, only a dict of views applies.
-    estimator : any of this library's; by default the one with nothing to tune.
+    n_components : int, default 2
+    kernels : str, Family or dict, default "auto"
+        As for `MKLClassifier`. With a target, only a dict of views applies.
+    estimator : estimator, optional
+        Any of this library's; by default the one with nothing to tune.
 
     Attributes
     ----------
-    view_weights_ : a Series that sums to 1. On a plain table with no target, it is by kernel.
-    similarities_ : without a target, the cosines between the centred kernels.
-    explained_variance_ratio_ : of each component.
-    estimator_ : with a target, the fitted model.
+    view_weights_ : Series
+        It sums to 1. On a plain table with no target, it is by kernel.
+    similarities_ : DataFrame
+        Without a target, the cosines between the centred kernels.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+    estimator_ : estimator
+        With a target, the fitted model.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> MultiKernelPCA().fit_transform(load_wine().data).shape
+    (178, 2)
     """
 
     def __init__(self, n_components: int = 2, *, kernels: Any = "auto", estimator: Any = None) -> None:
@@ -53,10 +64,10 @@ class MultiKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             raise InputError(f"Kernel PCA takes {MOST_ROWS:,} rows, not {table.shape[0]:,}. Fit it on a sample.")
         for name in ("estimator_", "similarities_", "feature_names_in_"):
             self.__dict__.pop(name, None)
-        kernels = self._agree(table) if y is None else self._learn(table, y)
-        self._table, self.n_features_in_ = table, kernels.width
-        if kernels.names:
-            self.feature_names_in_ = np.array(kernels.names, object)
+        schema = self._agree(table) if y is None else self._learn(table, y)
+        self._table, self.n_features_in_ = table, table.shape[1]
+        if schema and schema.names:
+            self.feature_names_in_ = np.array(schema.names, object)
         kernel = self.kernel_matrix(table)
         self._pca = KernelPCA(self.n_components, kernel="precomputed", eigen_solver="dense")
         # A frame from it would bring row numbers, which scikit-learn would keep in place of X's index.
@@ -84,15 +95,15 @@ class MultiKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
-    def _learn(self, table: Any, y: Any) -> Any:
+    def _learn(self, table: Any, y: Any) -> Schema | None:
         is_measured = np.asarray(y).dtype.kind in "iuf" and is_continuous(np.ravel(y).astype(float))
         usual = AutoMKLRegressor if is_measured else AutoMKLClassifier
         views = self.kernels if isinstance(self.kernels, dict) else None
         self.estimator_ = (usual(views=views) if self.estimator is None else clone(self.estimator)).fit(table, y)
         self.view_weights_ = self.estimator_.view_weights_
-        return self.estimator_._model.kernels
+        return self.estimator_.schema_
 
-    def _agree(self, table: Any) -> Any:
+    def _agree(self, table: Any) -> Schema:
         schema, table = Schema.fit(table, declared=object_columns(self.kernels, table))
         self._kernels = TableSpec.of(self.kernels, table, schema).fit(table, np.arange(table.shape[0]))
         stack = self._kernels.stack(Resources())
@@ -102,4 +113,4 @@ class MultiKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.similarities_ = pd.DataFrame(similarities(planes), names, names)
         by_view = self._kernels.views[0].name is not None
         self.view_weights_ = self._kernels.by_view(weights) if by_view else pd.Series(weights, names, name="weight")
-        return self._kernels
+        return schema

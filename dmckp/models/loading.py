@@ -36,7 +36,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
         model = kind(fitted.kernels.declared, learner, **kind._stored_params(document))
     except InputError as error:
         raise _lacking(path, document.get("plugins", {}), error) from None
-    except (KeyError, TypeError, ValueError):
+    except (LookupError, TypeError, ValueError):
         raise model_file.damaged(path) from None
     return model._adopt(fitted, search | {"learner_": learner} | ({"C_": document["C"]} if "C" in document else {}))
 
@@ -44,8 +44,8 @@ def load_model(path: str | os.PathLike[str]) -> Any:
 def _auto(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
     fitted = AutoModel.from_description(document, arrays)
     views = fitted.kernels.declared if isinstance(fitted.kernels.declared, dict | StructureFamily) else None
-    settings = {"views": views, "leaf_size": fitted.fit.leaf_size, "random_state": document["seed"]}
-    if not len(fitted.task.classes):
+    settings = {"views": views, "leaf_size": fitted.training.leaf_size, "random_state": document["seed"]}
+    if not fitted.task.has_classes:
         return AutoMKLRegressor(**settings)._adopt(fitted, {})
     model = AutoMKLClassifier(class_weight=class_weight_in(document), **settings)
     model.probability = document["probability"]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from dmckp.data.kinds.date import LOCAL
 from dmckp.io.numerals import OTHER_MARK
 
@@ -13,7 +15,28 @@ _STRUCTURES = {"gapped-kmers": "sequence", "subtrees": "tree", "weisfeiler-lehma
 def migrated(document: Document, arrays: dict[str, Any]) -> Document:
     if document["format_version"] < 4 and (table := document["input"])["kind"] == "table":
         table |= _schema(table, arrays)
+    if document["format_version"] < 4 and "process" in document:
+        document = {"leaf_size": None, "recall": 0.0, "heeds_unseen": False} | document
+        document["process"] = _process(document["process"], arrays, len(document["input"]["views"]))
     return document
+
+
+def _process(old: Document, arrays: dict[str, Any], views: int) -> Document:
+    """Version 3 had one form for the columns' term and one for sums over views, and merged no rows."""
+    every = np.arange(len(arrays["targets"]))
+    arrays |= {"points": every, "sample_weights": arrays["row_weights"], "sample_groups": arrays.get("groups")}
+    groups = [{"name": "groups", "variance": old["group"]}] * ("groups" in arrays)
+    if "parts" not in old:
+        arrays |= {f"term0.{name}": arrays[name] for name in ("relevances", "is_category", "weights")}
+        return old | {"terms": [{"name": "columns", "views": list(range(views))}, *groups], "converged": True}
+    terms, shares = [], arrays["shares"]
+    for k, view in enumerate(old["parts"]):
+        own = {name: arrays.get(f"part{k}.{name}") for name in ("relevances", "weights", "means")}
+        own["likeness"], shares = np.split(shares, [len(arrays[f"part{k}.weights"])])
+        terms.append(own | {"name": "view" if own["relevances"] is None else "screened", "view": view})
+    arrays |= {"rows": every, "biases": arrays["biases"] - arrays["coefficients"].sum(axis=0)}  # they held the constant
+    terms += [{"name": "constant", "variance": 1.0}, *groups]
+    return old | {"terms": terms, "landmarks": 0, "leaves": [{"cuts": [], "size": len(every)}], "converged": True}
 
 
 def _schema(table: Document, arrays: dict[str, Any]) -> Document:

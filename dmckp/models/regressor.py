@@ -1,19 +1,20 @@
 """MKLRegressor."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from dmckp.fitting.kernel_method import Candidate, KernelMethod
-from dmckp.fitting.unknown import NewRows
+from dmckp.fitting.unseen_values import NewRows
 from dmckp.io import ReadOptions
 from dmckp.io.matching import UnseenWarning
 from dmckp.kernels import Features
 from dmckp.learners import Evidence, Learner
-from dmckp.models.base import BaseMKL
 from dmckp.models.fitted import FittedModel
+from dmckp.models.machines import BaseMKL
 from dmckp.models.training import Training
 from dmckp.runtime.options import RuntimeOptions, resources_within
 from dmckp.settings.base import check_number
@@ -27,20 +28,35 @@ class MKLRegressor(MultiOutputMixin, RegressorMixin, BaseMKL):
 
     Parameters
     ----------
-    kernels : as for `MKLClassifier`.
-    learner : of the weights; by default `Evidence()`. `CKA`, `ByAlignment`, `Average` and `Fixed` work too.
-    ridge : added to the kernel's diagonal, divided by each row's weight. By default the likeliest.
-    reading : `ReadOptions`, for what a frame's columns do not show: which are numeric or categorical, and the like.
-    memory_limit : such as "2GiB". Kernels that do not fit are worked through tile by tile.
-    client : a Dask client to spread the work over. Without one, no process is started.
+    kernels : str, Family, dict or Precomputed, default "auto"
+        As for `MKLClassifier`, which also describes the attributes that both have.
+    learner : Learner, default Evidence()
+        `CKA`, `ByAlignment`, `Average` and `Fixed` work too.
+    ridge : float, optional
+        Added to the kernel's diagonal, divided by each row's weight. By default the likeliest.
+    reading : ReadOptions, optional
+        What a frame's columns do not show: which are numeric or categorical, and the like.
+    memory_limit : str, optional
+        Such as "2GiB". Kernels that do not fit are worked through tile by tile.
+    client : dask.distributed.Client, optional
+        To spread the work over. Without one, no process is started.
 
     Attributes
     ----------
-    weights_ : (targets, kernels); each row sums to 1. The identity gets none, since the ridge does its work.
-    ridge_, amplitude_, log_marginal_likelihood_ : for each target, of the Gaussian process whose covariance is
-        amplitude · (kernel + ridge · I). The likelihood is NaN where conjugate gradients did the solving.
-    support_, dual_coef_, intercept_ : the distinct training rows; and for each target their coefficients, and its mean.
-    kernel_names_, weight_table_, kernels_, kernels_reason_, converged_, flags_ : as for `MKLClassifier`.
+    weights_ : ndarray of shape (targets, kernels)
+        Each row sums to 1. The identity gets none, since the ridge does its work.
+    ridge_, amplitude_, log_marginal_likelihood_ : ndarray of shape (targets,)
+        Of the process of covariance amplitude · (kernel + ridge · I). The last is NaN after conjugate gradients.
+    support_, intercept_ : ndarray
+        The distinct training rows, and each target's mean.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = MKLRegressor().fit(X[::2], y[::2])
+    >>> print(model.score(X[1::2], y[1::2]) > 0.4)
+    True
     """
 
     _default_learner = Evidence
@@ -88,8 +104,8 @@ class MKLRegressor(MultiOutputMixin, RegressorMixin, BaseMKL):
             return 0.0
         resources = resources_within(RuntimeOptions(0, self.memory_limit).limit)
 
-        def predict(views: list[Features]) -> np.ndarray:
-            return np.column_stack(list(trained.products(kernels.across(views, resources)))) + trained.biases
+        def predict(views: Sequence[Features]) -> np.ndarray:
+            return np.column_stack(list(trained.products(kernels.across(list(views), resources)))) + trained.biases
 
         with warnings.catch_warnings(action="ignore", category=UnseenWarning):
             return NewRows.of(kernels, self._row_weights, X, type(self).__name__, predict).variances()

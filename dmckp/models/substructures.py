@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dmckp.auto.blend import mean_of
 from dmckp.errors import InputError
+from dmckp.gp.terms.view import ViewTerm, averaging
 from dmckp.kernels import Features
 from dmckp.kernels.arrays import inverse_root
 from dmckp.kernels.structures import Parts, StructureFamily
@@ -19,6 +19,7 @@ COLUMNS = ["substructure", "level", "weight", "class", "against", "coverage"]
 
 
 class _Machines(NamedTuple):
+    support: Features
     weights: np.ndarray  # (levels, machines)
     coefficients: np.ndarray  # (support, machines)
     sides: list[tuple[Any, Any]]  # whom a positive weight speaks for, and against
@@ -37,7 +38,7 @@ def heaviest(model: Any, top: int, label: Any, row: list[Features] | None) -> pd
     wanted = None if label is None else classes[class_code(label, classes)]
     for k, view in enumerate(model.kernels.views):
         if isinstance(view.family, StructureFamily) and (row is None or row[k].present[0]):
-            support, (weights, coefficients, sides) = model.kernels.features[k], _machines(model, k)
+            support, weights, coefficients, sides = _machines(model, k)
             scales = inverse_root(view.family.own(support)) * support.present
             typical = inverse_root(view.family.own(row[k]))[:, 0] if row else list(map(_median, scales))
             coefficients = (weights * np.reshape(typical, (-1, 1)))[:, None] * scales[..., None] * coefficients
@@ -64,16 +65,17 @@ def _leaders(parts: Parts, sides: list[tuple[Any, Any]], wanted: Any, top: int) 
 def _machines(model: Any, view: int) -> _Machines:
     classes = model.task.classes.tolist()
     if isinstance(model, AutoModel):
-        (part,), alpha = [each for each in model.process.parts if each.view == view], model.process.coefficients
-        centred = alpha - np.outer(mean_of(model.kernels.features[view]), alpha.sum(axis=0))
+        (term,) = [each for each in model.process.covariance.terms if isinstance(each, ViewTerm) and each.view == view]
+        alpha = model.process.leaves[0].coefficients
+        centred = alpha - np.outer(averaging(term.support), alpha.sum(axis=0))
         sides = [(each, "rest") for each in classes] if len(classes) > 2 else [tuple(classes[::-1]) or ("more", "less")]
-        return _Machines(part.weights[:, None], centred, sides)
+        return _Machines(term.support, term.weights[:, None], centred, sides)
     trained, counts = model.trained, [1 if each.is_pooled else len(each.family.names) for each in model.kernels.views]
     weights = trained.weights[:, sum(counts[:view]) :][:, : counts[view]].T
     sides = [
         (classes[each.positive], "rest" if each.negative is None else classes[each.negative])
-        if classes
+        if model.task.has_classes
         else ("more", "less")
         for each in trained.subproblems
     ]
-    return _Machines(weights, trained.coefficients.toarray().T, sides)
+    return _Machines(model.kernels.features[view], weights, trained.coefficients.toarray().T, sides)

@@ -8,17 +8,17 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from dmckp.errors import InputError
-from dmckp.fitting.auto_method import AutoMethod
+from dmckp.fitting.auto.method import AutoMethod, AutoTrained
 from dmckp.fitting.calibrating import calibration_of
 from dmckp.fitting.copies import as_read_by
 from dmckp.fitting.folds import Fold, Split, stratified_folds
 from dmckp.fitting.kernel_method import KernelMethod
-from dmckp.fitting.method import Method, Sweep
+from dmckp.fitting.method import GridMethod, Sweep
 from dmckp.fitting.problem import Problem
-from dmckp.fitting.selection import Selection, estimated_work, select_and_refit
-from dmckp.fitting.wild_targets import note_on, wild_rows
+from dmckp.fitting.selection import Selection, estimated_work, refit_job, select_and_refit
+from dmckp.fitting.wild_targets import tame_rows
 from dmckp.models.fitted import FittedModel
-from dmckp.runtime.jobs import Pool
+from dmckp.runtime.jobs import Job, Pool, Steps
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings.base import as_python
 from dmckp.tasks import Metric
@@ -74,16 +74,18 @@ class Training:
             )
         return found
 
-    def select(self, method: KernelMethod | AutoMethod, folds: list[Fold], metric: Metric | None = None) -> Selection:
-        if len(wild := wild_rows(method, self.final, self.rows, self.pool.resources)):
-            warnings.warn(note_on(wild, self.data.labels), stacklevel=5)
-            self.rows = np.setdiff1d(self.rows, wild)
+    def fit(self, method: AutoMethod) -> AutoTrained:
+        self.rows = tame_rows(method, self.final, self.rows, self.pool.resources)
+        job = refit_job(method, self.final, Fold(self.rows, self.rows[:0]), _trained, "fit-refit")
+        return self.pool.run_steps(_only(job))
+
+    def select(self, method: KernelMethod, folds: list[Fold], metric: Metric | None = None) -> Selection:
+        self.rows = tame_rows(method, self.final, self.rows, self.pool.resources)
         split, metric = Split(folds, Fold(self.rows, self.rows[:0])), metric or self.data.task.metric(None)
-        if isinstance(method, KernelMethod):
-            footprint = self.final.footprint(method.rows(len(self.rows)), self.pool.resources)
-            footprint.require("This fit")
-            if slowness := footprint.slowness(estimated_work(method, split)[0]):
-                warnings.warn(slowness, stacklevel=6)
+        footprint = self.final.footprint(method.rows(len(self.rows)), self.pool.resources)
+        footprint.require("This fit")
+        if slowness := footprint.slowness(estimated_work(method, split)[0]):
+            warnings.warn(slowness, stacklevel=6)
         return self.pool.run_steps(select_and_refit(method, self.validated, split, metric, _trained, "fit", self.final))
 
     def model(self, selection: Selection) -> FittedModel:
@@ -92,8 +94,12 @@ class Training:
         weights = self.final.training(self.rows)[1] if keeps_stack else None
         return FittedModel(self.data.task, kernels, trained, None if weights is None else weights[trained.support])
 
-    def calibration(self, best: Method) -> Calibration:
+    def calibration(self, best: GridMethod) -> Calibration:
         return self.pool.run_steps(calibration_of(best, self.validated, self.folds(), "calibrate"))
+
+
+def _only(job: Job) -> Steps:
+    return (yield [job])[0]
 
 
 def _trained(_: Problem, sweep: Sweep) -> Any:

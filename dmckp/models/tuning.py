@@ -16,8 +16,8 @@ from dmckp.fitting.kernel_method import KernelMethod
 from dmckp.fitting.selection import Selection
 from dmckp.io import ReadOptions
 from dmckp.learners import Learner
-from dmckp.models.classifying import BaseClassifier
 from dmckp.models.fitted import FittedModel
+from dmckp.models.machine_classifier import BaseMKLClassifier
 from dmckp.models.scoring import metric_for
 from dmckp.models.training import Training
 from dmckp.tasks.svm import SVM
@@ -25,30 +25,42 @@ from dmckp.tasks.svm import SVM
 _RARE = 1 / 3  # of the largest class
 
 
-class MKLClassifierCV(BaseClassifier):
+class MKLClassifierCV(BaseMKLClassifier):
     """`MKLClassifier` with λ and C chosen by cross-validation, along warm-started paths.
 
     Scaling and binning are fitted on each fold's training rows, and precomputed kernels are sliced on both
     axes. Of equal scores the simplest candidate wins: the least depth, the greatest λ, the least C. The model
-    is then fitted on all rows.
+    is then fitted on all rows. Parameters and attributes that are not listed are those of `MKLClassifier`.
 
     Parameters
     ----------
-    Cs : by default 0.1, 1, ..., 10000.
-    lams : for a learner that has a λ; by default 0, 0.1, ..., 1.
-    depths : greatest degrees to choose from; by default all kernels are used.
-    cv : a number of folds, a splitter, or pairs of row positions; by default five shuffled stratified folds.
-    scoring : a name that scikit-learn knows, or a scorer(estimator, X, y); whose X only stands for the held-out
-        rows. By default accuracy; but "neg_log_loss" with `probability`, or where no candidate is more accurate than
-        a constant. The model is then calibrated, and where a class is rare, SVMs that weigh both sides alike
-        are tried too: `best_params_["balanced"]`.
-
-    The other parameters and attributes are those of `MKLClassifier`.
+    Cs : sequence of float, default 0.1, 1, ..., 10000
+    lams : sequence of float, default 0, 0.1, ..., 1
+        For a learner that has a λ.
+    depths : sequence of int, optional
+        Greatest degrees to choose from. By default all kernels are used.
+    cv : int, splitter or pairs of row positions, optional
+        By default five shuffled stratified folds.
+    scoring : str or callable, optional
+        A name that scikit-learn knows, or a scorer(estimator, X, y), whose X only stands for the held-out rows. By
+        default accuracy; but "neg_log_loss" with `probability`, or where no candidate is more accurate than a
+        constant. The model is then calibrated, and where a class is rare, SVMs that weigh both sides alike are tried
+        too: `best_params_["balanced"]`.
 
     Attributes
     ----------
-    best_params_, best_score_, scoring_ : the chosen settings, their mean score, and the name of that score.
-    cv_results_ : every candidate's scores, as a dict of columns like `GridSearchCV`'s.
+    best_params_, best_score_, scoring_ : dict, float, str
+        The chosen settings, their mean score, and the name of that score.
+    cv_results_ : dict
+        Every candidate's scores, in columns like `GridSearchCV`'s.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = MKLClassifierCV(lams=[0.1, 0.9]).fit(X[::2], y[::2])
+    >>> print(model.score(X[1::2], y[1::2]) > 0.9)
+    True
     """
 
     def __init__(

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from dmckp.errors import InputError
-from dmckp.models.substructures import has_substructures
+from dmckp.models.auto import BaseAuto
 from dmckp.report import canvas, views
 from dmckp.runtime import files
 
@@ -35,23 +35,22 @@ def check_replaceable(path: Path) -> None:
 def write_explanation(
     model: Any, name: str, importances: pd.Series, rules: pd.DataFrame | None, found: views.Findings, path: Path
 ) -> None:
-    classes = list(getattr(model, "classes_", []))
-    unit = "prediction" if not classes else "log odds" + f" of {canvas.short(classes[1], 18)}" * (len(classes) == 2)
+    classes = list(model.task_.classes)
+    unit = "log odds" if model.task_.has_classes else "prediction"
+    unit += f" of {canvas.short(classes[1], 18)}" if len(classes) == 2 else ""
     with canvas.styled():
         figures = {"importances": _bars(importances[:_MOST_BARS])}
-        if has_substructures(model._model):
+        if model.has_substructures_:
             figures["levels"] = _bars(model.weight_table_.mean()[:_MOST_BARS])
-        if hasattr(model, "degree_weights_"):
+        if model.has_degrees_:
             figures["degrees"] = _bars(grouped_degrees(model.degree_weights_))
-        curved = [name for name in importances[importances > 0].index if not str(name).endswith(WHOLE_VIEW)]
-        curved = (
-            [name for name in curved if hasattr(model, "effect") and model.effect(name).index.notna().any()]
-            if "levels" in figures
-            else curved
-        )
-        if hasattr(model, "effect") and curved:
-            figures["effects"] = _effects(model, curved[:_MOST_CURVES], unit)
-        metric, tables = model._model.task.default_metric, {}
+        if isinstance(model, BaseAuto):
+            curved = [name for name in importances[importances > 0].index if not str(name).endswith(WHOLE_VIEW)]
+            if model.has_substructures_:
+                curved = [name for name in curved if model.effect(name).index.notna().any()]
+            if curved:
+                figures["effects"] = _effects(model, curved[:_MOST_CURVES], unit)
+        metric, tables = model.task_.default_metric, {}
         if found:
             figures |= {"worth": views.worth(found, metric), "samples": views.samples(found, classes)}
             tables = {
@@ -66,7 +65,7 @@ def write_explanation(
         importances=importances,
         rules=None if rules is None else rule_lines(rules),
         unit=unit,
-        is_auto=hasattr(model, "effect"),
+        is_auto=isinstance(model, BaseAuto),
         tables=tables,
         captions={"worth": views.WORTH.format("fold"), "samples": views.SAMPLES.format("fold")},
         of_kernels=importances.index.name == "kernel",
@@ -102,7 +101,7 @@ def _bars(shares: pd.Series) -> Figure:
     return figure
 
 
-def _effects(model: Any, columns: Any, unit: str) -> Figure:
+def _effects(model: BaseAuto, columns: Any, unit: str) -> Figure:
     """All panels share their vertical scale, so that a flat curve is a small effect."""
     figure, panels = canvas.panels([str(column) for column in columns], "", unit)
     for axes, column in zip(panels, columns, strict=True):

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from dmckp.errors import InputError
 from dmckp.experiments.methods import UNLEARNED
+from dmckp.models.base import BaseModel
 from dmckp.report import canvas
 from dmckp.report.colours import colour
 from dmckp.stack.stack import IDENTITY
@@ -22,7 +23,7 @@ def plot_weights(model: Any, beside: Mapping[str, Sequence[float]] | None = None
     `beside` names other weights to draw, such as {"RBF": theory.degree_weights(theory.rbf(1.0))}. Each is
     scaled to sum 1.
     """
-    if not hasattr(model, "weights_"):
+    if not (isinstance(model, BaseModel) and model.__sklearn_is_fitted__()):
         raise InputError("The model has no weights yet. Fit it first.")
     names = list(model.kernel_names_)
     with canvas.styled():

@@ -27,6 +27,7 @@ class Classification(Task):
     """Labels are positions in `classes`. Of two classes, the second is the positive one."""
 
     kind = "classification"
+    has_classes = True
     metrics: ClassVar[dict[str, Metric]] = {
         "auc": Metric(class_metrics.auc, flags=class_metrics.doubts_of_auc),
         "accuracy": Metric(class_metrics.accuracy),
@@ -125,9 +126,6 @@ class Classification(Task):
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
         return cls(np.array(description["classes"]["values"], description["classes"]["dtype"]))
-
-    def require_classes(self, what: str) -> None:
-        """It has them."""
 
     def _votes(self, scores: np.ndarray) -> Votes:
         """From (candidates, 1, rows, classes) scores."""

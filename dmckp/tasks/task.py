@@ -50,6 +50,7 @@ class Task(ABC):
     """A kind of target. An instance knows one target's classes or columns, but none of its rows."""
 
     kind: ClassVar[str]
+    has_classes: ClassVar[bool] = False
     metrics: ClassVar[dict[str, Metric]]
     machines: ClassVar[dict[str, Machine]]  # the first is the default
     subproblem: ClassVar[Callable[..., Subproblem]]  # from its stored tuple
@@ -116,7 +117,8 @@ class Task(ABC):
     def from_description(cls, description: dict[str, Any]) -> Self: ...
 
     def require_classes(self, what: str) -> None:
-        raise InputError(f"{what} needs classes, but the target is continuous. Use it on classes alone.")
+        if not self.has_classes:
+            raise InputError(f"{what} needs classes, but the target is continuous. Use it on classes alone.")
 
     def metric(self, name: str | None) -> Metric:
         return self._own("metric", name or self.default_metric, self.metrics)

@@ -44,6 +44,10 @@ class Dataset:
         return tuple(self.task.classes.tolist())
 
     @property
+    def weights(self) -> np.ndarray:
+        return np.ones(len(self.labels)) if self.row_weights is None else self.row_weights
+
+    @property
     def training_rows(self) -> np.ndarray:
         rows = np.arange(len(self.labels)) if self.row_weights is None else np.flatnonzero(self.row_weights)
         return rows if self.test_rows is None else np.setdiff1d(rows, self.test_rows)

@@ -14,10 +14,8 @@ from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dmckp import AutoMKLClassifier, AutoMKLRegressor, InputError, MKLClassifier, load_model, run_experiment
-from dmckp.auto import posterior
-from dmckp.auto.likelihoods import Observations, Sites
 from dmckp.cli import main
-from dmckp.fitting import auto_fit
+from dmckp.gp import inference
 from dmckp.runtime import passes
 
 
@@ -28,9 +26,8 @@ def test_scikit_learns_checks(estimator, check):
 
 @pytest.fixture(params=["one leaf", "leaves"])
 def leaves(request, monkeypatch):
-    for kind in (Observations, Sites) * (request.param == "leaves"):
-        monkeypatch.setattr(kind, "leaf_rows", 70)
-        monkeypatch.setattr(posterior, "MOST_EXACT", 70)
+    if request.param == "leaves":
+        monkeypatch.setattr(inference, "MOST_EXACT", 70)
 
 
 def messy(rows=240, seed=0):
@@ -121,7 +118,7 @@ def test_weights_that_are_no_counts_are_relative():
 
 @pytest.mark.parametrize("most_linked", [50_000, 100])
 def test_workers_share_the_leaves_and_change_nothing(most_linked, monkeypatch):
-    monkeypatch.setattr(posterior, "MOST_LINKED", most_linked)
+    monkeypatch.setattr(inference, "MOST_LINKED", most_linked)
     monkeypatch.setattr(passes, "LEAST_SENT", 0)
     X = np.random.default_rng(0).normal(size=(2200, 2))
     model = AutoMKLRegressor(leaf_size=100, memory_limit="512MiB")
@@ -134,14 +131,14 @@ def test_workers_share_the_leaves_and_change_nothing(most_linked, monkeypatch):
 
 def test_very_many_rows_are_exact_models_of_their_leaves(monkeypatch, tmp_path):
     for name, value in {"MOST_LINKED": 100, "_MOST_HELD_OUT": 200, "_WAVE": 250}.items():
-        monkeypatch.setattr(posterior, name, value)
+        monkeypatch.setattr(inference, name, value)
     X, y = messy(600)
     model = AutoMKLRegressor(leaf_size=90).fit(X, y)
     assert model.leaf_sizes_.sum() == 600 and model.leaf_sizes_.max() <= 90
     assert f"{len(model.leaf_sizes_)} leaves" in model.flags_[0]
-    process, support, (means, deviations) = model._model.process, model._model.support, model.predict(X, True)
+    process, (means, deviations) = model._model.process, model.predict(X, True)
     for leaf in process.leaves:
-        rows, kernel = model._model.rows[leaf.rows], process.covariance.kernel.between(*[support[leaf.rows]] * 2)
+        rows, kernel = model._model.rows[leaf.rows], process.kernel(*[process.support.take(leaf.rows)] * 2)
         solved = np.linalg.solve(kernel + process.covariance.noise * np.eye(len(rows)), y[rows] - y.mean())
         np.testing.assert_allclose(means[rows], y.mean() + kernel @ solved, atol=1e-6)
     assert np.isfinite(deviations).all()
@@ -154,7 +151,7 @@ def test_very_many_rows_are_exact_models_of_their_leaves(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("classes", [["common", "rare"], ["well", "ill"], ["b", "a", "c"]])
 def test_rare_classes_of_a_large_table_keep_their_true_chances(classes, monkeypatch, tmp_path):
-    monkeypatch.setattr(auto_fit, "MOST_LINKED", 500)
+    monkeypatch.setattr(inference, "MOST_LINKED", 500)
     random = np.random.default_rng(0)
     X = random.normal(size=(6000, 2))
     chances = 1 / (1 + np.exp(6 - 2 * X[:, 0]))

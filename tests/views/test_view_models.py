@@ -12,9 +12,10 @@ from sklearn.svm import SVC
 
 import dmckp
 from dmckp import AutoMKLClassifier, AutoMKLRegressor, MKLClassifier, MKLRegressor, MultiKernelPCA, ViewSpec, join_views
-from dmckp.auto.blending import Blender
-from dmckp.auto.likelihoods import Points
 from dmckp.errors import InputError
+from dmckp.gp.likelihoods import Gaussian, Points
+from dmckp.gp.rows import Rows
+from dmckp.gp.view_weights import Problem, ViewWeights
 from dmckp.kernels import Features, Screened
 from dmckp.kernels.gram import multiply
 from dmckp.stack import Resources
@@ -167,19 +168,19 @@ def test_the_loss_of_a_fold_is_its_predictive_density_and_the_slopes_are_its_own
     from scipy.stats import multivariate_normal
 
     views = [Features.from_reals(each.to_numpy()[:40]) for each in VIEWS.values()]
-    blender = Blender(
-        [Screened().resolved(each) for each in views], views, Points(LEVEL.to_numpy()[:40, None], np.ones(40))
-    )
-    block, planes = blender.blocks[1], [each.values for each in blender._planes((0, 1), 1)]
+    learner, rows = ViewWeights([Screened().resolved(each) for each in views], [0, 1]), Rows(views)
+    block = learner.blocks(rows, likelihood := Gaussian.of(Points(LEVEL.to_numpy()[:40, None], np.ones(40))))[1]
+    planes = [each.values for each in learner.planes(rows, likelihood, block, 1)]
+    problem = Problem(rows.take(block.rows), likelihood.take(block.rows), block.is_held_out, planes)
     values = np.random.default_rng(0).uniform(0.1, 1, 10)
-    loss, slopes, *_ = blender._predicted(values, block, planes)
+    loss, slopes = problem.loss(values)
     kernel = (values[:8] @ np.vstack(planes)).reshape(40, 40) + 1 + values[8] * np.eye(40)
-    y, rest = blender.observed.targets[block.rows, 0], np.setdiff1d(np.arange(40), block.held_out)
+    y, rest = likelihood.targets[block.rows, 0], np.flatnonzero(~block.is_held_out)
     density = multivariate_normal(cov=kernel).logpdf(y) - multivariate_normal(cov=kernel[np.ix_(rest, rest)]).logpdf(
         y[rest]
     )
-    assert loss == pytest.approx(-density - len(block.held_out) / 2 * np.log(2 * np.pi))
-    numeric = approx_fprime(values, lambda at: blender._predicted(at, block, planes)[0], 1e-7)
+    assert loss == pytest.approx(-density - block.is_held_out.sum() / 2 * np.log(2 * np.pi))
+    numeric = approx_fprime(values, lambda at: problem.loss(at)[0], 1e-7)
     np.testing.assert_allclose(slopes, numeric, atol=1e-4)
 
 

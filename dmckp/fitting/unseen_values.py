@@ -28,7 +28,7 @@ BEND = 0.1  # the deviation of the slope beyond the range, as a share of that wi
 _LEVELS = (np.arange(DRAWS) + 0.5) / DRAWS
 _MOST_FAR = 3  # columns of a row that count, the farthest first
 _CELLS = 1 << 22  # that are asked about at once
-Predict = Callable[[list[Features]], np.ndarray]  # from encoded rows to (rows, outputs)
+Predict = Callable[[Sequence[Features]], np.ndarray]  # from encoded rows to (rows, outputs)
 
 
 class _Number(NamedTuple):
@@ -120,6 +120,7 @@ class NewRows:
             return
         if isinstance(view.encoder, Scales):
             found = _of_scales(view.encoder, table, matrix, rows)
+            present = np.ones_like(present)  # where views share one term, an absent one is blanks
         elif isinstance(view.encoder, Encoder) and view.encoder.numeric:
             found = _of_encoder(view.encoder, table, matrix, rows)
         else:

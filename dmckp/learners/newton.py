@@ -1,4 +1,4 @@
-"""The marginal likelihood of a Gaussian process, as ½ yᵀK⁻¹y + ½ log det K, and its minimum.
+"""The likeliest weights of fixed kernels under a Gaussian process.
 
 K = Σ_r θ_r K_r + θ_noise diag(noise) + θ_bias 11ᵀ, and θ lists them in that order.
 """
@@ -7,13 +7,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from dmckp.learners.quadratic import non_negative_minimum
+from dmckp.solver.marginal import LEAST_NOISE, Marginal
 from dmckp.stack import KernelStack
 
 MOST_STEPS = 100
-LEAST_NOISE = 1e-6  # keeps K positive definite where the labels have no noise
 _NATS = 1e-3  # it ends when a step promises less
 
 
@@ -27,7 +26,7 @@ class Subset(NamedTuple):
 
 class _Fit(NamedTuple):
     value: float
-    factor: np.ndarray  # Cholesky's, of K
+    marginal: Marginal
     alpha: np.ndarray  # K⁻¹y
 
 
@@ -62,23 +61,15 @@ def minimise(subsets: list[Subset], basis: np.ndarray, x: np.ndarray) -> tuple[n
 
 def _fit(subset: Subset, theta: np.ndarray) -> _Fit:
     stack, y, noise = subset
-    matrix = stack.block(theta[:-2])
-    matrix += theta[-1]
-    matrix.flat[:: len(y) + 1] += theta[-2] * noise
-    factor, failed = scipy.linalg.lapack.dpotrf(matrix.T, lower=False, overwrite_a=True)
-    if failed:
-        return _Fit(math.inf, factor, y)
-    alpha = scipy.linalg.cho_solve((factor, False), y, check_finite=False)
-    return _Fit(y @ alpha / 2 + np.log(factor.diagonal()).sum(), factor, alpha)
+    marginal = Marginal(stack.block(theta[:-2]) + theta[-1], theta[-2] * noise)
+    alpha = marginal.solve(y[:, None])
+    return _Fit(math.inf if marginal.jitter else marginal.loss(y, alpha), marginal, alpha)
 
 
 def _derivatives(subset: Subset, fit: _Fit) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient ½ ⟨K⁻¹ − ααᵀ, K_r⟩, and the average information ½ (K_r α)ᵀK⁻¹(K_s α)."""
-    (stack, _, noise), alpha = subset, fit.alpha
+    """The gradient, and the average information ½ (K_r α)ᵀK⁻¹(K_s α)."""
+    (stack, _, noise), (alpha,) = subset, fit.alpha.T
     pushed = [stack.product(weights, alpha[None])[0] for weights in np.eye(stack.count)]
     pushes = np.array([*pushed, noise * alpha, np.full(len(alpha), alpha.sum())])
-    whitened = scipy.linalg.solve_triangular(fit.factor, pushes.T, trans="T", check_finite=False)
-    half = scipy.linalg.lapack.dpotri(fit.factor, lower=False, overwrite_c=True)[0].T  # K⁻¹'s lower triangle
-    half.flat[:: len(alpha) + 1] /= 2
-    traces = np.append(stack.contract(half), [half.diagonal() @ noise, half.sum()])
-    return traces - pushes @ alpha / 2, whitened.T @ whitened / 2
+    information, slopes = pushes @ fit.marginal.solve(pushes.T) / 2, fit.marginal.slopes(fit.alpha)
+    return np.append(stack.contract(slopes), [slopes.diagonal() @ noise, slopes.sum()]), information

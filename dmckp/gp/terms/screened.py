@@ -1,11 +1,31 @@
-"""A weight for each column of a wide view, from that column's own association with the target."""
+"""The term of a wide view in which each column counts by its own association with the target."""
+
+from typing import Self
 
 import numpy as np
 import scipy
 
-from dmckp.kernels import Features
+from dmckp.gp.terms.view import ViewTerm
+from dmckp.kernels import Family, Features, Screened
 
 _LEAST_SHARE = 1e-3  # of the greatest relevance; less counts as 0, and costs no time
+
+
+class ScreenedTerm(ViewTerm):
+    name = "screened"
+    uses_target = True
+
+    @classmethod
+    def serves(cls, family: Family) -> bool:
+        return isinstance(family, Screened)
+
+    @classmethod
+    def of(cls, view: int, family: Family, support: Features, targets: np.ndarray, weights: np.ndarray) -> Self:
+        return cls(view, family, support, relevances(support, targets, weights))
+
+    @property
+    def kernel_names(self) -> list[str]:
+        return [f"{name}, columns weighed" for name in self.family.names]
 
 
 def relevances(features: Features, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -25,11 +45,3 @@ def relevances(features: Features, targets: np.ndarray, weights: np.ndarray) -> 
     found = chi2 * (1.001 - scipy.stats.false_discovery_control(scipy.stats.chi2.sf(chi2, freedom))) ** 2
     found[found < _LEAST_SHARE * found.max()] = 0
     return found * variances.sum() / total if (total := found @ variances) > 0 else np.ones(len(found))
-
-
-def weighed(features: Features, relevances: np.ndarray | None) -> Features:
-    """Rows whose dot products weigh the columns so. Those of no relevance are left out."""
-    if relevances is None:
-        return features
-    kept = np.flatnonzero(relevances)
-    return Features.from_reals(features.dense[:, kept] * np.sqrt(relevances[kept]))

@@ -7,8 +7,9 @@ from sklearn.datasets import load_diabetes
 from sklearn.metrics import log_loss
 
 from dmckp import AutoMKLClassifier, AutoMKLRegressor, MKLRegressor, load_model
-from dmckp.auto.likelihoods import HeldOut
-from dmckp.fitting import auto_fit
+from dmckp.gp import inference
+from dmckp.gp.likelihoods import Gaussian
+from dmckp.gp.process import HeldOut
 
 COUNTS = {"twice": np.full(200, 2), "half thrice": np.arange(200) % 2 * 2 + 1, "any": np.arange(200) * 7 % 10 + 1}
 VIEWS = {"a": list(range(100)), "b": list(range(100, 200))}
@@ -85,7 +86,7 @@ def test_a_rule_on_few_values_is_learned_from_its_repeats():
 
 
 def test_thinning_keeps_a_crowded_points_rate(monkeypatch):
-    monkeypatch.setattr(auto_fit, "MOST_LINKED", 500)
+    monkeypatch.setattr(inference, "MOST_LINKED", 500)
     random = np.random.default_rng(0)
     X = np.append(np.full(20_000, -1.0), random.random(3000))[:, None]
     y = np.append(np.arange(20_000) < 1000, random.random(3000) < 0.01)
@@ -97,8 +98,10 @@ def test_thinning_keeps_a_crowded_points_rate(monkeypatch):
 def test_leaving_out_part_of_a_point_is_a_refit():
     targets, prior, variance, noise = np.array([1.0, 2.5, 0.2, 4.0]), 0.7, 1.3, 0.6
     mean = np.full((1, 1), targets.mean())
-    held_out = HeldOut(np.full((1, 1), prior), np.array([variance]), noise, mean, np.array([noise / 4]))
-    found = held_out.in_part(np.zeros(1, int), np.array([0.25]), np.array([4.0]), targets[0] - mean)
+    held_out = HeldOut(
+        np.full((1, 1), prior), np.array([variance]), Gaussian(mean, np.array([1 / 4]), np.zeros(1), 1), noise
+    )
+    found = held_out.in_part(np.zeros(1, int), np.array([0.25]), targets[0] - mean)
     weights = np.linalg.solve(variance + noise * np.eye(3), np.full(3, variance))
     assert found[0].item() == pytest.approx(prior + weights @ (targets[1:] - prior))
     assert found[1].item() == pytest.approx(variance * (1 - weights.sum()) + noise)

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from dmckp import AutoMKLRegressor, MKLRegressor
 from dmckp.cli import main
-from dmckp.fitting.wild_targets import far_out
+from dmckp.gp.likelihoods.robust import far_out
 
 VIEWS = {"a": [0, 1], "b": list(range(2, 40))}
 

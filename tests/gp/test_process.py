@@ -12,12 +12,16 @@ from scipy.special import expit
 from sklearn.gaussian_process.kernels import Matern
 
 from dmckp import ColumnWeighted
-from dmckp.auto import posterior as solving
-from dmckp.auto.inverse import Inverse
-from dmckp.auto.leaves import leaves, members, routed
-from dmckp.auto.likelihoods import Observations, Points, Sites
-from dmckp.auto.relevance import Covariance, Objective
+from dmckp.gp import inference
+from dmckp.gp.column_weights import Objective
+from dmckp.gp.inference import Cholesky, LinkedLeaves, LoneLeaves
+from dmckp.gp.leaves import leaves, members, routed
+from dmckp.gp.likelihoods import Gaussian, Points, Softmax
+from dmckp.gp.rows import Rows
+from dmckp.gp.terms import ColumnTerm, Covariance
+from dmckp.kernels import Features
 from dmckp.kernels.columns import ColumnKernel
+from dmckp.solver.marginal import Marginal
 from dmckp.stack import Resources
 from dmckp.views.scales import Scales
 
@@ -32,6 +36,14 @@ def encoded(rows=40, numbers=2, categories=2, seed=0):
         random.uniform(0.1, 1, (4, table.shape[1])), np.array(family.is_category), random.uniform(0.1, 1, 5)
     )
     return table, features.matrix, family, kernel
+
+
+def as_rows(matrix, groups=None):
+    return Rows([Features.from_reals(matrix)], groups)
+
+
+def noise(rows):
+    return Gaussian.of(Points(np.random.default_rng(1).normal(size=(rows, 1)), np.ones(rows)))
 
 
 @given(st.integers(0, 1000), st.integers(1, 5))
@@ -68,12 +80,10 @@ def test_the_sum_of_the_kernels_on_numbers(columns):
 @pytest.mark.parametrize("groups", [None, np.arange(40) // 3])
 def test_gradients_agree_with_finite_differences(groups):
     _, rows, family, _ = encoded()
-    random, objective = np.random.default_rng(1), Objective(family, has_noise=True)
-    observed, *_ = Observations.of(
-        Points(random.normal(size=(40, 1)), random.uniform(0.5, 2, 40), groups, random.random((40, 2)))
-    )
+    random, objective = np.random.default_rng(1), Objective(family, [0], has_noise=True)
+    observed = Gaussian.of(Points(random.normal(size=(40, 1)), random.uniform(0.5, 2, 40), random.random((40, 2))))
     point = objective.first + random.normal(0, 0.5, len(objective.first))
-    for function in (objective.prior, lambda x: objective.evidence(x, rows, observed)):
+    for function in (objective.prior, lambda x: objective.evidence(x, as_rows(rows, groups), observed)):
         np.testing.assert_allclose(
             function(point)[1], approx_fprime(point, lambda x, f=function: f(x)[0], 1e-7), atol=1e-4
         )
@@ -82,8 +92,9 @@ def test_gradients_agree_with_finite_differences(groups):
 @pytest.mark.parametrize("groups", [None, np.arange(40) // 3])
 def test_held_out_outputs_are_those_of_a_refit(groups):
     _, rows, _, kernel = encoded()
-    observed, *_ = Observations.of(Points(np.random.default_rng(1).normal(size=(40, 1)), np.ones(40), groups))
-    found = solving.posterior(Covariance(kernel, 0.3, 0.2), rows, observed, Resources())
+    observed, given = noise(40), as_rows(rows, groups)
+    covariance = Covariance.of([ColumnTerm([0], kernel)], 0.3, 0.2, given)
+    found = Cholesky().posterior(covariance, given, observed, Resources())
     K = kernel.between(rows, rows) + 0.3 * np.eye(40) + (0 if groups is None else 0.2 * (groups[:, None] == groups))
     rest = np.arange(1 if groups is None else 3, 40)
     weights = np.linalg.solve(K[np.ix_(rest, rest)], K[rest, 0])
@@ -92,12 +103,10 @@ def test_held_out_outputs_are_those_of_a_refit(groups):
 
 
 def test_leaves_solve_the_kernel_that_passes_through_the_landmarks(monkeypatch):
-    monkeypatch.setattr(Observations, "leaf_rows", 25)
-    monkeypatch.setattr(solving, "MOST_EXACT", 25)
-    monkeypatch.setattr(solving, "LANDMARKS", 10)
+    monkeypatch.setattr(inference, "LANDMARKS", 10)
     _, rows, _, kernel = encoded(90)
-    observed, *_ = Observations.of(Points(np.random.default_rng(1).normal(size=(90, 1)), np.ones(90), None))
-    found = solving.posterior(Covariance(kernel, 0.3, 0), rows, observed, Resources())
+    observed, term = noise(90), ColumnTerm([0], kernel)
+    found = LinkedLeaves(term, 25).posterior(Covariance([term], 0.3), as_rows(rows), observed, Resources())
     K, marks = kernel.between(rows, rows), found.leaves[0].rows[-10:]
     joined = K[:, marks] @ np.linalg.solve(K[np.ix_(marks, marks)], K[marks])
     for own in (np.ix_(leaf.rows[:-10], leaf.rows[:-10]) for leaf in found.leaves):
@@ -108,12 +117,29 @@ def test_leaves_solve_the_kernel_that_passes_through_the_landmarks(monkeypatch):
         np.testing.assert_allclose(K[np.ix_(own[:-10], own)] @ coefficients, means[own[:-10]], atol=1e-8)
 
 
+def test_lone_leaves_are_each_solved_alone():
+    _, rows, _, kernel = encoded(90)
+    observed, term = noise(90), ColumnTerm([0], kernel)
+    found = LoneLeaves(term, 25).posterior(Covariance([term], 0.3), as_rows(rows), observed, Resources())
+    assert len(found.leaves) >= 4 and not found.landmarks
+    for _, own, coefficients in found.leaves:
+        K = kernel.between(rows[own], rows[own]) + 0.3 * np.eye(len(own))
+        np.testing.assert_allclose(K @ coefficients, observed.targets[own], atol=1e-8)
+
+
+@pytest.mark.parametrize(("variance", "converged"), [(0.3, True), (0, False)])
+def test_a_singular_covariance_has_not_converged(variance, converged):
+    _, rows, _, kernel = encoded(20)
+    covariance, twice = Covariance([ColumnTerm([0], kernel)], variance), as_rows(np.vstack([rows, rows]))
+    assert Cholesky().posterior(covariance, twice, noise(40), Resources()).converged == converged
+
+
 def test_propagation_is_near_the_true_posterior_mean():
     _, rows, _, kernel = encoded(8)
     K, y = kernel.between(rows, rows), np.arange(8) % 2
-    sites, *_ = Sites.of(Points(np.eye(2)[y], np.ones(8), None))
+    sites = Softmax.of(Points(np.eye(2)[y], np.ones(8)))
     for _ in range(20):
-        alpha = sites.refine(Inverse(np.tril(K), sites.variances))
+        alpha = sites.refine(Marginal(np.tril(K), sites.variances))
     draws = np.random.default_rng(0).multivariate_normal(np.zeros(8), 2 * K, 200_000)  # of the log odds
     truth = np.average(draws, axis=0, weights=expit(draws * (2 * y - 1)).prod(axis=1))
     np.testing.assert_allclose(K @ alpha @ [-1, 1], truth, atol=0.08)

@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from dmckp.auto.likelihoods import HeldOut, Points
-from dmckp.fitting.coarseness import FEW, coarseness
+from dmckp.fitting.auto.coarseness import FEW, coarseness
+from dmckp.gp.likelihoods import Points
+from dmckp.gp.process import HeldOut
 from dmckp.kernels import Features
 from dmckp.settings.base import fingerprint
 
@@ -100,10 +101,10 @@ class Repeats:
         means = np.column_stack([np.bincount(at, self.weights / totals[at] * column) for column in self.truths.T])
         copies = totals / np.bincount(at, self.weights / self.copies)
         if len(at) == len(totals) == self.observations.sum():
-            return Points(means, totals, self.groups, None, copies)
+            return Points(means, totals, None, copies)
         scatter = np.bincount(at, self.weights * ((self.truths - means[at]) ** 2).sum(axis=1))
         replicates = np.column_stack([scatter, np.bincount(at, self.observations) - 1])
-        return Points(means, totals, self.groups, replicates, copies)
+        return Points(means, totals, replicates, copies)
 
     def scaled(self, factors: np.ndarray) -> Self:
         """With each distinct row's weight times its factor. Those of factor 0 are gone."""
@@ -144,7 +145,7 @@ class Repeats:
         own = np.flatnonzero(np.isin(self.point_of, np.flatnonzero(~np.isnan(held_out.variances))))
         at = self.point_of[own]
         totals, away = self.points.weights[at], self.truths[own] - self.points.means[at]
-        return own, *held_out.in_part(at, np.minimum(weights[own] / totals, 1), totals, away)
+        return own, *held_out.in_part(at, np.minimum(weights[own] / totals, 1), away)
 
 
 def recalled(predictions: np.ndarray, means: np.ndarray, strengths: np.ndarray) -> np.ndarray:

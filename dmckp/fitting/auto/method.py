@@ -1,0 +1,76 @@
+"""The method with nothing to tune."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+
+from dmckp.fitting.auto.links import LINKS
+from dmckp.fitting.auto.predictor import Predictor
+from dmckp.fitting.auto.training_set import TrainingSet
+from dmckp.fitting.folds import Fold
+from dmckp.fitting.method import Method, Sweep
+from dmckp.fitting.problem import Problem
+from dmckp.fitting.unseen_values import NewRows
+from dmckp.gp.rows import Rows
+from dmckp.kernels import ColumnWeighted
+from dmckp.stack import Resources
+from dmckp.views.table_kernels import TableKernels
+from dmckp.views.view import take_rows
+
+VERSION = 6  # raise this when a change alters its results
+
+
+class AutoTrained(NamedTuple):
+    kernels: TableKernels  # on the training set's rows
+    predictor: Predictor
+    rows: np.ndarray  # those, in the table
+    held_out: Rows
+
+
+@dataclass(frozen=True, eq=False)
+class AutoMethod(Method):
+    """One process for all classes. Its held-out outputs need no refit, so it has no use for folds."""
+
+    seed: int
+    leaf_size: int | None = None
+
+    @property
+    def has_probabilities(self) -> bool:
+        return True
+
+    def sweep(self, fold: Fold, problem: Problem, resources: Resources) -> Sweep:
+        # Scales and order come from the distinct rows, so that neither depends on how often a row is given.
+        data, is_copy = problem.data, pd.Series(problem.row_hashes[fold.train]).duplicated().to_numpy()
+        kernels = cast(TableKernels, problem.kernels.fit(data.table, fold.train[~is_copy], data.labels))
+        rows = self._shuffled(kernels, data.labels, [fold.train[~is_copy], fold.train[is_copy]])
+        families, every = [view.family for view in kernels.views], Rows(kernels.features, problem.groups)
+        training = TrainingSet(self.task, families, every, data.labels, data.weights, self.leaf_size).take(rows)
+        predictor, held_out = Predictor.fit(training, resources), Rows(kernels.features).take(fold.held_out)
+        kernels, outputs = replace(kernels, features=list(training.rows.views), cubes=()), self.task.outputs()
+        if len(held_out):
+            table = None if data.table is None else take_rows(data.table, fold.held_out)
+            new = NewRows(kernels, training.weights, table, held_out.views, predictor.outputs)
+            outputs = self.task.outputs_from(predictor.predictions(new))
+        trained = AutoTrained(kernels, predictor, rows, held_out)
+        return Sweep(outputs, np.full((1, 1), predictor.process.converged), trained=trained)
+
+    def seconds(self, train: int, held_out: int) -> float:
+        return 0.5 + 2e-3 * train
+
+    def plane_bytes(self, problem: Problem, train: int) -> int:
+        return 8 * train**2
+
+    def _shuffled(self, kernels: TableKernels, labels: np.ndarray, parts: list[np.ndarray]) -> np.ndarray:
+        """Each part's rows in a random order, which does not depend on the order that they came in."""
+        pairs, found = zip(kernels.views, kernels.features, strict=True), []
+        columns = [each.matrix if isinstance(view.family, ColumnWeighted) else each.norms for view, each in pairs]
+        truths = LINKS[self.task.kind](self.task.width).truths(labels)
+        words = np.column_stack([*columns, truths, np.ones(len(labels))]).view(np.uint64)
+        words ^= words >> np.uint64(32)  # whole numbers end in zeros, which a product would keep
+        for rows in parts:
+            random = np.random.default_rng(self.seed)
+            keys = words @ random.integers(2**63, size=words.shape[1], dtype=np.uint64)
+            found.append(rows[np.argsort(keys[rows], kind="stable")[random.permutation(len(rows))]])
+        return np.concatenate(found)

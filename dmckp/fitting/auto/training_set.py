@@ -1,0 +1,68 @@
+"""The encoded rows that the model with nothing to tune learns from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from dmckp.fitting.auto.links import LINKS, Link
+from dmckp.fitting.auto.repeats import Repeats, hashes
+from dmckp.gp.rows import Rows
+from dmckp.kernels import ColumnWeighted, Family
+from dmckp.tasks import Task
+
+
+class Copied(NamedTuple):
+    """By point."""
+
+    hashes: pd.Index
+    means: np.ndarray
+    counts: np.ndarray  # of rows; 0 where those are equal by chance
+
+
+@dataclass(eq=False)
+class TrainingSet:
+    task: Task
+    families: list[Family]  # by view
+    rows: Rows  # in random order
+    labels: np.ndarray
+    weights: np.ndarray
+    leaf_size: int | None = None
+
+    @property
+    def link(self) -> Link:
+        return LINKS[self.task.kind](self.task.width)
+
+    @property
+    def views(self) -> list[int]:
+        return list(range(len(self.families)))
+
+    @property
+    def shares_columns(self) -> bool:
+        """Whether one term takes all views' columns. Otherwise each view has terms of its own."""
+        return all(isinstance(family, ColumnWeighted) for family in self.families)
+
+    @property
+    def cases(self) -> np.ndarray | None:
+        """Numbers of the rows that must stay in one fold: their groups, or else their copies."""
+        if self.rows.groups is not None:
+            return self.rows.groups
+        points = pd.factorize(hashes(self.rows.views))[0]
+        cases = pd.factorize(np.where(self.copied.counts[points] > 0, points, -1 - np.arange(len(points))))[0]
+        return cases if cases.max() < len(cases) - 1 else None
+
+    @cached_property
+    def copied(self) -> Copied:
+        repeats = self.repeats(self.views)
+        counts = np.bincount(repeats.point_of, repeats.counts * ~repeats.is_by_chance)
+        return Copied(pd.Index(hashes(self.rows.views)[repeats.rows]), repeats.points.means, counts)
+
+    def repeats(self, views: list[int]) -> Repeats:
+        """Of the rows that are equal in those views."""
+        own, truths = [self.rows.views[k] for k in views], self.link.truths(self.labels)
+        return Repeats.of(own, self.labels, truths, self.weights, self.rows.groups, self.leaf_size)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, rows=self.rows.take(rows), labels=self.labels[rows], weights=self.weights[rows])

@@ -1,0 +1,186 @@
+"""A Gaussian process: fitting it from its parts, what it predicts, and how it is stored."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from dmckp.gp.inference import Leaf, inference_for
+from dmckp.gp.leaves import Cut, routed
+from dmckp.gp.likelihoods import Likelihood, Points
+from dmckp.gp.rows import Rows
+from dmckp.gp.terms import TERMS, ColumnTerm, Covariance
+from dmckp.gp.terms.term import ByView
+from dmckp.kernels import Family
+from dmckp.solver.marginal import Marginal
+from dmckp.stack import Resources
+
+_BATCH = 2048  # new rows at once
+_TYPICAL_ROWS = 100  # from which contributions are measured
+
+
+class Learned(NamedTuple):
+    covariance: Covariance
+    held_out: tuple[np.ndarray, np.ndarray] | None = None  # outputs and variances, if the posterior's would flatter
+
+
+class TermLearner(Protocol):
+    def learn(self, rows: Rows, likelihood: Likelihood) -> Learned:
+        """The kernel's terms and the noise. The rows come in random order."""
+
+
+class HeldOut(NamedTuple):
+    """The process at each point, were that or its group left out; NaN where that was not worked out."""
+
+    outputs: np.ndarray  # on the target's scale
+    variances: np.ndarray  # standardised
+    sites: Likelihood
+    noise: float  # the factor of their variances
+
+    def in_part(self, points: np.ndarray, shares: np.ndarray, away: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Outputs and their errors' variances, where just a share of each point's weight is left out.
+
+        That share's target lies `away` from the point's mean. The rest is one more Gaussian observation.
+        """
+        sites, outputs, prior = self.sites, self.outputs[points], np.maximum(self.variances[points], 0)
+        gain = prior / (prior * (1 - shares) + self.noise * sites.variances[points]) * (shares < 1)
+        variances, targets = prior * (1 - gain * (1 - shares)), sites.scale * sites.targets[points] + sites.shift
+        moves = (1 - shares)[:, None] * (targets - outputs) - shares[:, None] * sites.site_moves(
+            points, away, variances
+        )
+        return outputs + gain[:, None] * moves, variances + self.noise * sites.has_noise
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianProcess:
+    covariance: Covariance
+    support: Rows
+    row_weights: np.ndarray
+    leaves: list[Leaf]  # just one, where it is exact
+    landmarks: int  # with so many, every leaf's rows end
+    biases: np.ndarray
+    converged: bool  # as the posterior has it
+
+    @classmethod
+    def fit(
+        cls,
+        rows: Rows,
+        points: Points,
+        learner: TermLearner,
+        likelihood: type[Likelihood],
+        resources: Resources,
+        leaf_size: int | None = None,
+    ) -> tuple[Self, HeldOut]:
+        """The rows come in random order, and their groups are numbered at random."""
+        # Copies would pass for observations that confirm each other, so the kernel is learned without them.
+        copies = np.ones(len(rows)) if points.copies is None else points.copies
+        covariance, held_out = learner.learn(rows, sites := likelihood.of(points).reweighed(1 / copies))
+        sites = sites.reweighed(copies)
+        found = inference_for(covariance, sites, resources, leaf_size).posterior(covariance, rows, sites, resources)
+        outputs, variances = held_out or (found.held_out, found.variances)
+        process = cls(covariance, rows, points.weights, found.leaves, found.landmarks, 0 * sites.shift, found.converged)
+        return (
+            process.mapped(sites.scale * np.eye(len(sites.shift)), sites.shift),
+            HeldOut(sites.scale * outputs + sites.shift, variances, sites, covariance.noise),
+        )
+
+    @property
+    def column_term(self) -> ColumnTerm | None:
+        """If all columns share one; None, if the kernel is a sum over views."""
+        return term if isinstance(term := self.covariance.terms[0], ColumnTerm) else None
+
+    @property
+    def leaf_sizes(self) -> np.ndarray:
+        return np.array([len(leaf.rows) - self.landmarks for leaf in self.leaves])
+
+    @property
+    def widths(self) -> dict[int, int]:
+        """By view, the number of columns in its contributions."""
+        every = [pair for term in self.covariance.terms for pair in term.widths(self.support).items()]
+        return dict(sorted(every))  # a view's greatest comes last
+
+    def mapped(self, matrix: np.ndarray, shift: np.ndarray) -> Self:
+        """The process whose outputs are these ones times the matrix, plus the shift."""
+        leaves = [leaf._replace(coefficients=leaf.coefficients @ matrix) for leaf in self.leaves]
+        return replace(self, leaves=leaves, biases=self.biases @ matrix + shift)
+
+    def kernel(self, left: Rows, right: Rows) -> np.ndarray:
+        """The sum of the terms that read the views."""
+        return replace(self.covariance, terms=[t for t in self.covariance.terms if t.shares()]).between(left, right)
+
+    def outputs(self, new: Rows) -> np.ndarray:
+        outputs = np.empty((len(new), len(self.biases)))
+        for leaf, support, batches in self.routed(new):
+            for some in batches:
+                outputs[some] = self.covariance.between(new.take(some), support) @ leaf.coefficients
+        return outputs + self.biases
+
+    def variances(self, new: Rows) -> np.ndarray:
+        """Those of new rows' standardised targets, given their leaf's rows alone."""
+        covariance, variances = self.covariance, np.empty(len(new))
+        for leaf, support, batches in self.routed(new):
+            support = support.head(count := len(support) - self.landmarks)
+            marginal = Marginal(covariance.lower(support), covariance.noise / self.row_weights[leaf.rows[:count]])
+            for some in batches:
+                across = covariance.between(rows := new.take(some), support).T
+                variances[some] = covariance.diagonal(rows) - (across * marginal.solve(across)).sum(axis=0)
+        return np.maximum(variances, 0) + covariance.noise
+
+    def contributions(self, new: Rows) -> tuple[ByView, np.ndarray]:
+        """What each encoded column adds to the rows' outputs, and the base to which they add."""
+        found = {view: np.zeros((len(new), width, len(self.biases))) for view, width in self.widths.items()}
+        typical, bases = self.support.head(_TYPICAL_ROWS), []
+
+        def add(leaf: Leaf, inside: np.ndarray) -> np.ndarray:
+            support, base = self.support.take(leaf.rows), np.zeros(len(self.biases))
+            for term in self.covariance.terms:
+                by_view, own = term.contributions(support, leaf.coefficients, new.take(inside), typical)
+                base += own
+                for view, part in by_view.items():
+                    found[view][inside] += part * (part.shape[1] / found[view].shape[1])
+            return base
+
+        for leaf, _, batches in self.routed(new):
+            bases.append((leaf, inside := np.concatenate(batches), add(leaf, inside)))
+        if not (term := self.column_term) or len(self.leaves) == 1:
+            return found, bases[0][2] + self.biases
+        common = add(self.leaves[0], np.arange(0))
+        by_cuts = np.zeros((len(new), len(term.kernel.is_category), len(self.biases)))
+        for leaf, inside, base in bases:  # a leaf's own base is owed to the columns that lead to it
+            for cut in leaf.cuts:
+                by_cuts[inside, cut.column] += (base - common) / len(leaf.cuts)
+        return {view: found[view] + part for view, part in term.by_view(by_cuts, new).items()}, common + self.biases
+
+    def routed(self, new: Rows) -> Iterator[tuple[Leaf, Rows, list[np.ndarray]]]:
+        """Each leaf that has any of the new rows, its support, and those rows' numbers in batches."""
+        matrix = new.matrix(term.views) if (term := self.column_term) else np.empty((len(new), 0))
+        for number, inside in routed([leaf.cuts for leaf in self.leaves], matrix):
+            leaf = self.leaves[number]
+            yield leaf, self.support.take(leaf.rows), np.array_split(inside, -(-len(inside) // _BATCH))
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """Its part of a model file, but for the support's features."""
+        arrays = {name: np.concatenate([getattr(leaf, name) for leaf in self.leaves]) for name in Leaf._fields[1:]}
+        arrays |= {"biases": self.biases, "row_weights": self.row_weights}
+        arrays |= {} if self.support.groups is None else {"groups": self.support.groups}
+        terms: list[dict[str, Any]] = [{"name": term.name} | term.describe() for term in self.covariance.terms]
+        for k, term in enumerate(terms):
+            arrays |= {f"term{k}.{key}": term.pop(key) for key in list(term) if isinstance(term[key], np.ndarray)}
+        leaves = [{"cuts": leaf.cuts, "size": len(leaf.rows)} for leaf in self.leaves]
+        described = {"terms": terms, "noise": self.covariance.noise, "converged": self.converged}
+        return described | {"landmarks": self.landmarks, "leaves": leaves}, arrays
+
+    @classmethod
+    def from_description(
+        cls, described: dict[str, Any], arrays: dict[str, np.ndarray], families: Sequence[Family], support: Rows
+    ) -> Self:
+        support, kinds, terms = replace(support, groups=arrays.get("groups")), {kind.name: kind for kind in TERMS}, []
+        for k, term in enumerate(described["terms"]):
+            term |= {name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(f"term{k}.")}
+            terms.append(kinds[term.pop("name")].from_description(term, families, support))
+        ends = np.cumsum([leaf["size"] for leaf in described["leaves"]])[:-1]
+        cuts = [[Cut(*cut) for cut in leaf["cuts"]] for leaf in described["leaves"]]
+        leaves = list(map(Leaf, cuts, np.split(arrays["rows"], ends), np.split(arrays["coefficients"], ends)))
+        rest = leaves, described["landmarks"], arrays["biases"], described["converged"]
+        return cls(Covariance(terms, described["noise"]), support, arrays["row_weights"], *rest)

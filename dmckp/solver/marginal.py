@@ -1,0 +1,58 @@
+"""The marginal likelihood of a Gaussian process (Rasmussen and Williams, 2006, section 5.4)."""
+
+from functools import cached_property
+
+import numpy as np
+import scipy
+
+LEAST_NOISE = 1e-6  # keeps a covariance positive definite where the targets have no noise
+
+
+class Marginal:
+    """The distribution N(0, K) of each column of the targets, where K = lower + diag(noise).
+
+    Only the lower triangle of a symmetric matrix is ever read or filled.
+    """
+
+    def __init__(self, lower: np.ndarray, noise: np.ndarray) -> None:
+        """Where rounding leaves K indefinite, the noise is raised by a `jitter`."""
+        for self.jitter in [0.0, *10.0 ** np.arange(-12, 1, 2)]:
+            matrix = lower.copy()
+            matrix.flat[:: len(lower) + 1] += noise + self.jitter * lower.diagonal().max()
+            self._factor, failed = scipy.linalg.lapack.dpotrf(matrix.T, overwrite_a=True)
+            if not failed:
+                break
+        self.log_det = 2 * np.log(self._factor.diagonal()).sum()
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        """It takes the place of Cholesky's factor."""
+        factor, self._factor = self._factor, None
+        return scipy.linalg.lapack.dpotri(factor, overwrite_c=True)[0].T
+
+    def solve(self, columns: np.ndarray) -> np.ndarray:
+        """K⁻¹ times the columns."""
+        if self._factor is not None:
+            return scipy.linalg.lapack.dpotrs(self._factor, columns)[0]
+        if columns.shape[1] <= 2:  # the routine for matrices first copies all of this one
+            return np.column_stack([scipy.linalg.blas.dsymv(1.0, self.inverse.T, column) for column in columns.T])
+        return scipy.linalg.blas.dsymm(1.0, self.inverse.T, columns)
+
+    def loss(self, targets: np.ndarray, alpha: np.ndarray, outputs: int = 1) -> float:
+        """½ yᵀK⁻¹y + ½ log det K, summed over so many independent outputs. α is K⁻¹y."""
+        return float(np.vdot(targets, alpha) + outputs * self.log_det) / 2
+
+    def slopes(self, alpha: np.ndarray, outputs: int = 1) -> np.ndarray:
+        """The loss's derivatives by the entries of the lower triangle: K⁻¹ − ααᵀ, and half of that on the diagonal."""
+        slopes = np.tril(outputs * self.inverse - alpha @ alpha.T)
+        slopes.flat[:: len(slopes) + 1] /= 2
+        return slopes
+
+    def held_out(self, alpha: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's error and its variance, were it or its whole group left out. That needs no refit."""
+        errors, variances = alpha / self.inverse.diagonal()[:, None], 1 / self.inverse.diagonal()
+        for group in () if groups is None else np.unique(groups):
+            rows = np.flatnonzero(groups == group)
+            own = Marginal(self.inverse[np.ix_(rows, rows)], np.zeros(len(rows)))
+            errors[rows], variances[rows] = own.solve(alpha[rows]), own.inverse.diagonal()
+        return errors, variances
