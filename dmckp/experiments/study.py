@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import field
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 
@@ -14,7 +14,6 @@ from dmckp.experiments.methods import Auto, Weighting
 from dmckp.experiments.protocols import Protocol
 from dmckp.fitting.grid import Choices, Depth, Grid, combinations
 from dmckp.kernels import Family
-from dmckp.settings.base import check_choice
 from dmckp.settings.validation import Flag, Text, matching, must_be, one_of, validate, validated
 from dmckp.tasks import METRICS
 from dmckp.tasks.decomposition import DECOMPOSITIONS
@@ -24,7 +23,9 @@ from dmckp.views.view import take_rows
 from dmckp.views.view_spec import ViewSpec, declared_view, with_settings
 
 _DISTINCT = AfterValidator(lambda names: list(dict.fromkeys(names)))
-Names = Annotated[list[str], Field(min_length=1), _DISTINCT, must_be('a list of names, such as ["a", "b"]')]
+T = TypeVar("T")
+Names = Annotated[list[T], Field(min_length=1), _DISTINCT, must_be('a list of names, such as ["a", "b"]')]
+Decomposition = Annotated[str, one_of("decomposition", DECOMPOSITIONS)]
 MetricName = Annotated[Annotated[str, one_of("metric", METRICS)] | None, BeforeValidator(lambda name: name or None)]
 _FOR_FILES = must_be("letters, digits and dashes, since files are named after it")
 FileName = Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9_.-]*"), BeforeValidator(str), _FOR_FILES]
@@ -33,10 +34,10 @@ Depths = Annotated[StrictBool | Annotated[list[Depth], Field(min_length=1)], mus
 
 @validated
 class Study:
-    datasets: Names
-    methods: Names
+    datasets: Names[str]
+    methods: Names[str]
     metric: MetricName = None  # by default AUC for two classes, accuracy for more, and R² for numbers
-    decompositions: Names = field(default_factory=lambda: ["ovo"])
+    decompositions: Names[Decomposition] = field(default_factory=lambda: ["ovo"])
     # "table" fits the label-free scaling once, on all rows
     preprocess: Annotated[str, one_of("value of preprocess", ("fold", "table"))] = "fold"
     protocol: Protocol = field(default_factory=Protocol)
@@ -58,8 +59,6 @@ class Study:
         for name in [*self.methods, *self.method]:
             self.method_called(name)
         self.view_specs()
-        for name in self.decompositions:
-            check_choice("decomposition", name, DECOMPOSITIONS)
 
     def specs(self, dataset: Dataset, own: Mapping[str, Any] = {}) -> list[tuple[dict[str, Any], TableSpec]]:
         """The kernels at each point of their grid. Families are chosen on the training rows.

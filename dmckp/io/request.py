@@ -10,43 +10,38 @@ from pathlib import Path
 from typing import Annotated
 
 import pandas as pd
-from pydantic import StrictInt, with_config
+from pydantic import BeforeValidator, StrictInt
 
-from dmckp.errors import InputError, unknown
-from dmckp.settings.validation import Flag, Texts, must_be, number
+from dmckp.errors import InputError
+from dmckp.settings.validation import Flag, Texts, as_python, must_be, number, one_of, validated
 
 FORMATS = ("csv", "xlsx", "parquet", "arff", "keel", "libsvm", "fasta", "trees", "smiles", "tudataset", "graphml")
 ORDERS = ("dmy", "mdy", "ymd")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-@with_config({"extra": "forbid"})  # for a [table.NAME.reading]
-@dataclass(frozen=True)
+@validated
 class ReadOptions:
     """The options for reading a table. Whatever is left out is worked out from the file."""
 
-    format: str | None = None
+    format: Annotated[str, one_of("format", FORMATS)] | None = None
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
     header: Flag | None = None
     skip_rows: Annotated[int, number(0, whole=True)] | None = None
-    sheet: Annotated[str | StrictInt, must_be("a name or a number")] | None = None
+    sheet: Annotated[str | StrictInt, BeforeValidator(as_python), must_be("a name or a number")] | None = None
     missing: Texts = ()
     categorical: Texts = ()
     numeric: Texts = ()
-    date_order: str | None = None
+    date_order: Annotated[str, one_of("date order", ORDERS)] | None = None
     time_zone: str | None = None
 
     def __post_init__(self) -> None:
-        if self.format not in (None, *FORMATS):
-            raise unknown("format", self.format, FORMATS)
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise InputError(f"--separator takes one character, 'tab' or 'space', not {self.separator!r}.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
-        if self.date_order not in (None, *ORDERS):
-            raise unknown("date order", self.date_order, ORDERS)
         try:
             pd.Timestamp(0, tz=self.time_zone)
         except (KeyError, ValueError, TypeError, OSError):

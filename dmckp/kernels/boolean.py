@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from dmckp.kernels.arrays import inverse_root
 from dmckp.kernels.conjunctive import Conjunctive
 from dmckp.kernels.family import BinaryFamily
 from dmckp.kernels.features import Features
-from dmckp.settings.base import check_number
+from dmckp.settings.validation import number
 
 MOST_ARITY = 10
 
@@ -32,12 +32,7 @@ class Disjunctive(BinaryFamily):
     identity: bool = True
     encoding: str = "auto"
     bins: int = 8
-    width: int | None = None
-
-    def check(self) -> None:
-        super().check()
-        check_number("width", 1 if self.width is None else self.width, 1, whole=True)
-        check_number("arity", self.get_params().get("arity", 1), 1, MOST_ARITY, whole=True)
+    width: Annotated[int, number(1, whole=True)] | None = None
 
     def resolved(self, features: Features) -> Self:
         return self.replace(width=max(self.width or 0, features.matrix.shape[1]))
@@ -54,7 +49,7 @@ class DNF(Disjunctive):
     """
 
     kind = "dnf"
-    arity: int = 2
+    arity: Annotated[int, number(1, MOST_ARITY, whole=True)] = 2
 
     def plane(self, r: int, s: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         clauses = [math.prod(np.maximum(each - t, 0.0) / (t + 1) for t in range(self.arity)) for each in (s, a, b)]
@@ -66,7 +61,7 @@ class CNF(Disjunctive):
     """Kernels that count the ANDs of c = 1, 2, ... OR-rules, each of `arity` conditions: C(disjunctive kernel, c)."""
 
     kind = "cnf"
-    arity: int = 2
+    arity: Annotated[int, number(1, MOST_ARITY, whole=True)] = 2
 
     def plane(self, r: int, s: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         width = self.width or 0

@@ -6,11 +6,10 @@ import numpy as np
 import scipy
 
 from dmckp.errors import InputError
-from dmckp.kernels.family import MOST_DEGREES, DirectFamily, RealFamily
+from dmckp.kernels.family import Degree, DirectFamily, RealFamily
 from dmckp.kernels.features import Features
 from dmckp.kernels.polynomial import PowerTile
 from dmckp.kernels.tile import Tile
-from dmckp.settings.base import check_number
 
 
 @dataclass
@@ -28,14 +27,10 @@ class BrayCurtis(DirectFamily, RealFamily):
 
     kind = "bray-curtis"
     is_normalised = True
-    max_degree: int = 4
+    max_degree: Degree = 4
     relative: bool = True
     scaling: str | None = None
     identity: bool = False
-
-    def check(self) -> None:
-        super().check()
-        check_number("max_degree", self.max_degree, 1, MOST_DEGREES, whole=True)
 
     def tile_between(self, left: Features, right: Features) -> Tile:
         x, z = self._abundances(left), self._abundances(right)

@@ -1,7 +1,6 @@
 """What a kernel family is: a ladder of kernels, each an entry-wise function of s = ⟨x, z⟩ and the norms."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
@@ -10,14 +9,15 @@ from dmckp.kernels.lookup import LookupTile
 from dmckp.kernels.tile import Tile
 from dmckp.kernels.triples import by_triples
 from dmckp.settings import own_code
-from dmckp.settings.base import Settings, check_choice, check_number
+from dmckp.settings.base import Settings
+from dmckp.settings.validation import Flag, number, one_of
 
 MOST_DEGREES = 1000
-SCALINGS = (None, "none", "unit", "symmetric", "standard")
+Degree = Annotated[int, number(1, MOST_DEGREES, whole=True)]
+Bins = Annotated[int, number(2, 1000, whole=True)]
 _SHORTCUTS = ("tile", "uneven_tile", "tables", "diagonals", "is_compact")
 
 
-@dataclass
 class Family(Settings):
     """A ladder of kernels. It needs only `plane` and a `max_degree`; `tile` may be overridden with something faster.
 
@@ -30,6 +30,8 @@ class Family(Settings):
     normalises: ClassVar[bool] = False  # whether rows of numbers are brought to length 1
     has_cube: ClassVar[bool] = True
     first_degree: ClassVar[int] = 1  # the number of the first kernel
+    # These base classes are no dataclasses: their annotations constrain a subclass's field, and add none.
+    identity: Flag
 
     def __init_subclass__(cls) -> None:
         """A new `plane` sets aside the shortcuts that were written for an inherited one."""
@@ -40,9 +42,6 @@ class Family(Settings):
             valid = [base for base in owners if base not in replaced or base is Family]
             if valid and valid[0] is not owners[0]:
                 setattr(cls, name, vars(valid[0])[name])
-
-    def check(self) -> None:
-        check_choice("value of identity", self.get_params().get("identity", False), (True, False))
 
     def resolved(self, features: Features) -> Self:
         """A copy in which whatever was left to the data is filled in."""
@@ -91,19 +90,13 @@ class Family(Settings):
         return np.array([self.plane(r, norms, norms, norms) for r in range(len(self.names))])
 
 
-@dataclass
 class BinaryFamily(Family):
     """Kernels of rows of bits. Where all rows have as many ones, each kernel is a table indexed by s."""
 
     encoding_settings = ("encoding", "bins")
-
-    def check(self) -> None:
-        super().check()
-        settings = self.get_params()
-        check_choice("encoding", settings["encoding"], ("auto", "onehot", "bits"))
-        check_number("bins", settings["bins"], 2, 1000, whole=True)
-        if settings.get("max_degree") is not None:
-            check_number("max_degree", settings["max_degree"], 1, MOST_DEGREES, whole=True)
+    encoding: Annotated[str, one_of("encoding", ("auto", "onehot", "bits"))]
+    bins: Bins
+    max_degree: Degree | None
 
     def is_compact(self, norms: np.ndarray) -> bool:
         return bool(norms.min() == norms.max() <= 255)
@@ -123,18 +116,13 @@ class BinaryFamily(Family):
         return super().tile(dot.astype(np.float64), a, b)
 
 
-@dataclass
 class RealFamily(Family):
     """Kernels of rows of numbers."""
 
     encoding_settings = ("scaling", "keep_length")
-
-    def check(self) -> None:
-        super().check()
-        check_choice("scaling", self.get_params().get("scaling"), SCALINGS)
+    scaling: Annotated[str | None, one_of("scaling", (None, "none", "unit", "symmetric", "standard"))]
 
 
-@dataclass
 class TextFamily(Family):
     """Kernels of one column of strings."""
 
@@ -143,7 +131,6 @@ class TextFamily(Family):
         return True
 
 
-@dataclass
 class DirectFamily(Family):
     """Kernels that are no function of one matrix of dot products, and so have no cube.
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import scipy
@@ -13,7 +13,8 @@ from dmckp.jit.compiler import compiled_leaf
 from dmckp.jit.interrupts import heed_signals
 from dmckp.kernels.features import Features
 from dmckp.kernels.structures import Parts, StructureFamily, Words
-from dmckp.settings.base import check_choice, check_number
+from dmckp.settings.base import check_number
+from dmckp.settings.validation import Flag, number
 
 _LANES = 1024  # pairs of sequences that are compared at once
 _NOTHING = 0, 255  # the padding of each side, which matches nothing
@@ -41,18 +42,15 @@ class GappedKmers(StructureFamily):
     kind = "gapped-kmers"
     encoding_settings = ("keep_case",)
     is_dear, first_degree = True, 1
-    length: int = 10
+    length: Annotated[int, number(1, 50, whole=True)] = 10
     max_degree: int | None = None
-    reverse_complement: bool = False
-    keep_case: bool = False
+    reverse_complement: Flag = False
+    keep_case: Flag = False
     identity: bool = False
 
     def check(self) -> None:
         super().check()
-        check_number("length", self.length, 1, 50, whole=True)
         check_number("max_degree", 1 if self.max_degree is None else self.max_degree, 1, self.length, whole=True)
-        for name in ("reverse_complement", "keep_case"):
-            check_choice(f"value of {name}", getattr(self, name), (True, False))
 
     @property
     def names(self) -> list[str]:

@@ -7,10 +7,10 @@ import numpy as np
 from dmckp.jit.compiler import compiled, compiled_leaf, plain
 from dmckp.jit.interrupts import heed_signals
 from dmckp.kernels.arrays import inverse_root
-from dmckp.kernels.family import MOST_DEGREES, RealFamily
+from dmckp.kernels.family import Degree, RealFamily
 from dmckp.kernels.gram import POWERS, WeightedSum
 from dmckp.kernels.tile import CompactTile, Tile
-from dmckp.settings.base import check_choice, check_number
+from dmckp.settings.validation import Flag
 
 
 @dataclass
@@ -30,15 +30,10 @@ class Polynomial(RealFamily):
 
     kind = "polynomial"
     normalises = True
-    max_degree: int = 10
+    max_degree: Degree = 10
     scaling: str | None = "standard"
-    keep_length: bool | None = None
+    keep_length: Flag | None = None
     identity: bool = False
-
-    def check(self) -> None:
-        super().check()
-        check_choice("value of keep_length", self.keep_length, (True, False, None))
-        check_number("max_degree", self.max_degree, 1, MOST_DEGREES, whole=True)
 
     def plane(self, r: int, s: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return (s * inverse_root(a) * inverse_root(b)) ** (r + 1)

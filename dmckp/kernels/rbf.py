@@ -1,19 +1,17 @@
 """A ladder of Gaussian kernels."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from dmckp.errors import InputError
 from dmckp.jit.compiler import plain
 from dmckp.kernels.family import RealFamily
 from dmckp.kernels.features import Features
 from dmckp.kernels.gram import GAUSSIAN, WeightedSum
 from dmckp.kernels.tile import CompactTile, Tile
-from dmckp.settings.base import check_number
+from dmckp.settings.validation import Numbers
 
 _REMOTE = 30.0  # times the distance from the middle that holds four rows in five
 
@@ -30,18 +28,9 @@ class RBF(RealFamily):
     """
 
     kind = "rbf"
-    gammas: Sequence[float] | None = None
+    gammas: Numbers | None = None
     scaling: str | None = "standard"
     identity: bool = False
-
-    def check(self) -> None:
-        super().check()
-        if self.gammas is None:
-            return
-        if np.ndim(self.gammas) != 1 or len(self.gammas) == 0:
-            raise InputError(f"gammas must be a list of numbers, such as [0.1, 1], not {self.gammas!r}.")
-        for gamma in self.gammas:
-            check_number("Each gamma", gamma, 0, 1e300)
 
     def resolved(self, features: Features) -> Self:
         if self.gammas is not None:
@@ -74,7 +63,7 @@ def _without_remote_rows(features: Features) -> Features:
 
 
 class _GaussianTile(CompactTile):
-    def __init__(self, distances: WeightedSum, gammas: Sequence[float] | None) -> None:
+    def __init__(self, distances: WeightedSum, gammas: Numbers | None) -> None:
         self.distances, self.gammas = distances, plain(gammas)
         super().__init__(distances.plane.shape, len(self.gammas))
 

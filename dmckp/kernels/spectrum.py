@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmckp.kernels.dots import shared_keys
-from dmckp.kernels.family import MOST_DEGREES, DirectFamily, TextFamily
+from dmckp.kernels.family import Degree, DirectFamily, TextFamily
 from dmckp.kernels.features import Features
-from dmckp.settings.base import check_number
 
 
 @dataclass
@@ -23,12 +22,8 @@ class Spectrum(DirectFamily, TextFamily):
     """
 
     kind = "spectrum"
-    max_degree: int = 5
+    max_degree: Degree = 5
     identity: bool = False
-
-    def check(self) -> None:
-        super().check()
-        check_number("max_degree", self.max_degree, 1, MOST_DEGREES, whole=True)
 
     def between(self, r: int, left: Features, right: Features) -> np.ndarray:
         return shared_keys(_substrings(left, r + 1), _substrings(right, r + 1), (len(left), len(right)))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from dmckp.jit.interrupts import heed_signals
 from dmckp.kernels.dots import add_shared_keys
 from dmckp.kernels.features import Features
 from dmckp.kernels.structures import Parts, StructureFamily, Words, counted_parts, mixed
-from dmckp.settings.base import check_number
+from dmckp.settings.validation import number
 
 _LARGEST = 1e150  # a count that would overflow stops here
 
@@ -33,14 +34,9 @@ class Subtrees(StructureFamily):
     """
 
     kind = "subtrees"
-    max_degree: int = 5
-    decay: float = 0.4
+    max_degree: Annotated[int, number(1, 100, whole=True)] = 5
+    decay: Annotated[float, number(1e-3, 1)] = 0.4
     identity: bool = False
-
-    def check(self) -> None:
-        super().check()
-        check_number("max_degree", self.max_degree, 1, 100, whole=True)
-        check_number("decay", self.decay, 1e-3, 1)
 
     @property
     def names(self) -> list[str]:

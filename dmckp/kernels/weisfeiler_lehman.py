@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 
 from dmckp.kernels.dots import add_shared_keys
+from dmckp.kernels.family import Bins
 from dmckp.kernels.features import Features
 from dmckp.kernels.structures import Parts, StructureFamily, Words, counted_parts, mixed
-from dmckp.settings.base import check_choice, check_number
+from dmckp.settings.validation import Flag, number
 
 _LONGEST_SPELT = 120
 
@@ -38,21 +40,14 @@ class WeisfeilerLehman(StructureFamily):
 
     kind = "weisfeiler-lehman"
     encoding_settings = ("node_label", "edge_label", "attributes", "bins", "projections")
-    max_degree: int = 5
-    assignment: bool = True
+    max_degree: Annotated[int, number(0, 100, whole=True)] = 5
+    assignment: Flag = True
     node_label: str = "label"
     edge_label: str = "label"
     attributes: str | None = None
-    bins: int = 4
-    projections: int = 0
+    bins: Bins = 4
+    projections: Annotated[int, number(0, 1000, whole=True)] = 0
     identity: bool = False
-
-    def check(self) -> None:
-        super().check()
-        check_number("max_degree", self.max_degree, 0, 100, whole=True)
-        check_choice("value of assignment", self.assignment, (True, False))
-        check_number("bins", self.bins, 2, 1000, whole=True)
-        check_number("projections", self.projections, 0, 1000, whole=True)
 
     @property
     def names(self) -> list[str]:

@@ -1,11 +1,12 @@
 """EasyMKL."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from dmckp.learners.learner import NO_SIGNAL, OVERLAP, TINY_MARGIN, Learned, Learner, uniform
-from dmckp.settings.base import check_number
+from dmckp.settings.validation import number
 from dmckp.solver import komd
 from dmckp.solver.problems import ZERO_MARGIN
 from dmckp.stack import KernelStack
@@ -26,10 +27,7 @@ class EasyMKL(Learner):
     """
 
     kind = "easymkl"
-    lam: float = 0.1
-
-    def check(self) -> None:
-        check_number("lam", self.lam, 0, 1)
+    lam: Annotated[float, number(0, 1)] = 0.1
 
     def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         if memo.get("summed") != stack.names:  # every λ has the same sum

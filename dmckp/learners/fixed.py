@@ -1,13 +1,12 @@
 """Weights that are given."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from dmckp.errors import InputError
 from dmckp.learners.learner import ANY_TASK, Learned, Learner
-from dmckp.settings.base import check_number
+from dmckp.settings.validation import Numbers
 from dmckp.stack import KernelStack
 
 CUT_SHORT = "some fixed weights lie beyond the last kernel"
@@ -25,13 +24,7 @@ class Fixed(Learner):
 
     kind = "fixed"
     tasks = ANY_TASK
-    weights: Sequence[float] = (1.0,)
-
-    def check(self) -> None:
-        if np.ndim(self.weights) != 1:
-            raise InputError(f"weights must be a list of numbers, such as [1, 0.5], not {self.weights!r}.")
-        for weight in self.weights:
-            check_number("Each weight", weight, 0, 1e300)
+    weights: Numbers = (1.0,)
 
     def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         given, stored = np.asarray(self.weights, np.float64), stack.depth

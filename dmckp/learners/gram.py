@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmckp.learners import simplex
-from dmckp.learners.learner import Learned, Learner, uniform
-from dmckp.learners.margins import Margins, ridges_for
-from dmckp.settings.base import check_number
+from dmckp.learners.learner import Gap, Learned, Learner, uniform
+from dmckp.learners.margins import Margins, Ridge, ridges_for
 from dmckp.solver import enclosing_ball
 from dmckp.stack import KernelStack
 
@@ -26,12 +25,8 @@ class GRAM(Learner):
     """
 
     kind = "gram"
-    ridge: float = 1e-3
-    gap: float = 1e-3
-
-    def check(self) -> None:
-        check_number("ridge", self.ridge, 1e-10, 1e3)
-        check_number("gap", self.gap, 1e-8, 1)
+    ridge: Ridge = 1e-3
+    gap: Gap = 1e-3
 
     def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         diagonals, ridges = stack.diagonals(), ridges_for(stack, self.ridge)

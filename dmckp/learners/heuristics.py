@@ -1,12 +1,13 @@
 """Two rules of thumb, which weigh each kernel by its own merit."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from dmckp.learners.learner import ANY_TASK, Learned, Learner, in_proportion, stratified
 from dmckp.learners.measures import Moments
-from dmckp.settings.base import check_number
+from dmckp.settings.validation import number
 from dmckp.solver import svm
 from dmckp.stack import KernelStack
 
@@ -34,14 +35,9 @@ class ByAccuracy(Learner):
 
     kind = "by-accuracy"
     uses_cost = True
-    delta: float = 0.0
-    folds: int = 3
-    seed: int = 0
-
-    def check(self) -> None:
-        check_number("delta", self.delta, 0, 1)
-        check_number("folds", self.folds, 2, whole=True)
-        check_number("seed", self.seed, 0, whole=True)
+    delta: Annotated[float, number(0, 1)] = 0.0
+    folds: Annotated[int, number(2, whole=True)] = 3
+    seed: Annotated[int, number(0, whole=True)] = 0
 
     def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         right, converged = np.zeros(stack.count), True

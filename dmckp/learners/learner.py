@@ -1,12 +1,13 @@
 """What a learner is."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from dmckp.errors import InputError
 from dmckp.settings.base import Settings
+from dmckp.settings.validation import number
 from dmckp.stack import KernelStack
 
 # Flags: what a result should be read with.
@@ -15,6 +16,7 @@ TINY_MARGIN = "margin near rounding level"
 NO_SIGNAL = "no kernel separates the classes: uniform weights"
 
 ANY_TASK = ("classification", "regression")
+Gap = Annotated[float, number(1e-8, 1)]
 
 
 class Learned(NamedTuple):

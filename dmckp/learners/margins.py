@@ -1,11 +1,15 @@
 """The margin as a function of the kernel weights, for the learners that descend along it."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
+from dmckp.settings.validation import number
 from dmckp.solver import hard_margin
 from dmckp.stack import KernelStack
+
+Ridge = Annotated[float, number(1e-10, 1e3)]
 
 
 @dataclass

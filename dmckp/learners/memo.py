@@ -1,14 +1,15 @@
 """MEMO."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from dmckp.learners import simplex
-from dmckp.learners.learner import Learned, Learner, uniform
-from dmckp.learners.margins import Margins, ridges_for
+from dmckp.learners.learner import Gap, Learned, Learner, uniform
+from dmckp.learners.margins import Margins, Ridge, ridges_for
 from dmckp.learners.measures import Moments
-from dmckp.settings.base import check_number
+from dmckp.settings.validation import number
 from dmckp.stack import KernelStack
 
 
@@ -27,14 +28,9 @@ class MEMO(Learner):
     """
 
     kind = "memo"
-    theta: float = 1e-3
-    ridge: float = 1e-3
-    gap: float = 1e-3
-
-    def check(self) -> None:
-        check_number("theta", self.theta, 0, 1e12)
-        check_number("ridge", self.ridge, 1e-10, 1e3)
-        check_number("gap", self.gap, 1e-8, 1)
+    theta: Annotated[float, number(0, 1e12)] = 1e-3
+    ridge: Ridge = 1e-3
+    gap: Gap = 1e-3
 
     def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         products = Moments.of(stack).products

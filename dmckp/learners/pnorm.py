@@ -1,13 +1,13 @@
 """p-norm MKL, and SimpleMKL."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 from dmckp.learners import simplex
-from dmckp.learners.learner import Learned, Learner, uniform
-from dmckp.settings.base import check_number
+from dmckp.learners.learner import Gap, Learned, Learner, uniform
+from dmckp.settings.validation import number
 from dmckp.solver import svm
 from dmckp.stack import KernelStack
 
@@ -26,12 +26,8 @@ class PNorm(Learner):
 
     kind = "pnorm"
     uses_cost = True
-    p: float = 2.0
-    gap: float = 1e-3
-
-    def check(self) -> None:
-        check_number("p", self.p, 1, 100)
-        check_number("gap", self.gap, 1e-8, 1)
+    p: Annotated[float, number(1, 100)] = 2.0
+    gap: Gap = 1e-3
 
     def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         converged, start = True, None
@@ -56,10 +52,7 @@ class SimpleMKL(Learner):
 
     kind = "simplemkl"
     uses_cost: ClassVar[bool] = True
-    gap: float = 1e-3
-
-    def check(self) -> None:
-        PNorm(1.0, self.gap).check()
+    gap: Gap = 1e-3
 
     def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         return PNorm(1.0, self.gap).learn(stack, y, cost, memo)

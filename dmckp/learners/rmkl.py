@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmckp.learners import simplex
-from dmckp.learners.learner import NO_SIGNAL, Learned, Learner, uniform
+from dmckp.learners.learner import NO_SIGNAL, Gap, Learned, Learner, uniform
 from dmckp.learners.margins import Margins
 from dmckp.learners.measures import squared_radii
-from dmckp.settings.base import check_number
 from dmckp.solver.problems import ZERO_MARGIN
 from dmckp.stack import KernelStack
 
@@ -28,10 +27,7 @@ class RMKL(Learner):
 
     kind = "rmkl"
     uses_cost = True
-    gap: float = 1e-3
-
-    def check(self) -> None:
-        check_number("gap", self.gap, 1e-8, 1)
+    gap: Gap = 1e-3
 
     def learn(self, stack: KernelStack, y: np.ndarray, cost: float, memo: dict) -> Learned:
         radii, converged = squared_radii(stack, memo)

@@ -5,15 +5,15 @@ import hashlib
 import inspect
 import json
 import math
-import numbers
 import re
 import sys
 import tomllib
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, ClassVar, Self
 
 from dmckp.errors import InputError, unknown
 from dmckp.settings import own_code, plugins
+from dmckp.settings.validation import as_python, field_validators, number, one_of, validate
 
 
 @dataclasses.dataclass
@@ -60,7 +60,10 @@ class Settings:
         return copy
 
     def check(self) -> None:
-        """Raise InputError if a setting is out of range."""
+        """Raise InputError if a setting breaks the constraints in its annotation. Extend it for any other rule."""
+        cls: type = type(self)
+        for name, validator in field_validators(cls).items():
+            validator(getattr(self, name))
 
     def describe(self) -> dict[str, Any]:
         return {"kind": self.kind, **self.get_params()}
@@ -126,25 +129,15 @@ def _arguments(kind: Any) -> dict[str, inspect.Parameter]:
     return {name: each for name, each in every.items() if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
 
 
-def as_python(value: Any) -> Any:
-    """One of NumPy's scalars as Python's own."""
-    return value.item() if getattr(value, "shape", None) == () else value
+def check_number(name: str, value: object, low: float, high: float = math.inf, whole: bool = False) -> None:
+    """`number`, for a lone argument."""
+    kind = int if whole else float
+    validate(Annotated[kind, number(low, high, whole)], value, name)
 
 
-def check_number(name: str, value: Any, low: float, high: float = math.inf, whole: bool = False) -> None:
-    kind, value = numbers.Integral if whole else numbers.Real, as_python(value)
-    if isinstance(value, bool) or not isinstance(value, kind) or not low <= float(value) <= high:
-        raise InputError(f"{name} must be {number_within(low, high, whole)}, not {value!r}.")
-
-
-def number_within(low: float, high: float, whole: bool) -> str:
-    span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-    return f"a {'whole ' if whole else ''}number {span}"
-
-
-def check_choice(name: str, value: Any, choices: Any) -> None:
-    if value not in list(choices):
-        raise unknown(name, value, choices)
+def check_choice(noun: str, value: object, choices: Collection[object]) -> None:
+    """`one_of`, for a lone argument."""
+    validate(Annotated[Any, one_of(noun, choices)], value, noun)
 
 
 def to_json(value: Any, **options: Any) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from dmckp.cube.sources import stored_source
 from dmckp.errors import InputError
 from dmckp.io.matrices import check_finite, checked_kernels, open_matrices
 from dmckp.kernels.arrays import inverse_root
-from dmckp.settings.base import Settings, check_choice
+from dmckp.settings.base import Settings
+from dmckp.settings.validation import one_of
 from dmckp.stack import ArraySource, KernelStack, Resources, Source
 from dmckp.stack.sources import NormalisedSource, PlaneSource, numbered
 from dmckp.views.diagonals import Diagonal
@@ -46,11 +47,8 @@ class Precomputed(Settings):
     normalise: bool = False
     identity: bool = False
     names: Sequence[str] | None = None
-    layout: str = "auto"
+    layout: Annotated[str, one_of("layout", ("auto", "first", "last"))] = "auto"
     repair: bool = False
-
-    def check(self) -> None:
-        check_choice("layout", self.layout, ("auto", "first", "last"))
 
 
 def checked_source(

@@ -1,11 +1,12 @@
 """What happens to a view's columns before they are encoded."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
 import scipy
+from pydantic import AfterValidator
 
 from dmckp.errors import InputError
 from dmckp.io.columns import numbers
@@ -52,11 +53,15 @@ class Logarithm:
         return values
 
 
-def check_transformer(given: Any) -> None:
+def _check_transformer(given: object) -> object:
     if isinstance(given, str):
         check_choice("transformer", given, (*LOGARITHMS, "none"))
     elif given is not None and (isinstance(given, type) or not hasattr(given, "transform")):
         raise InputError(f'A transformer is "log", "clr" or an instance such as PCA(10), not {given!r}.')
+    return given
+
+
+Transformer = Annotated[Any, AfterValidator(_check_transformer)]
 
 
 def fitted(given: Any, table: Any, labels: np.ndarray | None) -> Any:

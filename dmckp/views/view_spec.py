@@ -9,7 +9,7 @@ from dmckp.kernels import Family
 from dmckp.settings import plugins
 from dmckp.settings.base import Settings, check_choice
 from dmckp.settings.validation import Flag, Texts, validate, validated
-from dmckp.views.transforms import check_transformer
+from dmckp.views.transforms import Transformer
 
 __all__ = ["ViewSpec"]
 
@@ -31,8 +31,8 @@ class ViewSpec(Settings):
     kind = "view"
     family: Any = None
     columns: Any = None
-    transformer: Any = None
-    each: bool = False
+    transformer: Transformer = None
+    each: Flag = False
 
     @classmethod
     def of(cls, given: Any) -> "ViewSpec":
@@ -40,10 +40,6 @@ class ViewSpec(Settings):
         if isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], Family):
             return cls(*given)
         return given if isinstance(given, ViewSpec) else cls(given) if isinstance(given, Family) else cls(columns=given)
-
-    def check(self) -> None:
-        check_choice("value of each", self.each, (True, False))
-        check_transformer(self.transformer)
 
     def set_params(self, **values: Any) -> Self:
         from sklearn.base import clone
