@@ -18,7 +18,7 @@ _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", 
 Table: TypeAlias = pd.DataFrame | sparse.csr_array
 
 
-def as_table(features: Any, keep_sparse: bool | None = None) -> Any:
+def as_table(features: Any, keep_sparse: bool | None = None) -> Table:
     """A DataFrame, or a CSR matrix where that would be too wide. The input is never written to.
 
     `keep_sparse` repeats, for prediction, the choice that was made in training.
@@ -51,7 +51,7 @@ def as_pandas(features: Any) -> Any:
     return features.to_pandas() if is_foreign and hasattr(features, "columns") else features
 
 
-def _checked_sparse(features: Any) -> Any:
+def _checked_sparse(features: Any) -> sparse.csr_array:
     matrix = sparse.csr_array(features if sparse.issparse(features) else numbers(pd.DataFrame(features)), dtype=float)
     if not (is_fine := np.abs(matrix.data) <= 1e150).all():
         k = is_fine.argmin()

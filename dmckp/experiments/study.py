@@ -71,7 +71,7 @@ class Study:
             validate(dict[str, Choices], settings.pop("grid", {}), "kernels", "grid"),
         )
         points, table = combinations(grid), take_rows(dataset.table, dataset.training_rows)
-        found: list[Any] = []
+        found: list[tuple[dict[str, Any], TableSpec]] = []
         for point in points:
             of_views = {name: value for name, value in point.items() if "__" in name}
             of_family = {name: value for name, value in point.items() if name not in of_views}

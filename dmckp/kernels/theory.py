@@ -9,10 +9,10 @@ Lauriola, Donini and Aiolli (2017), with its misprints corrected.
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import scipy  # loads scipy.special on first use
+from numpy.typing import ArrayLike
 
 from dmckp.errors import InputError
 from dmckp.settings.base import check_number
@@ -28,6 +28,8 @@ __all__ = [
     "rational_quadratic",
     "rbf",
 ]
+
+Kernel = ArrayLike | Callable[[np.ndarray], np.ndarray]
 
 _POINTS = 1 << 16  # on the unit circle, and so the most coefficients that a function yields
 _TAIL = 1e-18  # an infinite series ends where so little of its sum is left
@@ -49,7 +51,7 @@ def power_in_normalised_conjunctions(m: int, s: int, d: int) -> int:
     return power_in_conjunctions(s, d) * math.comb(m, s)
 
 
-def conjunctive_weights(kernel: Any, m: int) -> np.ndarray:
+def conjunctive_weights(kernel: Kernel, m: int) -> np.ndarray:
     """Corollary 1: g(m, s) for s = 0..m, with f(⟨x, z⟩ / m) = Σ_s g(m, s) k_s(x, z) where rows have m ones.
 
     g(m, s) = Σ_d a_d h(m, s, d) / m^d. That last ratio is the chance that d draws from m things show s
@@ -64,7 +66,7 @@ def conjunctive_weights(kernel: Any, m: int) -> np.ndarray:
     return weights
 
 
-def degree_weights(kernel: Any, max_degree: int | None = None, *, ones: int | None = None) -> np.ndarray:
+def degree_weights(kernel: Kernel, max_degree: int | None = None, *, ones: int | None = None) -> np.ndarray:
     """The weights of degrees 1, 2, ... for `Fixed`. Degree 0 is a constant, which the SVM's bias absorbs.
 
     They are for `Polynomial(max_degree)`; or, given the rows' number of `ones`, for `Conjunctive()`.
@@ -103,7 +105,7 @@ def cauchy(gamma: float) -> np.ndarray:
     return rational_quadratic(gamma)
 
 
-def maclaurin(kernel: Any) -> np.ndarray:
+def maclaurin(kernel: Kernel) -> np.ndarray:
     """A kernel's coefficients. None may be negative, or it is no dot-product kernel (Schoenberg, 1942)."""
     coefficients = _expand(kernel) if callable(kernel) else np.asarray(kernel, np.float64)
     if coefficients.ndim != 1 or not np.isfinite(coefficients).all():
@@ -114,7 +116,7 @@ def maclaurin(kernel: Any) -> np.ndarray:
     return coefficients
 
 
-def _expand(function: Callable[[np.ndarray], Any]) -> np.ndarray:
+def _expand(function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """The Maclaurin coefficients. By Cauchy's integral, they are the Fourier transform of f on the unit circle."""
     cosines = np.linspace(-0.9, 0.9, 7)
     try:

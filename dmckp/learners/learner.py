@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dmckp.errors import InputError
 from dmckp.settings.base import Settings
@@ -49,7 +50,7 @@ class Learner(Settings):
         """Weights for standardised numbers y. A ridge of None is still to be learned."""
         return self.checked(self.learn(stack, y, 1 / (ridge or 1), {}), stack)
 
-    def checked(self, answer: Any, stack: KernelStack) -> Learned:
+    def checked(self, answer: Learned | ArrayLike, stack: KernelStack) -> Learned:
         """What `learn` or `regress` gave, which may be a user's code."""
         weights = np.asarray(answer.weights if isinstance(answer, Learned) else answer, np.float64)
         if weights.shape != (stack.count,) or not 0 <= weights.min() <= weights.max() < np.inf:

@@ -8,7 +8,7 @@ import math
 import re
 import sys
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Annotated, Any, ClassVar, Self
 
 from dmckp.errors import InputError, unknown
@@ -114,7 +114,7 @@ def _written_settings(call: str) -> dict[str, Any]:
         raise InputError(f"Cannot read the settings of {call}. Write them like name(a=1, b=true, c='text').") from None
 
 
-def path_of(kind: Any) -> str:
+def path_of(kind: Callable[..., object]) -> str:
     return f"{kind.__module__}:{kind.__qualname__}"
 
 
@@ -124,7 +124,7 @@ def _origins(kind: type) -> set[tuple[Any, str]]:
     return {(place, kind.__name__) for place in (kind.__module__, file) if place}
 
 
-def _arguments(kind: Any) -> dict[str, inspect.Parameter]:
+def _arguments(kind: type) -> dict[str, inspect.Parameter]:
     every = inspect.signature(kind).parameters
     return {name: each for name, each in every.items() if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from dmckp.data.joined import view_columns
 from dmckp.data.kinds import Sequence, Text
 from dmckp.data.schema import Schema
-from dmckp.data.tables import Table
+from dmckp.data.tables import Table, columns_of_dtype
 from dmckp.errors import InputError
 from dmckp.io.columns import NUMERIC, numbers
 from dmckp.kernels import ColumnWeighted, Conjunctive, Family, GappedKmers, Polynomial, Screened
@@ -124,14 +124,12 @@ def _of_plain(table: Table) -> tuple[Family, str]:
     """The family of numbers and categories, and why."""
     if sparse.issparse(table):
         return Polynomial(), "polynomial kernels, since the matrix is wide and sparse"
-    values = numbers(table.iloc[:, [k for k, dtype in enumerate(table.dtypes) if dtype.kind in NUMERIC]])
+    values = numbers(table.iloc[:, columns_of_dtype(table, NUMERIC)])
     measured = int((~(np.isin(values, (0, 1)) | np.isnan(values)).all(axis=0)).sum())
     if measured:
         some = f"{measured} of {table.shape[1]} columns are numeric; the others are one-hot encoded"
-        return (
-            Polynomial(),
-            f"polynomial kernels, since {some if measured < table.shape[1] else 'every column is numeric'}",
-        )
+        reason = some if measured < table.shape[1] else "every column is numeric"
+        return Polynomial(), f"polynomial kernels, since {reason}"
     if not holds_only_bits(table):
         return Conjunctive(), "conjunctive kernels, since every column is categorical"
     # Rows with equally many ones are one-hot already. Otherwise a 0 is an answer too, and gets its own bit.

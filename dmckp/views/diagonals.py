@@ -43,7 +43,7 @@ class Diagonal:
     def is_estimate(self) -> bool:
         return self.stretch != 1
 
-    def of_rows(self, across: Any) -> np.ndarray:
+    def of_rows(self, across: np.ndarray) -> np.ndarray:
         """From the kernel of (new rows, training rows)."""
         if self.constant is not None:
             return np.full(len(across), self.constant)

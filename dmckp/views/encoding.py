@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from dmckp.data.tables import Table
 from dmckp.errors import InputError
 from dmckp.io.columns import NUMERIC, category_codes, is_numeric, numbers, spell
 from dmckp.kernels import Family, Features, Screened
@@ -95,7 +96,7 @@ class Encoder:
     flagged: list[int] = field(default_factory=list)  # the numeric columns with an indicator of wild values
 
     @classmethod
-    def fit(cls, table: Any, family: Family) -> "Encoder":
+    def fit(cls, table: Table, family: Family) -> "Encoder":
         """`table` is a DataFrame, or a CSR matrix that is too wide to be one."""
         if isinstance(family, BinaryFamily):
             return _fit_bits(table, family)
@@ -122,7 +123,7 @@ class Encoder:
             coding.edges is not None for coding in self.onehots
         )
 
-    def encode(self, table: Any) -> Features:
+    def encode(self, table: Table) -> Features:
         if self.objects:
             return Features.from_objects(table.iloc[:, 0].to_numpy(object))
         if self.text:
@@ -154,7 +155,7 @@ class Encoder:
         flags = enumerate((self.numeric[k] for k in self.flagged), sum(sizes))
         return spans | {position: np.append(spans[position], flag) for flag, position in flags}
 
-    def _indicators(self, table: pd.DataFrame) -> Any:
+    def _indicators(self, table: pd.DataFrame) -> sparse.csr_array:
         """Among numbers, an unseen category sets a spare column that no training row has."""
         spare = not self.binary
         widths = np.array([len(coding.categories) for coding in self.onehots])
@@ -164,7 +165,7 @@ class Encoder:
         columns = (np.where(indices < 0, widths, indices) + starts)[rows, which]
         return sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(table), (widths + spare).sum()))
 
-    def _reals(self, table: Any) -> Any:
+    def _reals(self, table: Table) -> Any:
         if sparse.issparse(table):
             blocks = [self._tamed(table) @ sparse.diags_array(self.factors)]
         else:
@@ -185,27 +186,27 @@ class Encoder:
             return sparse.hstack(list(map(sparse.csr_array, blocks)), "csr")
         return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
 
-    def _tamed(self, table: Any) -> Any:
+    def _tamed(self, table: sparse.csr_array) -> sparse.csr_array:
         """A sparse matrix with 0 for its wild values."""
         if not self.lows or not (wild := are_wild(table, self.lows, self.highs)).any():
             return table
         return sparse.csr_array((np.where(wild, 0, table.data), table.indices, table.indptr), table.shape)
 
 
-def _holds_objects(table: Any) -> bool:
+def _holds_objects(table: Table) -> bool:
     """One column that is neither numbers nor categories: a plain list, or a column whose values mostly differ."""
     if sparse.issparse(table) or table.shape[1] != 1 or is_numeric(column := table.iloc[:, 0]):
         return False
     return column.name == 0 or len(np.unique(category_codes(column)[0])) > min(MOST_CODES, len(column) / 2)
 
 
-def holds_only_bits(table: Any) -> bool:
+def holds_only_bits(table: Table) -> bool:
     if sparse.issparse(table):
         return bool(np.isin(table.data, (0, 1)).all())
     return all(dtype.kind in "iufb" for dtype in table.dtypes) and bool(np.isin(numbers(table), (0, 1)).all())
 
 
-def _fit_bits(table: Any, family: BinaryFamily) -> Encoder:
+def _fit_bits(table: Table, family: BinaryFamily) -> Encoder:
     settings = family.get_params()
     encoding = settings["encoding"]
     if encoding == "bits" or sparse.issparse(table) or (encoding == "auto" and holds_only_bits(table)):
@@ -217,7 +218,7 @@ def standardises(family: Family) -> bool:
     return not isinstance(family, BinaryFamily) and family.get_params().get("scaling", "standard") == "standard"
 
 
-def _fit_reals(table: Any, family: Family) -> Encoder:
+def _fit_reals(table: Table, family: Family) -> Encoder:
     settings = family.get_params()
     scaling = settings.get("scaling", "standard") or "none"
     encoder = Encoder(binary=False, normalise=family.normalises, largest=LARGEST_SCORE * isinstance(family, Screened))

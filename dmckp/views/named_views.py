@@ -7,6 +7,7 @@ from typing import Any
 
 from dmckp.data.joined import absent_rows, view_columns
 from dmckp.data.schema import Schema
+from dmckp.data.tables import Table
 from dmckp.errors import InputError, unknown
 from dmckp.kernels import Family, Given
 from dmckp.kernels.family import RealFamily
@@ -19,7 +20,7 @@ from dmckp.views.view_spec import ViewSpec
 Chooser = Callable[[list[int]], tuple[Family, str]]  # from a view's columns to its family, and why
 
 
-def named_views(declared: Mapping[Any, Any], table: Any, schema: Schema, choose: Chooser) -> tuple[list[View], str]:
+def named_views(declared: Mapping[Any, Any], table: Table, schema: Schema, choose: Chooser) -> tuple[list[View], str]:
     """The views, and why. Those of a joined table are all taken, but for any that are declared as "drop"."""
     joined, views, reasons = view_columns(table), [], defaultdict(list)
     for name, given in (dict.fromkeys(joined) | {str(name): each for name, each in declared.items()}).items():
@@ -37,7 +38,7 @@ def named_views(declared: Mapping[Any, Any], table: Any, schema: Schema, choose:
     return views, "; ".join(f"for {', '.join(names)}: {reason}" for reason, names in reasons.items())
 
 
-def _view(name: str, spec: ViewSpec, table: Any, columns: list[int], choose: Chooser) -> tuple[View, str]:
+def _view(name: str, spec: ViewSpec, table: Table, columns: list[int], choose: Chooser) -> tuple[View, str]:
     own, is_joined = columns_of(table, columns), bool(view_columns(table))
     transformer = None if isinstance(spec.transformer, str) and spec.transformer == "none" else spec.transformer
     if is_joined and is_matrix(own[~absent_rows(own)]):
@@ -68,7 +69,7 @@ def feature_columns(schema: Schema, among: list[int] | None = None, drops_ids: b
     return [k for k in columns if k not in ids] if ids and drops_ids else None
 
 
-def view_positions(view: str, spec: ViewSpec, table: Any, joined: Mapping[str, list[int]]) -> list[int]:
+def view_positions(view: str, spec: ViewSpec, table: Table, joined: Mapping[str, list[int]]) -> list[int]:
     if (within := joined.get(view)) and spec.columns is None:
         return within
     if spec.columns is None:

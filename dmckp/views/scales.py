@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from dmckp.data.tables import LARGEST_DENSIFIED
+from dmckp.data.tables import LARGEST_DENSIFIED, Table
 from dmckp.errors import InputError
 from dmckp.io.columns import NUMERIC, numbers
 from dmckp.kernels import Features
@@ -82,7 +82,7 @@ class Scales:
     onehots: list[OneHot]  # each with its categories from the commonest on
 
     @classmethod
-    def fit(cls, table: Any) -> Self:
+    def fit(cls, table: Table) -> Self:
         table, found = _dense(table), cls([], [])
         for position in np.flatnonzero([dtype.kind not in NUMERIC for dtype in table.dtypes]).tolist():
             coding = OneHot.fit(table, position, 0)
@@ -114,7 +114,7 @@ class Scales:
         owners = np.repeat(self.positions, 2)
         return {position: np.flatnonzero(owners == position) for position in np.unique(owners).tolist()}
 
-    def encode(self, table: Any) -> Features:
+    def encode(self, table: Table) -> Features:
         table = _dense(table)
         matrix = np.zeros((len(table), len(self.positions), 2))
         for k, (scale, values) in enumerate(zip(self.scales, self.values(table), strict=True)):
@@ -123,7 +123,7 @@ class Scales:
             matrix[:, k, 0] = coding.indices(table)
         return Features(matrix.reshape(len(table), -1), np.ones(len(table)), binary=False)
 
-    def values(self, table: Any) -> Iterator[np.ndarray]:
+    def values(self, table: Table) -> Iterator[np.ndarray]:
         """For each scale, the numbers that it encodes. Blanks are NaN."""
         values = dict(self._numbers(_dense(table)))
         return (_part(values[scale.position], scale.part) for scale in self.scales)
@@ -147,7 +147,7 @@ def _part(values: np.ndarray, part: str) -> np.ndarray:
     return (values % 1 * 24).round(6) if part == "hour" else np.floor(values) % period
 
 
-def _dense(table: Any) -> pd.DataFrame:
+def _dense(table: Table) -> pd.DataFrame:
     if not sparse.issparse(table):
         return table
     if table.shape[0] * table.shape[1] > LARGEST_DENSIFIED:

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from dmckp.data.tables import Table
 from dmckp.errors import InputError, unknown
 
 
-def column_positions(selector: Any, table: Any) -> list[int]:
+def column_positions(selector: Any, table: Table) -> list[int]:
     """Names, positions, a slice of either or a boolean mask; or a function of the table that returns one of them."""
     selector = selector(table) if callable(selector) else selector
     every = range(table.shape[1])

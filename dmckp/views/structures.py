@@ -8,10 +8,11 @@ from typing import Any, Self
 import pandas as pd
 from scipy import sparse
 
+from dmckp.data.tables import Table
 from dmckp.errors import InputError
 from dmckp.io.request import quoted
 from dmckp.io.trees import nodes_of
-from dmckp.kernels import Features, GappedKmers, Subtrees, WeisfeilerLehman
+from dmckp.kernels import Family, Features, GappedKmers, Subtrees, WeisfeilerLehman
 from dmckp.kernels.structures import hashed
 from dmckp.views.graph_encoding import GraphEncoder
 
@@ -25,7 +26,7 @@ class StructureEncoder:
     labels: list[str] = field(default_factory=list)  # those of training, with which substructures are spelt
 
     @classmethod
-    def fit(cls, table: Any, family: Any) -> Self:
+    def fit(cls, table: Table, family: Family) -> Self:
         if sparse.issparse(table) or table.shape[1] != 1:
             raise InputError(
                 f"{family.kind} kernels read one column, but there are {table.shape[1]}. Leave out the others, or give "

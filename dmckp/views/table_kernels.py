@@ -16,6 +16,7 @@ from dmckp.cube.sources import source_for
 from dmckp.data.joined import absent_rows, lacking
 from dmckp.data.kinds import Sequence
 from dmckp.data.schema import Schema
+from dmckp.data.tables import Table
 from dmckp.errors import InputError
 from dmckp.io.matching import UnseenWarning, respell, warn_unseen
 from dmckp.kernels import Conjunctive, Family, Features, Given
@@ -44,7 +45,7 @@ class TableSpec(KernelSpec):
     def of(
         cls,
         kernels: Any,
-        table: Any,
+        table: Table,
         schema: Schema | None = None,
         settings: Mapping[str, Any] = {},
         views: Mapping[str, Any] = {},
@@ -54,23 +55,17 @@ class TableSpec(KernelSpec):
         return cls._reading(schema, *choose_views(kernels, table, schema, settings, views))
 
     @classmethod
-    def automatic(cls, table: Any, declared: Any = None, schema: Schema | None = None) -> Self:
+    def automatic(cls, table: Table, declared: Any = None, schema: Schema | None = None) -> Self:
         """For the model with nothing to tune."""
         schema = schema or Schema.of(table)
         return cls._reading(schema, *automatic_views(declared, table, schema))
 
     @classmethod
     def _reading(cls, schema: Schema, views: list[View], reason: str) -> Self:
-        views = (
-            [
-                replace(view, folds_case=True)
-                if isinstance(view.family, TextFamily) and isinstance(schema.kinds[(view.columns or [0])[0]], Sequence)
-                else view
-                for view in views
-            ]
-            if schema.kinds
-            else views
-        )
+        sequences = [k for k, kind in enumerate(schema.kinds) if isinstance(kind, Sequence)]
+        for k, view in enumerate(views):
+            if isinstance(view.family, TextFamily) and (view.columns or [0])[0] in sequences:
+                views[k] = replace(view, folds_case=True)
         return cls(schema.using(k for view in views for k in view.columns or range(len(schema.kinds))), views, reason)
 
     def with_families(self, change: Callable[[Family], Family]) -> Self:
@@ -79,7 +74,7 @@ class TableSpec(KernelSpec):
         ]
         return replace(self, views=views)
 
-    def fit(self, table: Any, rows: np.ndarray, labels: np.ndarray | None = None) -> "TableKernels":
+    def fit(self, table: Table, rows: np.ndarray, labels: np.ndarray | None = None) -> "TableKernels":
         training = take_rows(table, rows)
         views = [view.fit(training, None if labels is None else labels[rows]) for view in self.views]
         kernels = TableKernels(self.schema, views, self.reason, [view.encode(table) for view in views])
@@ -118,7 +113,7 @@ class TableKernels(FittedKernels):
         self.chosen = {view.name: view.family for view in self.views} if first.name is not None else first.family
         self.declared = first.family if first.name is None else {view.name: self._declared(view) for view in self.views}
 
-    def _declared(self, view: View) -> Any:
+    def _declared(self, view: View) -> ViewSpec | tuple[Family, list[int]]:
         columns = None if view.name in self.schema.joined else view.columns
         if columns and view.transformer is None and not view.each:
             return view.family, columns
@@ -189,7 +184,7 @@ class TableKernels(FittedKernels):
             training = TrainingRows(self.features[0].take(others), labels[np.concatenate([support, others])])
         return replace(self, features=[each.take(support) for each in self.features], training=training, cubes=())
 
-    def aligned(self, new: Any, model: str) -> Any:
+    def aligned(self, new: Any, model: str) -> Table:
         return self._aligned(new, model)[0]
 
     def _aligned(self, new: Any, model: str) -> tuple[Any, dict[Any, Counter]]:
@@ -222,15 +217,14 @@ class TableKernels(FittedKernels):
 
     def between(self, left: Any, right: Any, weights: np.ndarray, model: str) -> np.ndarray:
         own = replace(self, features=self.encoded(left, model), cubes=())
-        return (own.stack(Resources()) if right is None else own.across(self.encoded(right, model), Resources())).block(
-            weights
-        )
+        stack = own.stack(Resources()) if right is None else own.across(self.encoded(right, model), Resources())
+        return stack.block(weights)
 
     def encoded(self, new: Any, model: str) -> list[Features]:
         table = self.announced(new, model)
         return [view.encode(table) for view in self.views]
 
-    def announced(self, new: Any, model: str) -> Any:
+    def announced(self, new: Any, model: str) -> Table:
         """The aligned table, with a warning of what it has or lacks that training did not."""
         table, unseen = self._aligned(new, model)
         warn_unseen(unseen, "The table to predict")

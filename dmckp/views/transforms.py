@@ -8,6 +8,7 @@ import pandas as pd
 import scipy
 from pydantic import AfterValidator
 
+from dmckp.data.tables import Table
 from dmckp.errors import InputError
 from dmckp.io.columns import numbers
 from dmckp.settings import plugins
@@ -64,7 +65,7 @@ def _check_transformer(given: object) -> object:
 Transformer = Annotated[Any, AfterValidator(_check_transformer)]
 
 
-def fitted(given: Any, table: Any, labels: np.ndarray | None) -> Any:
+def fitted(given: Any, table: Table, labels: np.ndarray | None) -> Any:
     if isinstance(given, str | Logarithm):
         return Logarithm(getattr(given, "kind", given)).fit(table)  # type: ignore[arg-type]
     from sklearn.base import clone
@@ -72,7 +73,7 @@ def fitted(given: Any, table: Any, labels: np.ndarray | None) -> Any:
     return _guarded(clone(given).fit, table, None if labels is None else labels.squeeze())
 
 
-def transformed(transformer: Any, table: Any) -> pd.DataFrame:
+def transformed(transformer: Any, table: Table) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame) and hasattr(transformer, "feature_names_in_"):
         table = table.set_axis(transformer.feature_names_in_, axis=1)  # the schema has aligned them, under other names
     values = _guarded(transformer.transform, table)
@@ -101,7 +102,7 @@ def _has_only_codes(values: np.ndarray) -> bool:
     return is_few and bool((codes <= _GREATEST_CODE).all())
 
 
-def _guarded(step: Any, table: Any, *more: Any) -> Any:
+def _guarded(step: Any, table: Table, *more: Any) -> Any:
     try:
         return step(table.rename(columns=str) if isinstance(table, pd.DataFrame) else table, *more)
     except InputError:

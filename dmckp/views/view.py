@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from dmckp.data.joined import absent_rows, is_joined
+from dmckp.data.tables import Table
 from dmckp.errors import InputError
 from dmckp.kernels import ColumnWeighted, Family, Features, Given
 from dmckp.kernels.structures import StructureFamily
@@ -47,7 +48,7 @@ class View:
         """What enters a cell's key."""
         return {name: value for k, (name, value) in enumerate(vars(self).items()) if k < 4 or value}
 
-    def fit(self, table: Any, labels: np.ndarray | None = None) -> "View":
+    def fit(self, table: Table, labels: np.ndarray | None = None) -> "View":
         with self._naming_errors():
             own, transformer, kept = self._own(table), None, None
             if (absent := self._absent(own)).all():
@@ -66,7 +67,7 @@ class View:
         fitted: dict[str, Any] = {"encoder": encoder, "transformer": transformer, "kept": kept, "typical": typical}
         return dataclasses.replace(self, family=self.family.resolved(features), **fitted)
 
-    def encode(self, table: Any) -> Features:
+    def encode(self, table: Table) -> Features:
         own = self._own(table)
         absent = self._absent(own)
         if self.typical is None or not absent.any():
@@ -127,14 +128,14 @@ class View:
     def _takes_gaps(self) -> bool:
         return isinstance(self.family, ColumnWeighted) and self.transformer is None
 
-    def _own(self, table: Any) -> Any:
+    def _own(self, table: Table) -> Table:
         own = columns_of(table, self.columns)
         return own.astype(object).map(lambda text: str(text).upper(), na_action="ignore") if self.folds_case else own
 
-    def _absent(self, own: Any) -> np.ndarray:
+    def _absent(self, own: Table) -> np.ndarray:
         return absent_rows(own) if self.name is not None else np.zeros(own.shape[0], bool)
 
-    def _encoded(self, own: Any) -> Features:
+    def _encoded(self, own: Table) -> Features:
         assert self.encoder is not None
         with self._naming_errors():
             if self.transformer is None:
@@ -161,7 +162,7 @@ def _encoder_of(family: Family) -> Any:
     return Scales if isinstance(family, ColumnWeighted) else MatrixEncoder if isinstance(family, Given) else Encoder
 
 
-def _names(table: Any) -> Any:
+def _names(table: Table) -> Any:
     return range(table.shape[1]) if sparse.issparse(table) else table.columns
 
 
@@ -175,7 +176,7 @@ def stack_of(views: list[View], sources: list[Source], resources: Resources) -> 
     return KernelStack(sources, any(not view.is_pooled and view.family.has_identity for view in views), resources)
 
 
-def columns_of(table: Any, positions: list[int] | None) -> Any:
+def columns_of(table: Table, positions: list[int] | None) -> Table:
     if positions is None:
         return table
     if sparse.issparse(table):
@@ -185,7 +186,7 @@ def columns_of(table: Any, positions: list[int] | None) -> Any:
     return own.droplevel(0, axis=1) if is_joined(own) else own
 
 
-def take_rows(table: Any, rows: np.ndarray) -> Any:
+def take_rows(table: Table, rows: np.ndarray) -> Table:
     if len(rows) == table.shape[0] and (rows == np.arange(len(rows))).all():
         return table
     return table[rows] if sparse.issparse(table) else table.iloc[rows]

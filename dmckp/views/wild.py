@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from dmckp.data.tables import Table
 from dmckp.io.columns import numbers
 
 _GAP, _GAP_OF_TWO = 5.0, 100.0  # in reaches: the least; and that beside only two values
@@ -58,7 +59,7 @@ def _fence(values: np.ndarray, distinct: np.ndarray, counts: np.ndarray, side: i
     return side * fence
 
 
-def sparse_fences(table: Any, strictness: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
+def sparse_fences(table: Table, strictness: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
     """A column may have too few entries to judge by, so a wild one must also be large among the whole matrix's."""
     columns, sizes = sparse.csc_array(table), abs(table).max(axis=0).toarray().ravel()
     typical = np.median(np.abs(columns.data[columns.data != 0])) if sizes.any() else 1.0
@@ -79,7 +80,7 @@ def are_wild(values: Any, lows: Any, highs: Any) -> np.ndarray:
     return (values < lows) | (values > highs)
 
 
-def may_be_wild(table: Any) -> bool:
+def may_be_wild(table: Table) -> bool:
     """Whether a value is so far out that it could be wild beside some of the rows, such as a fold's."""
     if sparse.issparse(table):
         return bool(are_wild(table, *sparse_fences(table, 1 / _NEW)).any())
