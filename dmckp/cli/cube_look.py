@@ -12,7 +12,6 @@ from dmckp.cli.options import WORKER_FLAGS, comma_list, no_effect, runtime_flags
 from dmckp.cli.reader_flags import lookup_flags
 from dmckp.errors import InputError
 from dmckp.runtime import console
-from dmckp.settings.base import to_json
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _labels = click.option("--labels", metavar="DATA", help="A dataset's name, a .npy file, or a table with --target.")
@@ -24,6 +23,7 @@ _labels = click.option("--labels", metavar="DATA", help="A dataset's name, a .np
 def list_cubes(as_json: bool, runtime: Any) -> None:
     """List the cubes in the cache."""
     from dmckp.cube import cache
+    from dmckp.settings.base import to_json
 
     no_effect("on a list", *WORKER_FLAGS, "memory_limit", "cube")
     summaries = [cache.summary(each) for each in cache.cubes_in(runtime.cache_url)]
@@ -47,6 +47,7 @@ def list_cubes(as_json: bool, runtime: Any) -> None:
 def info(name: str, labels: str | None, geometry: bool, as_json: bool, runtime: Any, lookup: Any) -> None:
     """Describe a cube, and each kernel: its trace, its spectral ratio and, given labels, its alignment."""
     from dmckp.cube import cache, survey
+    from dmckp.settings.base import to_json
 
     if geometry and not labels:
         raise InputError("--geometry needs the classes. Give --labels too.")

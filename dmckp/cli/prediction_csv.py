@@ -54,7 +54,7 @@ def predicted_lines(
 def _lines(
     carried: pd.DataFrame, rows: Any, wanted: set[str], verbatim: bool, is_first: bool, model: Any, _: Resources
 ) -> tuple[str, list[Any]]:
-    """And the warnings, which a worker would keep to itself."""
+    """The lines and the warnings, which a worker would keep to itself."""
     with warnings.catch_warnings(record=True) as caught:
         columns = _columns(model, rows, wanted)
         if clashes := set(carried) & set(columns):

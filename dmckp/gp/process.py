@@ -127,6 +127,14 @@ class GaussianProcess:
                 variances[some] = covariance.diagonal(rows) - (across * marginal.solve(across)).sum(axis=0)
         return np.maximum(variances, 0) + covariance.noise
 
+    def absent_variances(self, new: Rows) -> np.ndarray:
+        """The mean square of what a row's absent views would add to its outputs, going by some training rows."""
+        is_absent = np.column_stack([~new.views[k].present for k in self.widths])
+        if self.column_term or not is_absent.any():  # to that term they are blanks
+            return np.zeros((len(new), len(self.biases)))
+        added = np.array([each.sum(axis=1) for each in self.contributions(self.support.head(_TYPICAL_ROWS))[0].values()])
+        return np.mean(np.tensordot(is_absent * 1.0, added, 1) ** 2, axis=1)
+
     def contributions(self, new: Rows) -> tuple[ByView, np.ndarray]:
         """What each encoded column adds to the rows' outputs, and the base to which they add."""
         found = {view: np.zeros((len(new), width, len(self.biases))) for view, width in self.widths.items()}

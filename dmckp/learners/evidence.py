@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from dmckp.learners.learner import ANY_TASK, Learned, Learner, in_proportion, stratified
 from dmckp.learners.newton import Subset, minimise
-from dmckp.settings.base import check_number
+from dmckp.settings.validation import number
 from dmckp.stack import KernelStack
 
 RIDGES = np.array([1e-9, 1e9])  # the bounds of a learned ridge, over the mean diagonal
@@ -32,13 +33,9 @@ class Evidence(Learner):
 
     kind = "evidence"
     tasks = ANY_TASK
-    max_rows: int = 2000
-    subsets: int = 3
-    seed: int = 0
-
-    def check(self) -> None:
-        for name, least in (("max_rows", 10), ("subsets", 1), ("seed", 0)):
-            check_number(name, getattr(self, name), least, whole=True)
+    max_rows: Annotated[int, number(10, whole=True)] = 2000
+    subsets: Annotated[int, number(1, whole=True)] = 3
+    seed: Annotated[int, number(0, whole=True)] = 0
 
     def seconds(self, rows: float) -> float:
         count = max(math.ceil(rows / self.max_rows), 1)

@@ -317,10 +317,11 @@ class AutoMKLRegressor(RegressorMixin, BaseAuto):
 
     def _reach(self, new: NewRows, normal: float, factor: Callable[[np.ndarray], Any]) -> np.ndarray:
         """The process's deviations, times what the quantiles of its held-out errors make of them; together with
-        those that unknown values add, times the `normal` factor.
+        those that unseen values and absent views add, times the `normal` factor.
         """
-        own = self._model.process.variances(Rows(new.views)) * factor(self._model.predictor.errors) ** 2
-        return np.sqrt(own + normal**2 * new.variances()[:, 0])
+        process, rows = self._model.process, Rows(new.views)
+        own = process.variances(rows) * factor(self._model.predictor.errors) ** 2
+        return np.sqrt(own + normal**2 * (new.variances() + process.absent_variances(rows))[:, 0])
 
     def _encode(self, y: Any) -> tuple[Task, np.ndarray]:
         if np.ndim(y := np.asarray(y)) == 2 and y.shape[1] > 1:

@@ -121,7 +121,7 @@ class MKLClassifierCV(BaseMKLClassifier):
         return model, found | {"best_params_": results["params"][index]}
 
     def _select(self, training: Training, folds: list[Fold], scoring: Any, calibrates: bool) -> tuple[Selection, bool]:
-        """And whether the best candidate beats a constant."""
+        """The selection, and whether its best candidate beats a constant."""
         given: dict[str, Any] = {"C": self.Cs, "lam": self.lams, "depth": self.depths}
         grid = Grid(**{name: np.asarray(values).tolist() for name, values in given.items() if values is not None})
         data, counts = training.data, np.bincount(training.data.labels)

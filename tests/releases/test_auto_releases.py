@@ -47,8 +47,11 @@ def test_a_model_gives_its_answers(name, resaved):
         load_model(f"{name}.model").save(f"{name}.model")
     model, answers = load_model(f"{name}.model"), expected(name)
     table = (pd.read_parquet if name == "views" else pd.read_csv)(answers.pop("table"))
+    # For a row that lacks a view, the release trained another model.
+    whole = np.flatnonzero(table["genes"].notna().any(axis=1)) if name == "views" else range(len(table))
+    assert len(whole) >= len(table) - 1
     for method, values in answers.items():
-        assert_same(getattr(model, method)(table), values)
+        assert_same(np.asarray(getattr(model, method)(table))[whole], [values[k] for k in whole])
 
 
 @pytest.mark.parametrize("name", [*MODELS, "file"])

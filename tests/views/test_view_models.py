@@ -46,12 +46,13 @@ def test_noise_gets_no_weight_and_the_true_columns_lead(model):
     assert roc_auc_score(Y[140:], model.decision_function(X[140:])) > roc_auc_score(Y[140:], rival)
 
 
-def test_a_row_that_lacks_a_view_is_predicted_as_if_that_view_had_never_been_seen(model):
-    others = ["rna", "noise"]
+def test_a_row_that_lacks_a_view_gets_what_the_other_views_add(model):
     with pytest.warns(UserWarning, match="Of 60 samples, 60 lack 'protein'"):
-        found = model.decision_function(X[others][140:])
-    expected = AutoMKLClassifier().fit(X[others][:140], Y[:140]).decision_function(X[others][140:])
-    assert np.corrcoef(found, expected)[0, 1] > 0.99  # the folds differ
+        found = model._model.predictor.outputs(model._encoded(X[["rna", "noise"]][140:]).views)[:, 0]
+    process, whole = model._model.process, Rows(model._encoded(X[140:]).views)
+    terms = [term for term in process.covariance.terms if getattr(term, "view", None) != list(VIEWS).index("protein")]
+    kernel = sum(term.between(whole, process.support) for term in terms)
+    np.testing.assert_allclose(found, (kernel @ process.leaves[0].coefficients + process.biases)[:, 0], atol=1e-8)
 
 
 def test_contributions_sum_to_the_decision_whatever_views_a_row_has(model):
