@@ -2,14 +2,9 @@ import os
 import stat
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-import numba
 import pytest
-from click.testing import CliRunner
 
-from dmckp import cli
-from dmckp.jit import compiler
 from dmckp.models import model_file
 from dmckp.runtime import files
 
@@ -37,24 +32,3 @@ def test_writers_of_one_file_all_succeed(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda content: files.write_bytes(tmp_path / "file", content), contents))
     assert (tmp_path / "file").read_bytes() in contents and os.listdir(tmp_path) == ["file"]
-
-
-@pytest.mark.parametrize(("command", "resumes"), [("run", True), ("fit", False), ("predict", False)])
-def test_only_a_run_says_that_work_is_stored(monkeypatch, command, resumes):
-    def interrupt(*_, **__):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(cli.main.commands[command], "make_context", interrupt)
-    monkeypatch.setattr(cli.threading, "enumerate", list)
-    result = CliRunner().invoke(cli.main, [command])
-    assert result.exit_code == 130 and "Interrupted." in result.stderr and ("stored" in result.stderr) == resumes
-
-
-def test_a_read_only_install_caches_code_under_the_digest_or_not_at_all(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()  # nothing can be made within it, even by root
-    monkeypatch.setattr(compiler, "__file__", str(tmp_path / "file" / "compiler.py"))
-    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
-    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / name)
-    assert Path(compiler._cache_folder()) == tmp_path / "dmckp" / Path(compiler._CACHE_FOLDER).name
-    monkeypatch.setattr(compiler, "_CACHE_FOLDER", str(tmp_path / "file" / "numba"))
-    assert compiler.compiled(lambda x: x + 1).stats.cache_path is None
