@@ -12,6 +12,8 @@ from dmckp.settings.plugins import described
 from dmckp.stack import Resources
 
 Part = Callable[[Any, Resources], Any]  # the job's shared input, and what the part may use
+Reduction = Callable[[Any, list[Any]], Any]  # the same input, and the parts' results
+Timed = tuple[Any, float]  # a result, and the seconds that it took
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +23,7 @@ class Job:
     key: str  # a hash of everything that the result depends on
     shared: Any  # the parts' large input; jobs that hold the same object send it once
     parts: Sequence[Part]
-    reduce: Callable[[Any, list[Any]], Any]
+    reduce: Reduction
     seconds: float = 0.0  # estimated
     plane_bytes: int = 0  # if a part's plane fits no worker, several may share its tasks
     stored: bool = True  # whether its value may stand in for it later; a cube can be deleted meanwhile
@@ -38,14 +40,14 @@ class Outcome(NamedTuple):
     error: Exception | None = None
 
 
-def run_part(part: Part, shared: Any, resources: Resources) -> tuple[Any, float]:
+def run_part(part: Part, shared: object, resources: Resources) -> Timed:
     """A part's result and seconds. With one BLAS thread, it is one core's work and rounds alike everywhere."""
     start = time.perf_counter()
     with one_thread():
         return part(shared, resources), time.perf_counter() - start
 
 
-def run_reduction(reduce: Callable[..., Any], shared: Any, timed: list[tuple[Any, float]]) -> tuple[Any, float]:
+def run_reduction(reduce: Reduction, shared: object, timed: list[Timed]) -> Timed:
     start = time.perf_counter()
     value = reduce(shared, [result for result, _ in timed])
     return value, time.perf_counter() - start + sum(seconds for _, seconds in timed)

@@ -9,12 +9,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from dmckp.runtime.admission import UnfitWorker
-from dmckp.runtime.payload import NotAtHand, Payload
+from dmckp.runtime.dispatcher import Dispatcher
+from dmckp.runtime.payload import Payload, PayloadMissing
 from dmckp.runtime.threads import one_thread
 from dmckp.stack import Executor
 
 if TYPE_CHECKING:
-    from dmckp.runtime.dask_pool import DaskPool
+    from distributed import Future
 
 LEAST_SENT = 0.03  # seconds of work. Sending a task and fetching its result take about a tenth of that.
 _LAST_BATCH, _LONGEST_BATCH = 0.25, 2.0  # seconds
@@ -23,9 +24,9 @@ Call = tuple[Callable[..., Any], tuple[Any, ...]]  # a function, and its argumen
 
 @dataclass(eq=False)
 class _Batch:
-    work: Callable[[Payload], list[Any] | None]
+    calls: list[Call]
     shared: Payload
-    future: Any = None
+    future: "Future" = None
 
 
 @dataclass(eq=False)
@@ -33,7 +34,7 @@ class _Started:
     """A task that waits to travel with the first batch of the next pass."""
 
     call: Call
-    shared: Any
+    shared: object
     seconds: float
     results: list[Any] = field(default_factory=list)
 
@@ -41,22 +42,22 @@ class _Started:
 class Passes(Executor):
     """Each worker has one batch at a time, so that none waits behind a long one while another worker is idle."""
 
-    def __init__(self, pool: "DaskPool") -> None:
-        self.pool = pool
-        self._running: dict[Any, _Batch] = {}
-        self._finished: queue.Queue[Any] = queue.Queue()
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self.dispatcher = dispatcher
+        self._running: dict[Future, _Batch] = {}
+        self._finished: queue.Queue[Future] = queue.Queue()
         self._sent: Counter[Payload] = Counter()
         self._started: _Started | None = None
 
     def map(
-        self, function: Callable[..., Any], shared: Any, tasks: Sequence[tuple[Any, ...]], seconds: float = math.inf
+        self, function: Callable[..., Any], shared: object, tasks: Sequence[tuple[Any, ...]], seconds: float = math.inf
     ) -> list[Any]:
         started, self._started = self._started, None
         first = [started] if started and started.shared is shared else []
         ahead = sum(each.seconds for each in first)
         if seconds + ahead < LEAST_SENT or not tasks:
             return super().map(function, shared, tasks)
-        each, threads = min(max(seconds, 1e-9) / len(tasks), _LONGEST_BATCH), self.pool.threads
+        each, threads = min(max(seconds, 1e-9) / len(tasks), _LONGEST_BATCH), self.dispatcher.threads
         share = max((each * len(tasks) + ahead) / threads, LEAST_SENT / 2)
         batches, calls, sent = [], [each.call for each in first], 0
         while sent < len(tasks):
@@ -65,7 +66,8 @@ class Passes(Executor):
             # A short pass is one batch for each worker. Those of a long one shrink, so that all finish together.
             length = min(max(each * (len(tasks) - sent) / threads, _LAST_BATCH), _LONGEST_BATCH, share)
             some = tasks[sent : sent + max(math.ceil((length - ahead) / each), 0)]
-            batches.append(self._begin(shared, [*calls, *((function, task) for task in some)]))
+            batches.append(_Batch([*calls, *((function, task) for task in some)], self.dispatcher.post(shared)))
+            self._send(batches[-1])
             calls, ahead, sent = [], 0, sent + len(some)
         results = self._results(batches)
         for own in first:
@@ -73,7 +75,7 @@ class Passes(Executor):
         return results
 
     def start(
-        self, function: Callable[..., Any], shared: Any, task: tuple[Any, ...], seconds: float
+        self, function: Callable[..., Any], shared: object, task: tuple[Any, ...], seconds: float
     ) -> Callable[[], Any]:
         started = self._started = _Started((function, task), shared, seconds)
 
@@ -83,20 +85,18 @@ class Passes(Executor):
 
         return result
 
-    def _begin(self, shared: Any, calls: list[Call]) -> _Batch:
-        self._send(batch := _Batch(partial(_run_batch, calls), self.pool.post(shared)))
-        return batch
-
     def _send(self, batch: _Batch) -> None:
         """A small input goes with the first batches alone: the workers keep it."""
         self._sent[batch.shared] += 1
-        shared = batch.shared.bare() if self._sent[batch.shared] > 2 * self.pool.threads else batch.shared
-        batch.future = self.pool.call("tiles", partial(batch.work, shared))
+        shared = (
+            batch.shared.without_content() if self._sent[batch.shared] > 2 * self.dispatcher.threads else batch.shared
+        )
+        batch.future = self.dispatcher.submit("tiles", partial(_run_batch, batch.calls, shared))
         self._running[batch.future] = batch
         batch.future.add_done_callback(self._finished.put)
 
     def _settle_one(self) -> None:
-        if batch := self._running.pop(self.pool.next_finished(self._finished), None):
+        if batch := self._running.pop(self.dispatcher.next_finished(self._finished), None):
             self._send_again_if_refused(batch)
 
     def _send_again_if_refused(self, batch: _Batch) -> None:
@@ -104,11 +104,11 @@ class Passes(Executor):
             try:
                 batch.future.result()
             except UnfitWorker as error:
-                self.pool.bar(error)
+                self.dispatcher.bar(error)
                 self._send(batch)
             except Exception:
                 self._running.clear()
-                self.pool.watch.workers()
+                self.dispatcher.watch.workers()
                 raise
 
     def _results(self, batches: list[_Batch]) -> list[Any]:
@@ -116,13 +116,13 @@ class Passes(Executor):
             while any(batch.future in self._running for batch in batches):
                 self._settle_one()
             try:
-                found = self.pool.client.gather([batch.future for batch in batches])
+                found = self.dispatcher.client.gather([batch.future for batch in batches])
             except UnfitWorker:  # a result was lost with its worker, and Dask gave the task to a new one
                 for batch in batches:
                     self._send_again_if_refused(batch)
                 continue
             except Exception:
-                self.pool.watch.workers()
+                self.dispatcher.watch.workers()
                 raise
             if not (missed := [batch for batch, results in zip(batches, found, strict=True) if results is None]):
                 return [each for results in found for each in results]
@@ -132,10 +132,10 @@ class Passes(Executor):
 
 
 def _run_batch(calls: list[Call], shared: Payload) -> list[Any] | None:
-    """None from a worker that lacks the input. Dask would log an error."""
+    """The calls' results; None from a worker that lacks the input, since Dask would log an error."""
     try:
         content = shared.open()
-    except NotAtHand:
+    except PayloadMissing:
         return None
     with one_thread():
         return [function(content, *task) for function, task in calls]

@@ -19,7 +19,7 @@ from dmckp.settings import own_code
 LARGEST_INLINE = 1 << 20
 
 
-class NotAtHand(Exception):
+class PayloadMissing(Exception):
     """The worker has yet to be sent a payload's content."""
 
 
@@ -34,12 +34,12 @@ class Payload:
     def open(self) -> Any:
         return _load(self)
 
-    def bare(self) -> "Payload":
-        """Without the content, which a worker that has opened it once still holds."""
+    def without_content(self) -> "Payload":
+        """A light copy, for a worker that has opened the payload once and still holds it."""
         return replace(self, inline=b"")
 
 
-def post(content: Any, cache_url: str) -> Payload:
+def post(content: object, cache_url: str) -> Payload:
     packed = own_code.pickled(content)
     digest = hashlib.sha256(packed).hexdigest()
     if len(packed) <= LARGEST_INLINE:
@@ -53,7 +53,7 @@ def post(content: Any, cache_url: str) -> Payload:
 def _load(payload: Payload) -> Any:
     if payload.url is None:
         if not payload.inline:
-            raise NotAtHand
+            raise PayloadMissing
         return pickle.loads(payload.inline)
     try:
         packed = files.read_bytes(payload.url)

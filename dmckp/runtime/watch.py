@@ -3,21 +3,25 @@
 import os
 import time
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dmckp.errors import DmckpError, InputError
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 PATIENCE = 600.0  # seconds without a usable worker before giving up; DMCKP_PATIENCE or a profile overrides it
 _FIRST_REPORT = 5.0
 _SILENT_WORKER = 60.0  # since its last heartbeat
 _SILENT_TASKS = 600.0
+Workers = dict[str, dict[str, Any]]  # what the scheduler knows of each, by address
 _RESUME = "Finished work is stored: run the same command again."
 
 
 class Watch:
     def __init__(
         self,
-        client: Any,
+        client: "Client",
         say: Callable[[str], None],
         patience: float | None = None,
         failures: Callable[[], Iterable[str]] = tuple,
@@ -34,7 +38,7 @@ class Watch:
         self._last_result = self._last_usable = time.monotonic()
         self._next_report = _FIRST_REPORT
 
-    def workers(self) -> dict[str, Any]:
+    def workers(self) -> Workers:
         """The workers that may take tasks. Raises if the scheduler does not answer."""
         try:
             if self.client.status == "running":
@@ -45,8 +49,8 @@ class Watch:
             pass
         raise DmckpError(f"The scheduler was lost. {_RESUME}")
 
-    def wait_for_workers(self) -> dict[str, Any]:
-        while not (workers := self.look()):
+    def wait_for_workers(self) -> Workers:
+        while not (workers := self.poll()):
             time.sleep(0.2)
         return workers
 
@@ -58,7 +62,7 @@ class Watch:
     def saw_result(self) -> None:
         self._last_result = self._last_usable = time.monotonic()
 
-    def look(self) -> dict[str, Any]:
+    def poll(self) -> Workers:
         """The workers. A cluster that cannot work is reported, ever less often, and in the end given up."""
         workers, now = self.workers(), time.monotonic()
         for failure in self._failures():
@@ -78,19 +82,16 @@ class Watch:
             self._next_report = min(4 * waited, waited + 600)
         return workers
 
-    def _trouble(self, workers: dict[str, Any], now: float) -> str | None:
+    def _trouble(self, workers: Workers, now: float) -> str | None:
         if not workers:
             return f"the cluster has no {'fit ' * bool(self.barred)}workers. Start some, or look at the queue."
-        live = self._live(workers, now)
+        # The scheduler dates heartbeats by its own clock, so all that counts is whether the date moves.
+        for address, worker in workers.items():
+            if address not in self._heartbeats or self._heartbeats[address][0] != worker["last_seen"]:
+                self._heartbeats[address] = worker["last_seen"], now
+        live = [worker for address, worker in workers.items() if now - self._heartbeats[address][1] < _SILENT_WORKER]
         if not live:
             return "the cluster is stalled, as no worker answers. Look at the workers' logs."
         if all(each["status"] == "paused" for each in live):
             return "the cluster is stalled, as every worker has paused for lack of memory. Give them more."
         return None
-
-    def _live(self, workers: dict[str, Any], now: float) -> list[Any]:
-        """The scheduler dates heartbeats by its own clock, so all that counts is whether the date moves."""
-        for address, worker in workers.items():
-            if address not in self._heartbeats or self._heartbeats[address][0] != worker["last_seen"]:
-                self._heartbeats[address] = worker["last_seen"], now
-        return [worker for address, worker in workers.items() if now - self._heartbeats[address][1] < _SILENT_WORKER]

@@ -140,7 +140,7 @@ def test_a_cluster_of_paused_workers_is_reported(client):
     client.run_on_scheduler(set_status, "paused")
     try:
         with pytest.raises(DmckpError, match="every worker has paused"):
-            Watch(client, print, patience=1e-9).look()
+            Watch(client, print, patience=1e-9).poll()
     finally:
         client.run_on_scheduler(set_status, "running")
 

@@ -61,7 +61,7 @@ def pool(cluster, tmp_path, monkeypatch):
         return ()
 
     monkeypatch.setattr(admission, "_fault", lambda _: "is unfit." if get_worker().name == "unfit" else None)
-    monkeypatch.setattr("dmckp.runtime.dask_pool._LOOK_EVERY", 0.05)
+    monkeypatch.setattr("dmckp.runtime.dispatcher._POLL_SECONDS", 0.05)
     watching = Watch(cluster.client, said.append, failures=give_up_in_the_end)
     with closing(DaskPool(watching, Resources(), str(tmp_path))) as pool:
         cluster.join("unfit")
@@ -98,7 +98,7 @@ def test_the_passes_of_a_large_fit_go_to_a_later_worker_too(cluster, pool):
 def test_a_fit_worker_may_take_the_address_of_a_barred_one(cluster, pool):
     port = cluster.workers["unfit"].port
     cluster.leave("unfit")
-    pool.watch.look()
+    pool.watch.poll()
     cluster.join("mended", port=port)
     assert pool.run_all([Job("job", None, [worker_name], only)]) == ["mended"]
 
@@ -117,9 +117,9 @@ def test_only_a_heartbeat_that_stands_still_is_silence(cluster, monkeypatch, ske
 
     cluster.client.sync(beat_once)
     watching = Watch(cluster.client, print, patience=1)
-    watching.look()
+    watching.poll()
     if not is_silent:
         cluster.client.sync(beat_once)
     clock.monotonic = lambda: 100.0
     with pytest.raises(DmckpError, match="no worker answers") if is_silent else nullcontext():
-        assert list(watching.look()) == [worker.address]
+        assert list(watching.poll()) == [worker.address]
