@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dmckp.catalogue import download_cache
-from dmckp.catalogue.bundled import read_bundled
+from dmckp.catalogue.built_in import generate, read_bundled
 from dmckp.catalogue.entries import Entry, declared_entries
-from dmckp.catalogue.generated import generate
 from dmckp.catalogue.recipes import checked_dataset, missing_files, read_copy
 from dmckp.catalogue.unavailable import DatasetUnavailable, NoPublicSource, SourceFailed
 from dmckp.errors import InputError, unknown

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,13 +19,13 @@ def read_structures(form: str, paths: list[Path]) -> pd.DataFrame:
     return pd.DataFrame({"label": labels, name: np.fromiter(objects, object, len(objects))})
 
 
-def _fasta(request: Request) -> Iterator[tuple[str, Any]]:
+def _fasta(request: Request) -> Iterator[tuple[str, str]]:
     """Small letters only mark repeats, which the published results ignore."""
     frame = read_table(request.path, ReadOptions("fasta"), target="label")
     return zip(frame["label"], map(str.upper, frame["sequence"]), strict=True)
 
 
-def _kelp(request: Request) -> Iterator[tuple[str, Any]]:
+def _kelp(request: Request) -> Iterator[tuple[str, str]]:
     """Of the trees on a line, the one that KeLP's example uses: that centred on grammatical relations."""
     for number, line in enumerate(text_lines(read_blocks(request), request), 1):
         if not (found := re.match(r"(\S+) .*\|BT:grct\|(.*?)\|ET\|", line)):
@@ -34,7 +33,7 @@ def _kelp(request: Request) -> Iterator[tuple[str, Any]]:
         yield found[1], found[2].strip()
 
 
-def _neighbours(request: Request) -> Iterator[tuple[str, Any]]:
+def _neighbours(request: Request) -> Iterator[tuple[str, object]]:
     """Line 1 counts the graphs. Each starts with "nodes class", then "label degree neighbours..." for each node."""
     import networkx as nx
 

@@ -9,15 +9,13 @@ from typing import Any
 
 import click
 
-from dmckp.cli.compare import compare
 from dmckp.cli.cube import cube
 from dmckp.cli.datasets import datasets
 from dmckp.cli.explain import explain
 from dmckp.cli.fit import fit
 from dmckp.cli.predict import predict
-from dmckp.cli.report import report
+from dmckp.cli.results import compare, report, status
 from dmckp.cli.run import run
-from dmckp.cli.status import status
 from dmckp.errors import OUT_OF_MEMORY, DmckpError, InputError, is_disk_full, reason_for
 from dmckp.runtime.console import say
 from dmckp.version import __version__

@@ -3,7 +3,7 @@
 import datetime
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,6 +11,11 @@ from dmckp.cli.options import WORKER_FLAGS, comma_list, kernels_flag, max_degree
 from dmckp.cli.reader_flags import lookup_flags
 from dmckp.errors import DmckpError, InputError
 from dmckp.runtime.console import say
+
+if TYPE_CHECKING:
+    from dmckp.catalogue.lookup import Lookup
+    from dmckp.cube.build import CubePlan
+    from dmckp.runtime.options import RuntimeOptions
 
 
 @click.command()
@@ -20,7 +25,7 @@ from dmckp.runtime.console import say
 @click.option("--scaling", metavar="NAME", help="Of numbers: none, unit, symmetric or standard.")
 @runtime_flags
 @lookup_flags
-def build(data: str, kernels: str, runtime: Any, lookup: Any, **settings: Any) -> None:
+def build(data: str, kernels: str, runtime: "RuntimeOptions", lookup: "Lookup", **settings: Any) -> None:
     """Build the cube of a dataset, or of a table with --target. Prints its path."""
     from dmckp.cli.cube_data import cube_plan
 
@@ -36,7 +41,12 @@ def build(data: str, kernels: str, runtime: Any, lookup: Any, **settings: Any) -
 @click.option("--repair", is_flag=True, help="Take the nearest kernel in place of one that is not quite valid.")
 @runtime_flags
 def import_cube(
-    paths: tuple[str, ...], name: str | None, names: list[str] | None, normalise: bool, repair: bool, runtime: Any
+    paths: tuple[str, ...],
+    name: str | None,
+    names: list[str] | None,
+    normalise: bool,
+    repair: bool,
+    runtime: "RuntimeOptions",
 ) -> None:
     """Check kernels, each (rows, rows) or (kernels, rows, rows), and store them as a cube. Prints its path."""
     from dmckp.cube.importing import import_kernels
@@ -53,7 +63,7 @@ def import_cube(
 @click.argument("name")
 @max_degree_flag
 @runtime_flags
-def expand(name: str, max_degree: int | None, runtime: Any) -> None:
+def expand(name: str, max_degree: int | None, runtime: "RuntimeOptions") -> None:
     """Store every plane of a compact cube; or, with --max-degree, derive a new cube. Prints its path."""
     from dmckp.cube import cache, upkeep
     from dmckp.cube.opening import finished_cube
@@ -70,7 +80,7 @@ def expand(name: str, max_degree: int | None, runtime: Any) -> None:
 @click.option("--data", metavar="DATA", help="The dataset or table to rebuild from, if the cube's own tiles fail.")
 @runtime_flags
 @lookup_flags
-def verify(names: tuple[str, ...], repair: bool, data: str | None, runtime: Any, lookup: Any) -> None:
+def verify(names: tuple[str, ...], repair: bool, data: str | None, runtime: "RuntimeOptions", lookup: "Lookup") -> None:
     """Check every tile of these cubes, or of all, against its checksum."""
     from dmckp.cli.cube_data import features_of
     from dmckp.cube import cache, upkeep, usage
@@ -107,7 +117,9 @@ def verify(names: tuple[str, ...], repair: bool, data: str | None, runtime: Any,
 @click.option("--max-size", metavar="SIZE", help="Remove the longest unused until the rest fit, such as 20GB.")
 @click.option("--dry-run", is_flag=True, help="Say what would be removed, and stop.")
 @runtime_flags
-def rm(names: tuple[str, ...], older_than: str | None, max_size: str | None, dry_run: bool, runtime: Any) -> None:
+def rm(
+    names: tuple[str, ...], older_than: str | None, max_size: str | None, dry_run: bool, runtime: "RuntimeOptions"
+) -> None:
     """Remove cubes by name, by age or down to a total size. A cube in use is never removed."""
     from dmckp.cube import cache, upkeep
     from dmckp.runtime.options import parse_size
@@ -136,7 +148,7 @@ def _age(text: str | None) -> datetime.timedelta | None:
     return datetime.timedelta(**{unit: float(match[1])})
 
 
-def _build(plan: Any, mode: str, source: str, runtime: Any) -> None:
+def _build(plan: "CubePlan", mode: str, source: str, runtime: "RuntimeOptions") -> None:
     from dmckp.experiments.estimates import require_disk
     from dmckp.runtime.connect import open_pool
 

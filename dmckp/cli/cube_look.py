@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +13,12 @@ from dmckp.cli.reader_flags import lookup_flags
 from dmckp.errors import InputError
 from dmckp.runtime import console
 
+if TYPE_CHECKING:
+    from dmckp.catalogue.lookup import Lookup
+    from dmckp.cube.store import Cube
+    from dmckp.runtime.options import RuntimeOptions
+    from dmckp.stack import KernelStack
+
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _labels = click.option("--labels", metavar="DATA", help="A dataset's name, a .npy file, or a table with --target.")
 
@@ -20,7 +26,7 @@ _labels = click.option("--labels", metavar="DATA", help="A dataset's name, a .np
 @click.command("list")
 @_as_json
 @runtime_flags
-def list_cubes(as_json: bool, runtime: Any) -> None:
+def list_cubes(as_json: bool, runtime: "RuntimeOptions") -> None:
     """List the cubes in the cache."""
     from dmckp.cube import cache
     from dmckp.settings.base import to_json
@@ -44,7 +50,9 @@ def list_cubes(as_json: bool, runtime: Any) -> None:
 @_as_json
 @runtime_flags
 @lookup_flags
-def info(name: str, labels: str | None, geometry: bool, as_json: bool, runtime: Any, lookup: Any) -> None:
+def info(
+    name: str, labels: str | None, geometry: bool, as_json: bool, runtime: "RuntimeOptions", lookup: "Lookup"
+) -> None:
     """Describe a cube, and each kernel: its trace, its spectral ratio and, given labels, its alignment."""
     from dmckp.cube import cache, survey
     from dmckp.settings.base import to_json
@@ -79,7 +87,13 @@ def info(name: str, labels: str | None, geometry: bool, as_json: bool, runtime: 
 @runtime_flags
 @lookup_flags
 def plot(
-    name: str, out: Path | None, degrees: list[str] | None, pixels: int, labels: str | None, runtime: Any, lookup: Any
+    name: str,
+    out: Path | None,
+    degrees: list[str] | None,
+    pixels: int,
+    labels: str | None,
+    runtime: "RuntimeOptions",
+    lookup: "Lookup",
 ) -> None:
     """Draw a heat map for each degree. Given labels, the rows are ordered by class."""
     from dmckp.cube import cache
@@ -98,7 +112,7 @@ def plot(
 
 
 @contextmanager
-def _stack(cube: Any, runtime: Any) -> Iterator[Any]:
+def _stack(cube: "Cube", runtime: "RuntimeOptions") -> Iterator["KernelStack"]:
     from dmckp.cube.opening import finished_cube
     from dmckp.cube.sources import stored_source
     from dmckp.runtime.connect import open_pool

@@ -1,13 +1,16 @@
 """`dmckp explain`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from dmckp.cli import options
 from dmckp.cli.reader_flags import READING, reader_flags, verbatim_flag
 from dmckp.errors import InputError
+
+if TYPE_CHECKING:
+    from dmckp.io import ReadOptions
 
 
 @click.command()
@@ -34,7 +37,7 @@ def explain(
     views: dict[str, str],
     row: int | None,
     out: Path | None,
-    reading: Any,
+    reading: "ReadOptions",
     **wanted: Any,
 ) -> None:
     """Print what a model relies on, and write a page of pictures; or explain one row's prediction.

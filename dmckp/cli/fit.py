@@ -2,12 +2,16 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from dmckp.cli import options
 from dmckp.cli.reader_flags import reader_flags
+
+if TYPE_CHECKING:
+    from dmckp.io import ReadOptions
+    from dmckp.runtime.options import RuntimeOptions
 
 _TABLE_FLAGS = {
     "target": click.option("--target", required=True, metavar="COLUMN", help="The column of classes or numbers."),
@@ -47,7 +51,9 @@ def _settings(_context: click.Context, _flag: click.Parameter, pairs: tuple[str,
 @options.runtime_flags
 @options.always_offline_flag
 @reader_flags
-def fit(path: str, table: dict[str, Any], out: Path, runtime: Any, reading: Any, **flags: Any) -> None:
+def fit(
+    path: str, table: dict[str, Any], out: Path, runtime: "RuntimeOptions", reading: "ReadOptions", **flags: Any
+) -> None:
     """Train a model on a table, and write it to a file.
 
     It is the one with nothing to tune, unless you name kernels, a learner, a metric or one of their settings.

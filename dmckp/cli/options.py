@@ -10,6 +10,7 @@ import click
 from dmckp.runtime.console import say
 
 Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
 
 _RUNTIME = {
     "workers": click.option(
@@ -28,7 +29,7 @@ _RUNTIME = {
 }
 
 
-def flags_as(argument: str, flags: dict[str, Any], build: Callable[..., Any]) -> Callable[[Command], Command]:
+def flags_as(argument: str, flags: dict[str, Decorator], build: Callable[..., object]) -> Decorator:
     """A decorator that adds the flags to a command, and hands them over as one object."""
 
     def decorate(command: Command) -> Command:
@@ -42,7 +43,7 @@ def flags_as(argument: str, flags: dict[str, Any], build: Callable[..., Any]) ->
     return decorate
 
 
-def _runtime(**flags: Any) -> Any:
+def _runtime(**flags: Any) -> object:
     from dmckp.runtime.options import RuntimeOptions
 
     if flags["scheduler"]:
@@ -62,7 +63,7 @@ def given(*names: str) -> list[str]:
 
 
 def no_effect(where: str, *names: str, when: bool = True) -> None:
-    """Such flags are not refused, so that one set of them can serve several commands."""
+    """Note the typed flags that do nothing here. They are not refused, so that one set can serve several commands."""
     is_here = click.get_current_context().params.get("workers") == 0  # which asks for just what happens
     if when and (flags := given(*(name for name in names if name != "workers" or not is_here))):
         say(f"Note: {', '.join(flags)} {'have' if len(flags) > 1 else 'has'} no effect {where}.")
@@ -120,7 +121,7 @@ def _of_views(**flags: dict[str, str]) -> dict[str, dict[str, str]]:
     return {name: {key: each[name] for key, each in flags.items() if name in each} for name in names}
 
 
-def _named_flag(flag: str, name: str, value: str, text: str) -> Any:
+def _named_flag(flag: str, name: str, value: str, text: str) -> Decorator:
     return click.option(flag, name, multiple=True, callback=_by_name, metavar=f"NAME={value}", help=text)
 
 

@@ -2,12 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from dmckp.cli import options
 from dmckp.cli.reader_flags import reader_flags, verbatim_flag
+
+if TYPE_CHECKING:
+    from dmckp.io import ReadOptions
+    from dmckp.runtime.options import RuntimeOptions
 
 
 @click.command()
@@ -31,8 +35,8 @@ def predict(
     views: dict[str, str],
     ids: list[str] | None,
     verbatim: bool,
-    runtime: Any,
-    reading: Any,
+    runtime: "RuntimeOptions",
+    reading: "ReadOptions",
     **extras: bool,
 ) -> None:
     """Apply a model to a table, or to views. Prints CSV: a line for each row, with the column "prediction"."""

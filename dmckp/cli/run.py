@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +12,10 @@ from dmckp.cli.options import comma_list
 from dmckp.cli.reader_flags import READING, reader_flags
 from dmckp.errors import DmckpError
 from dmckp.runtime.console import say
+
+if TYPE_CHECKING:
+    from dmckp.io import ReadOptions
+    from dmckp.runtime.options import RuntimeOptions
 
 _TABLE_FLAGS = {
     "target": click.option("--target", metavar="COLUMN", help="The table's column of classes or numbers."),
@@ -45,12 +49,12 @@ def run(
     add: bool,
     dry_run: bool,
     report: bool,
-    runtime: Any,
+    runtime: "RuntimeOptions",
     data_dir: Path | None,
     offline: bool,
     table: dict[str, Any],
     of_views: dict[str, Any],
-    reading: Any,
+    reading: "ReadOptions",
     **choices: Any,
 ) -> None:
     """Compare methods: in a suite, in an experiment, or on a table.
@@ -71,7 +75,7 @@ def run(
     declared = adding.with_stored(declared, out) if add else declared
     declared.check_datasets()
     plan = make_plan(declared, runtime, partial(declared.load_dataset, data_dir=data_dir, offline=offline))
-    if warning := adding.left_out(plan, out):
+    if warning := adding.dropped_results(plan, out):
         say(f"Note: {warning}")
     if dry_run:
         for line in estimates.outline(plan):

@@ -1,10 +1,9 @@
 """A tile as the bytes of a zarr chunk. zarr's own pipeline does the same, several times slower."""
 
-from typing import Any
-
 import google_crc32c
 import numpy as np
 from numcodecs import blosc
+from numpy.typing import DTypeLike
 from zarr.codecs import BloscCodec, Crc32cCodec
 
 # Byte shuffling ruins the compression of these values.
@@ -13,8 +12,8 @@ _STRIPE = 64  # a transposed tile is copied in stripes that stay in the cache
 blosc.use_threads = False  # as zarr sets it: a task is one core's work
 
 
-def encode(tile: np.ndarray, side: int, dtype: Any) -> bytes:
-    """A tile at the array's edge is padded to the whole chunk."""
+def encode(tile: np.ndarray, side: int, dtype: DTypeLike) -> bytes:
+    """A tile's chunk, compressed and with its checksum. One at the array's edge is padded."""
     chunk = tile
     if tile.shape != (side, side) or tile.dtype != dtype or not tile.flags.c_contiguous:
         chunk = np.zeros((side, side), dtype)
@@ -25,8 +24,8 @@ def encode(tile: np.ndarray, side: int, dtype: Any) -> bytes:
     return packed + google_crc32c.value(packed).to_bytes(4, "little")
 
 
-def decode(content: bytes, side: int, dtype: Any) -> np.ndarray:
-    """Raises ValueError if the chunk is damaged."""
+def decode(content: bytes, side: int, dtype: DTypeLike) -> np.ndarray:
+    """A chunk's tile. Raises ValueError if the chunk is damaged."""
     chunk = np.empty((side, side), dtype)
     if not is_sound(content) or int.from_bytes(content[4:8], "little") != chunk.nbytes:
         raise ValueError("checksum")

@@ -18,7 +18,7 @@ from dmckp.stack.tiling import joint_tile
 
 
 class CombinedSource(PlaneSource):
-    """On just a stack's rows. Only the lower tiles are kept, in the folder of parcels beside the cube."""
+    """The sum on just a stack's rows. Only its lower tiles are kept, in the folder of parcels beside the cube."""
 
     def __init__(self, folder: str, diagonal: np.ndarray) -> None:
         self.names, self.size, self.chunk, self.diagonal = ["sum"], len(diagonal), TILE, diagonal
@@ -43,7 +43,7 @@ class CombinedSource(PlaneSource):
 
 
 def combined(folder: str, stack: KernelStack, weights: np.ndarray) -> Source | None:
-    """None where the folder cannot be written to, or is full: the planes are then read as they are."""
+    """Store the sum. None where the folder cannot be written to, or is full: the planes are then read singly."""
     stored, ridge = stack.spread(weights)
     source, count = CombinedSource(folder, weights @ stack.diagonals() - ridge), -(-len(stack) // TILE)
     pairs = [(i, j) for i in range(count) for j in range(i + 1)]

@@ -1,7 +1,8 @@
 """A cube as a lazy xarray."""
 
 import os
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,8 +11,11 @@ from dmckp.cube.store import Cube
 from dmckp.errors import InputError
 from dmckp.runtime import files
 
+if TYPE_CHECKING:
+    import xarray
 
-def open_cube(path: str | os.PathLike[str]) -> Any:
+
+def open_cube(path: str | os.PathLike[str]) -> "xarray.DataArray":
     """The kernels of a cube, as a lazy `(degree, i, j)` DataArray.
 
     Planes that are not stored are derived from `dot`, tile by tile. A missing or damaged tile raises when
@@ -23,7 +27,7 @@ def open_cube(path: str | os.PathLike[str]) -> Any:
     cube = finished_cube(path)
     sides = tuple(len(cube.span(i)) for i in range(cube.tiles_per_side))
     norms = None if cube.is_complete("gram") else cube.read_vector("norm")
-    reader = _Reader(cube, norms)
+    reader = partial(_read_block, cube, norms)
     values = dask.array.map_blocks(reader, chunks=((1,) * len(cube.names), sides, sides), meta=np.empty((0, 0, 0)))
     labels = {"degree": np.arange(1, len(cube.names) + 1), "kernel": ("degree", cube.names)}
     array = xarray.DataArray(values, labels, ("degree", "i", "j"), "gram", cube.attributes)
@@ -39,7 +43,7 @@ def cube_behind(array: Any) -> Cube | None:
 
 
 def finished_cube(path: str | os.PathLike[str]) -> Cube:
-    """It counts as in use for as long as the returned object lives."""
+    """The cube at a path, which counts as in use for as long as the returned object lives."""
     url = os.fspath(path)
     cube = Cube(files.location(url))
     if cube.names and not cube.is_finished:
@@ -48,14 +52,8 @@ def finished_cube(path: str | os.PathLike[str]) -> Cube:
     return cube
 
 
-class _Reader:
-    def __init__(self, cube: Cube, norms: np.ndarray | None) -> None:
-        self.cube, self.norms = cube, norms
-
-    def __call__(self, block_id: tuple[int, int, int]) -> np.ndarray:
-        r, i, j = block_id
-        cube, family = self.cube, self.cube.family
-        if self.norms is None or family is None:
-            return cube.read_tile("gram", block_id)[None].astype(np.float64)
-        tile = family.tile(cube.read_tile("dot", (i, j)), self.norms[cube.span(i)], self.norms[cube.span(j)])
-        return tile.plane(r)[None]
+def _read_block(cube: Cube, norms: np.ndarray | None, block_id: tuple[int, int, int]) -> np.ndarray:
+    r, i, j = block_id
+    if norms is None or cube.family is None:
+        return cube.read_tile("gram", block_id)[None].astype(np.float64)
+    return cube.family.tile(cube.read_tile("dot", (i, j)), norms[cube.span(i)], norms[cube.span(j)]).plane(r)[None]

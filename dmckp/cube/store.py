@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import zarr
+from numpy.typing import DTypeLike
 from zarr.codecs import Crc32cCodec
 from zarr.storage import FsspecStore, LocalStore
 
@@ -36,7 +37,7 @@ class Cube:
         self.url = url
         self._layouts: dict[str, tuple[int, np.dtype]] = {}
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Cube"], tuple[str]]:
         return Cube, (self.url,)
 
     def create(self, attributes: dict[str, Any], names: list[str], norms: np.ndarray | None) -> None:
@@ -54,7 +55,7 @@ class Cube:
         if norms is not None:
             self._write_vector("norm", "i", norms)
 
-    def add_array(self, name: str, dtype: Any) -> None:
+    def add_array(self, name: str, dtype: DTypeLike) -> None:
         """Declare `dot` or `gram`, unless it is there."""
         if self.has(name):
             return
@@ -102,7 +103,7 @@ class Cube:
 
     @property
     def family(self) -> Family | None:
-        """None for kernels that were imported as matrices."""
+        """The kernels' family; None for those that were imported as matrices."""
         description = self.attributes["family"]
         return Family.from_description(description) if description else None
 
@@ -121,7 +122,7 @@ class Cube:
         return np.dtype(self._metadata(name)["data_type"])
 
     def mark_complete(self, name: str) -> None:
-        """Also sweeps away what killed writers left. A live one that loses its file writes it again."""
+        """Mark an array as whole, and sweep away what killed writers left. A live one writes its file again."""
         if not self.is_complete(name):
             metadata = self._metadata(name)
             metadata["attributes"]["complete"] = True
@@ -146,7 +147,7 @@ class Cube:
         return self.read_tile(name, (0,))
 
     def read_tile(self, name: str, index: tuple[int, ...]) -> np.ndarray:
-        """Not through zarr, which would read an absent chunk as its fill value, silently."""
+        """A checked tile. It is not read through zarr, which would read an absent chunk as its fill value, silently."""
         try:
             content = files.read_bytes(self.tile_url(name, index))
             if len(index) == 1:
@@ -197,7 +198,7 @@ class Cube:
             pass
         raise DmckpError(f"The array {name} of {self.url} is damaged. Delete that cube, and make it again.")
 
-    def _open(self, name: str) -> Any:
+    def _open(self, name: str) -> zarr.Array:
         store = FsspecStore.from_url(self.url) if "://" in self.url else LocalStore(self.url)
         array = zarr.open_array(store, path=name, mode="r+", zarr_format=3)
         # zarr forgets this setting on every opening, and would leave out a vector of zeros.

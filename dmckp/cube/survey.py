@@ -29,5 +29,5 @@ def thumbnails(stack: KernelStack, order: np.ndarray, most_pixels: int) -> np.nd
     return stack.map_reduce(partial(_pooled, pooling))
 
 
-def _pooled(pooling: Any, planes: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+def _pooled(pooling: sparse.csc_array, planes: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
     return np.array([pooling[:, rows] @ plane @ pooling[:, cols].T for plane in planes])

@@ -79,7 +79,7 @@ def repair(cube: Cube, damaged: list[TileName], features: Features | None) -> li
 
 
 def surplus(cubes: list[Cube], unused_for: datetime.timedelta | None, most_bytes: int | None) -> list[Cube]:
-    """Those that are too old, and then the longest unused until the rest fit. Cubes in use are passed over."""
+    """The cubes that are too old, and then the longest unused until the rest fit. Those in use are passed over."""
     facts = sorted(((cache.summary(cube), cube) for cube in cubes), key=lambda pair: pair[0]["last_use"])
     total = sum(each["bytes"] for each, _ in facts)
     chosen = []

@@ -6,7 +6,7 @@ from pathlib import Path
 from dmckp.errors import InputError
 from dmckp.experiments.experiment import Experiment
 from dmckp.experiments.plan import Plan
-from dmckp.experiments.results import Results
+from dmckp.experiments.results import Results, name_of
 from dmckp.experiments.study import Study
 from dmckp.settings.validation import validate
 
@@ -39,14 +39,14 @@ def with_stored(experiment: Experiment, folder: Path) -> Experiment:
     return replace(experiment, studies=studies, tables=stored.tables | experiment.tables)
 
 
-def left_out(plan: Plan, folder: Path) -> str | None:
+def dropped_results(plan: Plan, folder: Path) -> str | None:
     """A warning, if the plan's tables would lack results that the folder's have."""
     try:
         finished = Results.read(folder).finished
     except InputError:
         return None
-    planned = {tuple(cell.name.values()) for cell in plan.cells}
-    if not (lost := [name for name, _ in finished if tuple(name.values()) not in planned]):
+    planned = {name_of(cell.name) for cell in plan.cells}
+    if not (lost := [name for name, _ in finished if name_of(name) not in planned]):
         return None
     parts = []
     for noun in ("method", "dataset", "split"):

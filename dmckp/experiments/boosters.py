@@ -10,6 +10,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from dmckp.io.columns import is_numeric, numbers
 
+Rows = pd.DataFrame | np.ndarray | sparse.csr_matrix
 SEARCH_POINTS = 30
 MOST_ROUNDS, PATIENCE = 2000, 30
 FOLDS, ENOUGH_ROWS = 5, 500  # LightGBM validates on as many of its folds as hold so many rows
@@ -19,7 +20,7 @@ class _Booster(BaseEstimator):
     def __init__(self, random_state: int | None = None) -> None:
         self.random_state = random_state
 
-    def _framed(self, X: Any) -> Any:
+    def _framed(self, X: Rows) -> pd.DataFrame | sparse.csr_matrix:
         """Columns by number, since LightGBM refuses many names."""
         if sparse.issparse(X):
             return sparse.csr_matrix(X)
@@ -29,18 +30,18 @@ class _Booster(BaseEstimator):
 
 
 class _Classifier(ClassifierMixin):
-    def fit(self, X: Any, y: np.ndarray) -> Self:
+    def fit(self, X: Rows, y: np.ndarray) -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)
         return super().fit(X, codes)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Rows) -> np.ndarray:
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
 
 class _CatBoost(_Booster):
-    """At its defaults."""
+    """CatBoost at its defaults."""
 
-    def fit(self, X: Any, y: np.ndarray) -> Self:
+    def fit(self, X: Rows, y: np.ndarray) -> Self:
         import catboost
 
         kind = catboost.CatBoostClassifier if hasattr(self, "classes_") else catboost.CatBoostRegressor
@@ -48,7 +49,7 @@ class _CatBoost(_Booster):
         self.model_ = model.fit(self._pool(X, y))
         return self
 
-    def _pool(self, X: Any, y: np.ndarray | None = None) -> Any:
+    def _pool(self, X: Rows, y: np.ndarray | None = None) -> Any:
         import catboost
 
         frame = self._framed(X)
@@ -59,19 +60,19 @@ class _CatBoost(_Booster):
 
 
 class CatBoostClassifier(_Classifier, _CatBoost):
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Rows) -> np.ndarray:
         return self.model_.predict_proba(self._pool(X), thread_count=1)
 
 
 class CatBoostRegressor(RegressorMixin, _CatBoost):
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Rows) -> np.ndarray:
         return self.model_.predict(self._pool(X), thread_count=1)
 
 
 class _LightGBM(_Booster):
-    """Its defaults and 29 random settings, each stopped early on the folds' mean loss. The best is refitted."""
+    """LightGBM's defaults and 29 random settings, each stopped early on the folds' loss. The best is refitted."""
 
-    def fit(self, X: Any, y: np.ndarray) -> Self:
+    def fit(self, X: Rows, y: np.ndarray) -> Self:
         import lightgbm
 
         classes, random = len(getattr(self, "classes_", ())), np.random.default_rng(self.random_state)
@@ -91,11 +92,11 @@ class _LightGBM(_Booster):
         self.model_ = lightgbm.train(fixed | self.best_params_, data, rounds)
         return self
 
-    def _outputs(self, X: Any) -> np.ndarray:
+    def _outputs(self, X: Rows) -> np.ndarray:
         return np.asarray(self.model_.predict(self._framed(X), num_threads=1))
 
 
-def _drawn(random: np.random.Generator) -> dict[str, Any]:
+def _drawn(random: np.random.Generator) -> dict[str, float]:
     def log_uniform(low: float, high: float) -> float:
         return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
@@ -111,11 +112,11 @@ def _drawn(random: np.random.Generator) -> dict[str, Any]:
 
 
 class LightGBMClassifier(_Classifier, _LightGBM):
-    def predict_proba(self, X: Any) -> np.ndarray:
-        chances = self._outputs(X)
-        return np.column_stack([1 - chances, chances]) if chances.ndim == 1 else chances
+    def predict_proba(self, X: Rows) -> np.ndarray:
+        probabilities = self._outputs(X)
+        return np.column_stack([1 - probabilities, probabilities]) if probabilities.ndim == 1 else probabilities
 
 
 class LightGBMRegressor(RegressorMixin, _LightGBM):
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Rows) -> np.ndarray:
         return self._outputs(X)

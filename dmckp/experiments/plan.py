@@ -1,10 +1,9 @@
 """From an experiment to its cells."""
 
-import dataclasses
 import importlib.metadata
 import platform
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -37,8 +36,8 @@ class Plan:
     def manifest(self) -> dict[str, Any]:
         cells = [cell.name | {"key": cell.key, "studies": self.studies[to_json(cell.name)]} for cell in self.cells]
         return {
-            "experiment": dataclasses.asdict(self.experiment),
-            "runtime": dataclasses.asdict(self.options),
+            "experiment": asdict(self.experiment),
+            "runtime": asdict(self.options),
             "versions": {"dmckp": __version__, "python": platform.python_version(), **_versions()},
             "datasets": self.datasets,
             "skipped": self.skipped,
@@ -85,16 +84,9 @@ def _add_dataset(plan: Plan, study: Study, dataset: Dataset) -> None:
     specs = study.specs(dataset)
     spec = specs[0][1]
     if spec.views[0].name is None and (columns := spec.views[0].columns):  # no method may learn from ids
-        dataset = dataclasses.replace(
-            dataset, table=dataset.table.iloc[:, columns], schema=dataset.schema.take(columns)
-        )
+        dataset = replace(dataset, table=dataset.table.iloc[:, columns], schema=dataset.schema.take(columns))
         specs = [
-            (
-                point,
-                dataclasses.replace(
-                    each, schema=dataset.schema, views=[dataclasses.replace(each.views[0], columns=None)]
-                ),
-            )
+            (point, replace(each, schema=dataset.schema, views=[replace(each.views[0], columns=None)]))
             for point, each in specs
         ]
     if not spec.reason.endswith("as asked"):

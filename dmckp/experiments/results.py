@@ -20,7 +20,12 @@ from dmckp.tasks import TASKS, Task
 NAME = ["dataset", "method", "decomposition", "split"]
 PARAMS = ["C", "lam", "degree", "depth", "gamma", "settings"]
 _MANIFEST_KEYS = {"experiment", "datasets", "skipped", "no_public_source", "cells", "failures"}
-Row = dict[str, Any]
+Row = dict[str, Any]  # a JSON object of the manifest or the journal
+Name = tuple[str | int, ...]  # a cell's values of NAME
+
+
+def name_of(cell: Row) -> Name:
+    return tuple(cell[key] for key in NAME)
 
 
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
@@ -44,14 +49,14 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def report_files(folder: Path) -> set[Path]:
-    """Those that the folder's report.html links to."""
+    """The files that the folder's report.html links to."""
     page = folder / "report.html"
     names = re.findall(rb'<a href="report/(\w[\w.-]*)">', page.read_bytes()) if page.is_file() else []
     return {folder / "report" / name.decode() for name in names}
 
 
 def tables_stamp(folder: Path) -> str | None:
-    """That of the results which the folder's tables were made from, if they are all there."""
+    """The stamp of the results which the folder's tables were made from, if they are all there."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         if all((folder / name).is_file() for name in OWN_FILES):
             return json.loads((folder / "manifest.json").read_bytes())["tables"]
@@ -122,7 +127,7 @@ class Results:
 
     @property
     def stamp(self) -> str:
-        """Changes whenever anything made from these results would."""
+        """A hash that changes whenever anything made from these results would."""
         lasting = {name: value for name, value in self.manifest.items() if name not in ("work", "runtime", "tables")}
         return fingerprint(lasting, [record["seconds"] for _, record in self.finished])
 

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dmckp.experiments import estimates
 from dmckp.experiments.cell import Cell
@@ -15,8 +15,11 @@ from dmckp.runtime.connect import open_pool
 from dmckp.runtime.jobs import Job
 from dmckp.runtime.options import resources_within
 
+if TYPE_CHECKING:
+    from distributed import Client
 
-def run(plan: Plan, folder: Path, client: Any = None) -> Results:
+
+def run(plan: Plan, folder: Path, client: "Client | None" = None) -> Results:
     """Do what the folder's journal lacks. Whatever ends the run, the tables hold what is finished."""
     start = time.perf_counter()
     with open_journal(folder) as journal:
@@ -48,7 +51,7 @@ def run(plan: Plan, folder: Path, client: Any = None) -> Results:
 
 
 def _unwritten_cubes(cells: list[Cell], left: list[Cell]) -> list[Job]:
-    """Those that no fit waits for may outlast all their cells."""
+    """The jobs of cubes that no fit waits for, which may outlast all their cells."""
     asked = {cell.cube_jobs for cell in left}
     finished = dict.fromkeys(cell.cube_jobs for cell in cells if cell.cube_jobs not in asked)
     return [job for jobs in finished for job in jobs() if not job.awaited]
@@ -61,7 +64,7 @@ def _work(
     journal: Journal,
     folder: Path,
     manifest: dict[str, Any],
-    client: Any,
+    client: "Client | None",
 ) -> None:
     def fail(cell: Cell, reason: str) -> None:
         manifest["failures"].append(cell.name | {"reason": reason})

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,9 @@ from dmckp.views.dataset import Dataset
 from dmckp.views.joining import check_order
 from dmckp.views.view import take_rows
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 __all__ = ["read_results", "run_experiment"]
 Folder = str | os.PathLike[str]
 
@@ -39,7 +42,7 @@ def run_experiment(
     add: bool = False,
     report: bool = True,
     workers: int = 0,
-    client: Any = None,
+    client: "Client | None" = None,
     memory_limit: str | None = None,
     cache: str | None = None,
     data_dir: Folder | None = None,
@@ -71,7 +74,7 @@ def run_experiment(
 
     plan = make_plan(declared, RuntimeOptions(workers, memory_limit, cache=cache), dataset)
     with nullcontext(out) if out else tempfile.TemporaryDirectory() as folder:
-        if warning := adding.left_out(plan, Path(folder)):
+        if warning := adding.dropped_results(plan, Path(folder)):
             warnings.warn(warning.replace("--add", "add=True"), stacklevel=2)
         results = runner.run(plan, Path(folder), client)
         if out and report:

@@ -6,9 +6,9 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
@@ -37,10 +37,15 @@ def styled() -> Iterator[None]:
         yield
 
 
-def panels(titles: Sequence[str], across: str, up: str, columns: int | None = None) -> tuple[Figure, list[Any]]:
+def grid_shape(count: int, most_columns: int) -> tuple[int, int]:
+    """The fewest rows for so many panels, and the fewest columns for those."""
+    rows = math.ceil(count / most_columns)
+    return rows, math.ceil(count / rows)
+
+
+def panels(titles: Sequence[str], across: str, up: str, columns: int | None = None) -> tuple[Figure, list[Axes]]:
     """One panel for each title. The margins are fixed, since fitting them takes longer than drawing."""
-    columns = columns or math.ceil(len(titles) / math.ceil(len(titles) / (3 if len(titles) < 10 else 4)))
-    rows = math.ceil(len(titles) / columns)
+    rows, columns = grid_shape(len(titles), columns or (3 if len(titles) < 10 else 4))
     scale = 1.7 if len(titles) == 1 else 1.2 if len(titles) == 2 else 1
     width, height = scale * _PANEL[0] * columns + 0.4, scale * _PANEL[1] * rows + 0.7
     figure = Figure((width, height))
@@ -55,12 +60,12 @@ def panels(titles: Sequence[str], across: str, up: str, columns: int | None = No
 
 
 def legend(figure: Figure) -> None:
-    """One for all panels, above them. The figure grows to hold it."""
+    """Add one legend for all panels, above them. The figure grows to hold it."""
     labelled = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
     lines = {label: line for label, line in labelled.items() if not re.fullmatch(r"_child\d+", label)}
     if not lines:
         return
-    names, (width, height) = list(map(entry, lines)), figure.get_size_inches()
+    names, (width, height) = list(map(legend_label, lines)), figure.get_size_inches()
     columns = max(min(len(names), int(width / (0.6 + 0.068 * max(map(len, names))))), 1)
     taller = height + 0.18 * (math.ceil(len(names) / columns) - 1)
     figure.set_figheight(taller)
@@ -70,37 +75,37 @@ def legend(figure: Figure) -> None:
     figure.legend(lines.values(), names, loc="upper center", ncols=columns, borderaxespad=0.1)
 
 
-def entry(label: str) -> str:
-    """In a legend, which would leave out one that starts with an underscore."""
+def legend_label(label: str) -> str:
+    """The label, shortened. A legend would leave out one that starts with an underscore."""
     return " " * label.startswith("_") + short(label)
 
 
 def dashes(column: str) -> str:
-    """A method has one colour, so its decompositions differ by this."""
+    """A method's line style. It has one colour, so its decompositions differ by this."""
     return "--" if column.endswith(" ovr") else "-"
 
 
-def bound(axes: Any, metric: str) -> None:
+def bound(axes: Axes, metric: str) -> None:
     """End the vertical axis where the metric does."""
     highest = shown(metric)[1] if METRICS[metric].sign > 0 else math.inf
     within(axes, -math.inf if metric == "r2" else 0, highest)
 
 
-def within(axes: Any, lowest: float, highest: float) -> None:
+def within(axes: Axes, lowest: float, highest: float) -> None:
     low, high = axes.get_ylim()
     axes.set_ylim(max(low, lowest), min(high, highest))
     for line in axes.lines:  # one on the very edge must not be cut in half
         line.set_clip_on(False)
 
 
-def logarithmic(axes: Any, which: str, base: int = 10) -> None:
+def logarithmic(axes: Axes, which: str, base: int = 10) -> None:
     getattr(axes, f"set_{which}scale")("log", base=base)
     axis = getattr(axes, f"{which}axis")
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_locator(NullLocator())
 
 
-def short(text: Any, most: int = 30) -> str:
+def short(text: object, most: int = 30) -> str:
     """Long names lose their middle, since their ends tell them apart: a class after its module, or a run."""
     text = " ".join(str(text).split())
     return text if len(text) <= most else text[: most // 2] + "…" + text[len(text) - (most - 1) // 2 :]

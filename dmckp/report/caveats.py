@@ -1,4 +1,4 @@
-"""What a run left undone, or did doubtfully."""
+"""What a run left undone, and which of its results need care."""
 
 from collections import defaultdict
 
@@ -57,7 +57,7 @@ def _unserved(results: Results) -> pd.DataFrame:
 
 
 def _no_better_than_constant(results: Results) -> list[str]:
-    """On the test rows, over all splits."""
+    """Sentences on the methods that do not beat a constant on the test rows, over all splits."""
     gains: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for name, record in results.finished:
         labels, metric = np.array(record["test"]["labels"]), METRICS[record["metric"]]

@@ -12,7 +12,7 @@ _MARK = b'<meta name="generator" content="dmckp compare">'
 
 
 def read_runs(folders: list[Path]) -> dict[str, Results]:
-    """By their folders' names; where those are alike, with as much of their paths as tells them apart."""
+    """The runs by their folders' names, with as much of their paths as tells them apart."""
     if len(folders) < 2:
         raise InputError("A comparison needs the folders of two runs or more. For one, use `dmckp report`.")
     results, paths = [Results.read(folder) for folder in folders], [folder.resolve() for folder in folders]
@@ -30,7 +30,7 @@ def default_folder(runs: list[str]) -> Path:
 
 
 def check_folder(out: Path, runs: list[Path]) -> None:
-    """It must lie in no run's folder, and hold no page but an earlier comparison's."""
+    """The comparison's folder must lie in no run's folder, and hold no page but an earlier comparison's."""
     for target in (out, out / "report"):
         if target.exists() and not target.is_dir():
             raise InputError(f"{target} is a file. Choose another --out.")
@@ -41,7 +41,7 @@ def check_folder(out: Path, runs: list[Path]) -> None:
 
 
 def write_comparison(merged: Results, out: Path) -> Path:
-    """Into a checked folder. Nothing is written if anything would replace a file that its page does not link to."""
+    """Write into a checked folder, unless that would replace a file that its page does not link to."""
     contents, own = render(merged), {*report_files(out), out / PAGE}
     for path in (out / name for name in contents):
         if path.exists() and path not in own:

@@ -1,11 +1,10 @@
 """Confusion matrices, pooled over the splits' test rows."""
 
-import math
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from dmckp.experiments.results import Row
 from dmckp.report import canvas
 from dmckp.report.predictions import pooled
 from dmckp.report.scores import ScoreTable
@@ -14,7 +13,7 @@ _FEW_CLASSES = 6  # more need a large panel, and so only the best method gets on
 _MOST_CLASSES = 25
 
 
-def counts(tests: list[dict[str, Any]], classes: list[Any]) -> tuple[np.ndarray, list[str]]:
+def counts(tests: list[Row], classes: list[object]) -> tuple[np.ndarray, list[str]]:
     """True classes down and predicted ones across, and their names. Of too many, the rarest are taken as one."""
     true, predicted, names = pooled(tests, "labels"), pooled(tests, "predictions"), list(map(str, classes))
     places = np.arange(len(names))
@@ -29,7 +28,7 @@ def counts(tests: list[dict[str, Any]], classes: list[Any]) -> tuple[np.ndarray,
 
 
 def matrices(table: ScoreTable, datasets: list[str]) -> Figure:
-    """Of each method on a lone dataset of few classes; otherwise of each dataset's best method."""
+    """The confusion matrix of each method on a lone dataset of few classes; otherwise of each dataset's best method."""
     drawn = {}
     for dataset in datasets:
         classes = table.results.manifest["datasets"][dataset]["classes"]
@@ -37,8 +36,7 @@ def matrices(table: ScoreTable, datasets: list[str]) -> Figure:
         for column, tests in methods if len(datasets) == 1 and len(classes) <= _FEW_CLASSES else methods[:1]:
             drawn[dataset, column] = counts(tests, classes)
     side = 1.35 + max(1.2, 0.3 * max(len(names) for _, names in drawn.values()))  # inches, with the labels
-    columns = math.ceil(len(drawn) / math.ceil(len(drawn) / max(int(11 / side), 1)))
-    rows = math.ceil(len(drawn) / columns)
+    rows, columns = canvas.grid_shape(len(drawn), max(int(11 / side), 1))
     figure = Figure((side * columns, side * rows))
     for k, ((dataset, column), (matrix, names)) in enumerate(drawn.items()):
         left, bottom = k % columns + 1.1 / side, rows - 1 - k // columns + 0.9 / side
@@ -49,7 +47,7 @@ def matrices(table: ScoreTable, datasets: list[str]) -> Figure:
     return figure
 
 
-def _draw(axes: Any, matrix: np.ndarray, names: list[str]) -> None:
+def _draw(axes: Axes, matrix: np.ndarray, names: list[str]) -> None:
     """Shaded by the share of the true class, so that a rare class is seen as well as a common one."""
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap="Greys", vmin=0, vmax=1.25, interpolation="nearest")

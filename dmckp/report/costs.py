@@ -5,20 +5,20 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from dmckp.report import canvas
-from dmckp.report.ranking import Standing
+from dmckp.report.ranking import Ranking
 from dmckp.report.wording import counted, shown
 from dmckp.tasks import METRICS
 
 _MARKERS = "os^Dv<>ph"
 
 
-def against_time(standing: Standing) -> Figure:
+def against_time(ranking: Ranking) -> Figure:
     """The mean score on one dataset, or the average rank on several. Better is always higher."""
-    ranks, metric, is_one = standing.ranks, standing.metrics[0], len(standing.means) == 1
+    ranks, metric, is_one = ranking.ranks, ranking.metrics[0], len(ranking.means) == 1
     name, factor = shown(metric)
-    heights = factor * standing.means.iloc[0][ranks.index] if is_one else ranks
-    seconds = standing.seconds[ranks.index].clip(lower=1e-3)
-    colours = standing.rows.groupby("column", sort=False)["colour"].first()
+    heights = factor * ranking.means.iloc[0][ranks.index] if is_one else ranks
+    seconds = ranking.seconds[ranks.index].clip(lower=1e-3)
+    colours = ranking.rows.groupby("column", sort=False)["colour"].first()
     names = 0.7 + 0.075 * max(len(canvas.short(each)) for each in ranks.index)  # inches
     width, height = 5.2 + names, max(3.2, 0.18 * len(ranks) + 0.7)
     figure = Figure((width, height))
@@ -36,7 +36,7 @@ def against_time(standing: Standing) -> Figure:
     canvas.logarithmic(axes, "x")
     axes.set_xlim(seconds.min() / 1.7, end)
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if seconds.max() < 100 * seconds.min() else (1,)))
-    up = f"test {name}" if is_one else f"average rank over {counted(len(standing.ranked), 'dataset')}"
+    up = f"test {name}" if is_one else f"average rank over {counted(len(ranking.ranked), 'dataset')}"
     axes.set(xlabel="seconds of one core, over all splits", ylabel=up)
     if is_one:
         canvas.bound(axes, metric)
@@ -44,5 +44,5 @@ def against_time(standing: Standing) -> Figure:
         canvas.within(axes, 1, len(ranks))
     if not is_one or METRICS[metric].sign < 0:
         axes.invert_yaxis()
-    axes.legend(points, list(map(canvas.entry, ranks.index)), loc="upper left", bbox_to_anchor=(1.03, 1))
+    axes.legend(points, list(map(canvas.legend_label, ranks.index)), loc="upper left", bbox_to_anchor=(1.03, 1))
     return figure

@@ -19,10 +19,8 @@ def validation(candidates: pd.DataFrame, setting: str, metric: str) -> Figure | 
     tried = tried[tried.groupby(["dataset", "column", "split"])[setting].transform("nunique") > 1]
     if tried.empty:
         return None
-    scores, (name, factor) = (
-        tried.groupby(["dataset", "column", setting, "split"], sort=False)["validation_score"],
-        shown(metric),
-    )
+    name, factor = shown(metric)
+    scores = tried.groupby(["dataset", "column", setting, "split"], sort=False)["validation_score"]
     best = scores.max() if METRICS[metric].sign > 0 else scores.min()
     curves = factor * best.groupby(["dataset", "column", setting], sort=False).mean()
     colours = dict(zip(candidates["column"], candidates["colour"], strict=True))
@@ -50,12 +48,8 @@ def by_depth(table: ScoreTable) -> Figure:
         for line, rows in own.groupby("line", sort=False):
             colour = rows["colour"].iloc[0]
             if rows["at"].isna().all():
-                axes.axhline(
-                    factor * rows["score"].mean(),
-                    color=colour,
-                    linestyle="-." if line.endswith(" ovr") else ":",
-                    label=line,
-                )
+                style = "-." if line.endswith(" ovr") else ":"
+                axes.axhline(factor * rows["score"].mean(), color=colour, linestyle=style, label=line)
                 continue
             scores = (factor * rows["score"]).groupby(rows["at"])
             mean, error = scores.mean(), scores.sem().fillna(0)

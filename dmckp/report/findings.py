@@ -6,76 +6,76 @@ from collections.abc import Iterator
 import pandas as pd
 
 from dmckp.report import resampled
-from dmckp.report.ranking import Standing, average_ranks
+from dmckp.report.ranking import Ranking, average_ranks
 from dmckp.report.significance import ALPHA, FEWEST_DATASETS, compare, fewest_datasets_to_differ
 from dmckp.report.wording import counted, duration, listed, metric_name, number
 from dmckp.tasks import METRICS
 
 
-def findings(standing: Standing) -> list[str]:
+def findings(ranking: Ranking) -> list[str]:
     """Who leads and by how much, whether that is more than noise, and what it costs."""
-    if standing.rows.empty:
+    if ranking.rows.empty:
         return ["No method has a score."]
-    singles = resampled.taken_singly(standing)
-    overall = _on_many(standing) if len(standing.ranked) >= FEWEST_DATASETS or not singles else []
+    singles = resampled.per_dataset(ranking)
+    overall = _on_many(ranking) if len(ranking.ranked) >= FEWEST_DATASETS or not singles else []
     return [*overall, *(line for each in singles for line in _on_one(each))]
 
 
-def _on_one(standing: Standing) -> Iterator[str]:
-    ((dataset, metric),), means = standing.means.index, standing.means.iloc[0]
-    (leaders, others), least, is_share = _leaders(standing), means.abs().min(), METRICS[metric].is_share
+def _on_one(ranking: Ranking) -> Iterator[str]:
+    ((dataset, metric),), means = ranking.means.index, ranking.means.iloc[0]
+    (leaders, others), least, is_share = _leaders(ranking), means.abs().min(), METRICS[metric].is_share
     first = leaders[0]
     score = f"a test {metric_name(metric)} of {number(means[first], metric, least)}{'%' * is_share}"
     if len(means) == 1:
-        yield f"On {dataset}, {first} is the only method. It has {score}, and took {duration(standing.seconds[first])}."
+        yield f"On {dataset}, {first} is the only method. It has {score}, and took {duration(ranking.seconds[first])}."
         return
     lead = f"On {dataset}, {listed(leaders)} {'leads' if len(leaders) == 1 else 'tie'} with {score}"
     if others:
         gap = number(abs(means[first] - means[others[0]]), metric, least)
         lead += f", {gap}{' points' * is_share} ahead of {others[0]}" if float(gap) else f", just ahead of {others[0]}"
     yield f"{lead}."
-    pairs = resampled.differences(standing)
+    pairs = resampled.differences(ranking)
     if pairs["splits"].max() == 1:
         yield "There is just one split to compare on, so a difference cannot be told from noise, and no test is made."
     else:
         reasons = pairs["splits"].map({0: "they share no split", 1: "they share just one split"})
         pairs["why_not"] = reasons.fillna("every split gives the same difference, so the noise cannot be measured")
         yield from _verdict(first, pairs, "the corrected resampled t-test")
-    yield _cost(first, standing.seconds)
+    yield _cost(first, ranking.seconds)
 
 
-def _on_many(standing: Standing) -> Iterator[str]:
-    if standing.ranks.empty:
+def _on_many(ranking: Ranking) -> Iterator[str]:
+    if ranking.ranks.empty:
         yield "No two methods have a dataset in common, so none are compared."
         return
-    ranks, datasets, (leaders, others) = standing.ranks, len(standing.ranked), _leaders(standing)
+    ranks, datasets, (leaders, others) = ranking.ranks, len(ranking.ranked), _leaders(ranking)
     first = leaders[0]
     if len(ranks) == 1:
-        yield f"{first} is the only method. It took {duration(standing.seconds[first])} on {datasets} datasets."
+        yield f"{first} is the only method. It took {duration(ranking.seconds[first])} on {datasets} datasets."
         return
     lead = f"{listed(leaders)} {'leads' if len(leaders) == 1 else 'tie'} with an average rank of {ranks[first]:.2f}"
     yield f"Over {counted(datasets, 'dataset')}, {lead} among {len(ranks)} methods."
     if others:
-        yield f"Next is {others[0]}, at {ranks[others[0]]:.2f}; {_record(standing, first, others[0])}."
-    if comparison := compare(standing.merits, standing.paired):
-        if comparison.pairs["differ"].any() or not (why := too_few(standing)):
+        yield f"Next is {others[0]}, at {ranks[others[0]]:.2f}; {_record(ranking, first, others[0])}."
+    if comparison := compare(ranking.merits, ranking.paired):
+        if comparison.pairs["differ"].any() or not (why := why_none_can_differ(ranking)):
             pairs = comparison.pairs.assign(why_not=f"they are paired on fewer than {FEWEST_DATASETS} datasets")
             yield from _verdict(first, pairs, "Wilcoxon's test")
         else:
             yield why
     else:
         yield f"No test over datasets is made: it needs two methods that are paired on {FEWEST_DATASETS} or more."
-    yield _cost(first, standing.seconds[ranks.index])
-    common, count = average_ranks(standing.merits), len(standing.merits.dropna())
+    yield _cost(first, ranking.seconds[ranks.index])
+    common, count = average_ranks(ranking.merits), len(ranking.merits.dropna())
     for name in common.index.drop(ranks.index):
-        line = f"{name} has only {standing.means[name].count()} of the {len(standing.means)} datasets"
+        line = f"{name} has only {ranking.means[name].count()} of the {len(ranking.means)} datasets"
         place = f"; on the {count} that all ran, it is number {(common < common[name]).sum() + 1} of {len(common)}"
         yield f"{line}, and is ranked apart{place}." if count else f"{line}, and is not ranked."
 
 
-def too_few(standing: Standing) -> str | None:
-    methods = len(standing.ranks)
-    if len(standing.ranked) >= (fewest := fewest_datasets_to_differ(methods)):
+def why_none_can_differ(ranking: Ranking) -> str | None:
+    methods = len(ranking.ranks)
+    if len(ranking.ranked) >= (fewest := fewest_datasets_to_differ(methods)):
         return None
     return (
         f"With {methods} methods and fewer than {fewest} datasets no pair can differ at {ALPHA}, however clear its "
@@ -83,17 +83,17 @@ def too_few(standing: Standing) -> str | None:
     )
 
 
-def _leaders(standing: Standing) -> tuple[list[str], list[str]]:
-    """Those that share the best rank, the quickest first; and the others."""
-    ranks = standing.ranks
-    leaders = sorted(ranks.index[ranks == ranks.min()], key=standing.seconds.get)
+def _leaders(ranking: Ranking) -> tuple[list[str], list[str]]:
+    """The methods that share the best rank, the quickest first; and the others."""
+    ranks = ranking.ranks
+    leaders = sorted(ranks.index[ranks == ranks.min()], key=ranking.seconds.get)
     return leaders, list(ranks.index.drop(leaders))
 
 
-def _record(standing: Standing, first: str, second: str) -> str:
-    gains = (standing.ranked[first] - standing.ranked[second]).round(12)
+def _record(ranking: Ranking, first: str, second: str) -> str:
+    gains = (ranking.ranked[first] - ranking.ranked[second]).round(12)
     record = f"against it, {first} wins {(gains > 0).sum()}, ties {(gains == 0).sum()} and loses {(gains < 0).sum()}"
-    metrics, gain = standing.metrics, gains.median()
+    metrics, gain = ranking.metrics, gains.median()
     if all(METRICS[each].is_share for each in metrics):
         return f"{record}, with a median gain of {100 * gain:.2f} points"
     if len(metrics) > 1:  # their gains have no common unit
@@ -104,7 +104,7 @@ def _record(standing: Standing, first: str, second: str) -> str:
 
 
 def _verdict(first: str, pairs: pd.DataFrame, test: str) -> Iterator[str]:
-    """On the leader against each other method. A pair with no p gives its `why_not`."""
+    """Sentences on the leader against each other method. A pair with no p gives its `why_not`."""
     own = pairs[(pairs["better"] == first) | (pairs["worse"] == first)]
     is_first, is_tested = own["better"] == first, own["p"].notna()
     other, is_ahead = own["worse"].where(is_first, own["better"]), is_first == (own["gain"] >= 0)

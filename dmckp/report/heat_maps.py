@@ -1,6 +1,5 @@
 """Heat maps of a stack's kernels."""
 
-import math
 from pathlib import Path
 
 import numpy as np
@@ -29,8 +28,7 @@ def chosen_kernels(numbers: list[str] | None, count: int) -> list[int]:
 def draw(stack: KernelStack, classes: list[str], labels: np.ndarray | None, pixels: int, title: str, out: Path) -> None:
     order = np.arange(len(stack)) if labels is None else np.argsort(labels, kind="stable")
     maps = survey.thumbnails(stack, order, pixels)
-    columns = math.ceil(len(maps) / math.ceil(len(maps) / 4))
-    rows = math.ceil(len(maps) / columns)
+    rows, columns = canvas.grid_shape(len(maps), 4)
     with canvas.styled():
         figure = Figure((3.1 * columns + 0.3, 2.6 * rows + 0.4), layout="constrained")
         figure.suptitle(f"{canvas.short(title)}: {len(stack):,} rows" + ", ordered by class" * bool(classes))

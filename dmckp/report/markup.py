@@ -39,20 +39,22 @@ _ACCENTS = dict(
 def markdown(table: Table) -> str:
     header = [_in_markdown(name) for name in table.header]
     rule = ["---" if k < table.left else "---:" for k in range(len(header))]
-    rows = [[_set(entry, _in_markdown, "**{}**", "{}") for entry in row] for row in table.rows]
+    rows = [[_typeset(entry, _in_markdown, "**{}**", "{}") for entry in row] for row in table.rows]
     return f"{_in_markdown(table.title)}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
 
 
 def latex(table: Table) -> str:
     """A tabular, to be put in a float of the user's own."""
     columns = "l" * table.left + "r" * (len(table.header) - table.left)
-    rows = [[_set(entry, _in_latex, r"\textbf{{{}}}", r"{{\scriptsize {}}}") for entry in row] for row in table.rows]
+    rows = [
+        [_typeset(entry, _in_latex, r"\textbf{{{}}}", r"{{\scriptsize {}}}") for entry in row] for row in table.rows
+    ]
     header, *body = (" & ".join(row) + r" \\" for row in (map(_in_latex, table.header), *rows))
     opening = [f"% {_in_latex(table.title)}", r"% Needs \usepackage{booktabs}.", rf"\begin{{tabular}}{{{columns}}}"]
     return "\n".join([*opening, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def _set(entry: Entry, escape: Callable[[str], str], bold: str, light: str) -> str:
+def _typeset(entry: Entry, escape: Callable[[str], str], bold: str, light: str) -> str:
     text = bold.format(escape(entry.text)) if entry.bold else escape(entry.text)
     return f"{text} {light.format(escape(entry.aside))}" if entry.aside else text
 

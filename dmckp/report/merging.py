@@ -1,15 +1,15 @@
 """Several runs' results, as those of one."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dmckp.errors import InputError
-from dmckp.experiments.results import NAME, Results, Row
+from dmckp.experiments.results import NAME, Name, Results, Row, name_of
 from dmckp.report.scores import is_figure, protocol_of
 from dmckp.report.wording import listed
 from dmckp.version import __version__
 
-Names = dict[tuple[str, str], str]  # by a run and a name in it, the name in the comparison
+Renaming = dict[tuple[str, str], str]  # by a run and a name in it, the name in the comparison
 
 
 class _Cell(NamedTuple):
@@ -19,7 +19,7 @@ class _Cell(NamedTuple):
 
 
 def merge(runs: dict[str, Results]) -> Results:
-    """Studies of curves are left out. Its manifest also has the `runs`, and sentences on their `mismatches`."""
+    """The joint results, without studies of curves. The manifest also has the `runs`, and their `mismatches`."""
     datasets = _dataset_names(runs)
     cells = [cell for run, results in runs.items() for cell in _cells(run, results, datasets)]
     methods, (studies, places) = _method_names(cells), _studies(runs, cells)
@@ -28,16 +28,16 @@ def merge(runs: dict[str, Results]) -> Results:
         dataset, method = row["dataset"], row["method"]
         return row | {"dataset": datasets.get((run, dataset), dataset), "method": methods.get((run, method), method)}
 
-    planned: dict[tuple[Any, ...], Row] = {}
-    records: dict[tuple[Any, ...], Row] = {}
+    planned: dict[Name, Row] = {}
+    records: dict[Name, Row] = {}
     for run, cell, record in cells:
         own = cell | {"method": methods[run, cell["method"]], "called": cell["method"]}
-        numbers = {places[run, k] for k in cell["studies"]} | set(planned.get(_name(own), {}).get("studies", []))
-        planned[_name(own)] = own | {"studies": sorted(numbers)}
+        numbers = {places[run, k] for k in cell["studies"]} | set(planned.get(name_of(own), {}).get("studies", []))
+        planned[name_of(own)] = own | {"studies": sorted(numbers)}
         if record:
-            records.setdefault(_name(own), record)
+            records.setdefault(name_of(own), record)
     manifests = {run: results.manifest for run, results in runs.items()}
-    failed = {_name(row := renamed(run, each)): row for run, own in manifests.items() for each in own["failures"]}
+    failed = {name_of(row := renamed(run, each)): row for run, own in manifests.items() for each in own["failures"]}
     manifest = {
         "experiment": {"name": " against ".join(runs), "studies": studies, "hierarchy": None, "tables": {}},
         "versions": {"dmckp": __version__},
@@ -54,25 +54,21 @@ def merge(runs: dict[str, Results]) -> Results:
     return Results(manifest, finished)
 
 
-def _name(cell: Row) -> tuple[Any, ...]:
-    return tuple(cell[key] for key in NAME)
-
-
-def _cells(run: str, results: Results, datasets: Names) -> list[_Cell]:
-    manifest, records, cells = results.manifest, {_name(name): record for name, record in results.finished}, []
+def _cells(run: str, results: Results, datasets: Renaming) -> list[_Cell]:
+    manifest, records, cells = results.manifest, {name_of(name): record for name, record in results.finished}, []
     for cell in manifest["cells"]:
         if studies := [k for k in cell["studies"] if not is_figure(manifest["experiment"]["studies"][k])]:
             own = {"dataset": datasets[run, cell["dataset"]], "protocol": protocol_of(manifest, cell)}
-            cells.append(_Cell(run, cell | own | {"studies": studies}, records.get(_name(cell))))
+            cells.append(_Cell(run, cell | own | {"studies": studies}, records.get(name_of(cell))))
     if not any(cell.record for cell in cells):
         why = "only curves, of each_depth or each_pair" if records else "no finished cell"
         raise InputError(f"The run {run} has {why}, so there is nothing to compare. Leave it out.")
     return cells
 
 
-def _dataset_names(runs: dict[str, Results]) -> Names:
+def _dataset_names(runs: dict[str, Results]) -> Renaming:
     """The same rows get one name, whatever the runs call them. Other rows under a taken name get their run's too."""
-    names: Names = {}
+    names: Renaming = {}
     known: dict[str, str] = {}  # the fingerprint of each name given
     for run, results in runs.items():
         own = {name: each["fingerprint"] for name, each in results.manifest["datasets"].items()}
@@ -89,14 +85,14 @@ def _dataset_names(runs: dict[str, Results]) -> Names:
     return names
 
 
-def _method_names(cells: list[_Cell]) -> Names:
+def _method_names(cells: list[_Cell]) -> Renaming:
     """Runs have the same method if they share some of its cells, and differ in none. Else it gets their names."""
-    keys: dict[str, dict[str, dict[Any, str]]] = defaultdict(lambda: defaultdict(dict))
+    keys: dict[str, dict[str, dict[Name, str]]] = defaultdict(lambda: defaultdict(dict))
     for run, cell, _ in cells:
-        keys[cell["method"]][run][_name(cell)] = cell["key"]
-    names: Names = {}
+        keys[cell["method"]][run][name_of(cell)] = cell["key"]
+    names: Renaming = {}
     for method, by_run in keys.items():
-        variants: list[tuple[list[str], dict[Any, str]]] = []
+        variants: list[tuple[list[str], dict[Name, str]]] = []
         for run, own in by_run.items():
             for members, known in variants:
                 if (shared := own.keys() & known.keys()) and all(own[each] == known[each] for each in shared):
@@ -106,10 +102,8 @@ def _method_names(cells: list[_Cell]) -> Names:
             else:
                 variants.append(([run], dict(own)))
         for members, _ in variants:
-            label = (
-                f"{method} ({', '.join(members).replace('@', ' ')})" if len(variants) > 1 else method
-            )  # @ is a depth
-            names |= {(run, method): label for run in members}
+            label = ", ".join(members).replace("@", " ")  # @ is a depth
+            names |= {(run, method): f"{method} ({label})" if len(variants) > 1 else method for run in members}
     return names
 
 
@@ -140,7 +134,7 @@ def _studies(runs: dict[str, Results], cells: list[_Cell]) -> tuple[list[Row], d
     return studies, {study: k for k, group in enumerate(groups) for study in group}
 
 
-def _described(runs: dict[str, Results], datasets: Names) -> dict[str, Row]:
+def _described(runs: dict[str, Results], datasets: Renaming) -> dict[str, Row]:
     described: dict[str, Row] = {}
     for (run, name), merged in datasets.items():
         manifest = runs[run].manifest
@@ -154,8 +148,8 @@ def _outline(results: Results) -> Row:
     return counts | {key: manifest.get(key) for key in ("experiment", "runtime", "versions")}
 
 
-def _mismatches(runs: dict[str, Results], datasets: Names, cells: list[_Cell]) -> list[str]:
-    """All but those of the splits, which each study finds for itself."""
+def _mismatches(runs: dict[str, Results], datasets: Renaming, cells: list[_Cell]) -> list[str]:
+    """Sentences on how the runs differ, but for their splits, which each study finds for itself."""
     lines = []
     merged_names: dict[str, dict[str, str]] = defaultdict(dict)
     for (run, name), merged in datasets.items():

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from dmckp.experiments.results import Results
 from dmckp.report import confusion, costs, curves, diagrams, pairs, probabilities, resampled, tables, views, weights
-from dmckp.report.findings import too_few
+from dmckp.report.findings import why_none_can_differ
 from dmckp.report.predictions import against_truth
-from dmckp.report.ranking import Standing
+from dmckp.report.ranking import Ranking
 from dmckp.report.scores import ScoreTable, Section
 from dmckp.report.significance import ALPHA, FEWEST_DATASETS, compare
 from dmckp.report.summary import summary
@@ -49,8 +49,8 @@ def outline(results: Results, sections: list[Section]) -> Iterator[Part]:
         yield from section.notes
 
 
-def _under(heading: str, *parts: Part | None) -> list[Part]:
-    """Those that exist, with their heading; if none does, nothing."""
+def _headed(heading: str, *parts: Part | None) -> list[Part]:
+    """The parts that exist, with their heading; if none does, nothing."""
     kept = [part for part in parts if part and not (isinstance(part, Picture) and part.figure is None)]
     return [Heading(heading), *kept] if kept else []
 
@@ -60,11 +60,14 @@ def _curves(section: Section) -> Iterator[Part]:
         if section.study["each_depth"]:
             yield _depths(table, section.study["measures"])
         else:
-            candidates, learned = table.own(table.results.candidates()), table.own(table.results.weights())
+            candidates, learned = (
+                table.with_methods(table.results.candidates()),
+                table.with_methods(table.results.weights()),
+            )
             figure = pairs.by_pair(candidates, learned, table.results.manifest["datasets"])
             caption = "γ is chosen by the mean validation score; of equals, the least. Colours stand for that γ."
             yield Picture(f"{table.name}pairs", caption, figure) if figure else "This needs rbf, and a learner."
-        yield from _under("Predictions", _predictions(table))
+        yield from _headed("Predictions", _predictions(table))
 
 
 def _depths(table: ScoreTable, has_measures: bool) -> Picture:
@@ -77,30 +80,30 @@ def _depths(table: ScoreTable, has_measures: bool) -> Picture:
 
 
 def _comparison(section: Section) -> Iterator[Part]:
-    standing, each = section.standing, section.tables
-    yield from _under("Summary", summary(section), _against_time(section))
-    yield from _under("Scores", *(part for table in each for part in tables.score_parts(table, differences=True)))
+    ranking, each = section.ranking, section.tables
+    yield from _headed("Summary", summary(section), _against_time(section))
+    yield from _headed("Scores", *(part for table in each for part in tables.score_parts(table, differences=True)))
     for table in each:
         yield from _views(table)
-    yield from _under("Log loss", *map(tables.log_losses, each))
-    if not standing.rows.empty:
-        tests = [*standing.unpaired(), *_over_datasets(section.name, standing), *_on_each(section.name, standing)]
-        yield from _under("Do the methods differ?", *tests)
+    yield from _headed("Log loss", *map(tables.log_losses, each))
+    if not ranking.rows.empty:
+        tests = [*ranking.unpaired(), *_over_datasets(section.name, ranking), *_on_each(section.name, ranking)]
+        yield from _headed("Do the methods differ?", *tests)
     for table in each if len(each) > 1 else []:
-        if len(table.standing.rows):
-            yield from _under(f"By {metric_name(table.metric)} alone", *_over_datasets(table.name, table.standing))
-    yield from _under("Mistakes and probabilities", *(part for table in each for part in _classes(table)))
+        if len(table.ranking.rows):
+            yield from _headed(f"By {metric_name(table.metric)} alone", *_over_datasets(table.name, table.ranking))
+    yield from _headed("Mistakes and probabilities", *(part for table in each for part in _classes(table)))
     if sum(len(table.mean) for table in each) <= _MOST_PANELS:
-        yield from _under("Predictions", *map(_predictions, each))
-        yield from _under("Learned weights", *map(_weights, each))
-        yield from _under("Validation curves", *(part for table in each for part in _validation(table)))
+        yield from _headed("Predictions", *map(_predictions, each))
+        yield from _headed("Learned weights", *map(_weights, each))
+        yield from _headed("Validation curves", *(part for table in each for part in _validation(table)))
     else:
         yield Heading("Weights and validation curves")
         yield (
             f"With more than {_MOST_PANELS} datasets, each one's predictions, weights and validation curves are not "
             "drawn. They are in predictions.csv, weights.csv and candidates.csv."
         )
-    yield from _under("Time", *map(tables.times, each))
+    yield from _headed("Time", *map(tables.times, each))
 
 
 def _views(table: ScoreTable) -> Iterator[Part]:
@@ -109,7 +112,7 @@ def _views(table: ScoreTable) -> Iterator[Part]:
     ):
         if found := [record["views"] for record in rows["record"] if "views" in record]:
             name, classes = f"{table.name}dataset{k + 1}-", table.results.manifest["datasets"][dataset]["classes"]
-            yield from _under(
+            yield from _headed(
                 f"The views of {dataset}",
                 views.worth_table(name, found, table.metric, "split"),
                 Picture(f"{name}worth", views.WORTH.format("split"), views.worth(found, table.metric)),
@@ -119,17 +122,17 @@ def _views(table: ScoreTable) -> Iterator[Part]:
 
 
 def _against_time(section: Section) -> Picture | None:
-    standing = section.standing
-    if standing.rows.empty or len(standing.ranks) < 2:
+    ranking = section.ranking
+    if ranking.rows.empty or len(ranking.ranks) < 2:
         return None
     caption = "Score against time: up is better, and left is quicker. The line is the best to be had in that time."
-    if len(absent := standing.means.columns.drop(standing.ranks.index)):
+    if len(absent := ranking.means.columns.drop(ranking.ranks.index)):
         caption += f" Left out, for lack of some datasets: {listed(absent)}."
-    return Picture(f"{section.name}score-time", caption, costs.against_time(standing))
+    return Picture(f"{section.name}score-time", caption, costs.against_time(ranking))
 
 
-def _over_datasets(name: str, standing: Standing) -> Iterator[Part]:
-    if len(standing.means) < FEWEST_DATASETS or not (comparison := compare(standing.merits, standing.paired)):
+def _over_datasets(name: str, ranking: Ranking) -> Iterator[Part]:
+    if len(ranking.means) < FEWEST_DATASETS or not (comparison := compare(ranking.merits, ranking.paired)):
         return
     if comparison.friedman:
         statistic, p = comparison.friedman
@@ -142,12 +145,12 @@ def _over_datasets(name: str, standing: Standing) -> Iterator[Part]:
         )
         yield Picture(f"{name}ranks", caption, diagrams.critical_difference(comparison))
     yield tables.pairwise(name, comparison)
-    if not comparison.pairs["differ"].any() and (why := too_few(standing)):
+    if not comparison.pairs["differ"].any() and (why := why_none_can_differ(ranking)):
         yield why
 
 
-def _on_each(name: str, standing: Standing) -> Iterator[Part]:
-    for k, one in enumerate(singles := resampled.taken_singly(standing), 1):
+def _on_each(name: str, ranking: Ranking) -> Iterator[Part]:
+    for k, one in enumerate(singles := resampled.per_dataset(ranking), 1):
         found, dataset = resampled.differences(one), one.rows["dataset"].iloc[0]
         if found["splits"].max() > 1:
             yield tables.t_tests(f"{name}differences" + f"-{k}" * (len(singles) > 1), one, found)
@@ -167,7 +170,7 @@ def _predictions(table: ScoreTable) -> Picture | None:
 
 
 def _classes(table: ScoreTable) -> Iterator[Part]:
-    """Of the user's own tables."""
+    """Confusion matrices, ROC and calibration curves, of the user's own tables."""
     described, declared = table.results.manifest["datasets"], table.results.manifest["experiment"]["tables"]
     own = [name for name in _scored(table) if described[name].get("is_own", name in declared)]
     if not own or table.metric in Regression.metrics:
@@ -189,17 +192,17 @@ def _classes(table: ScoreTable) -> Iterator[Part]:
     many = "" if is_binary else " For more than two classes, the probability is that of the likeliest."
     caption = f"Calibration, in bins of equally many rows, {pooled}. True probabilities lie on the diagonal.{many}"
     yield Picture(f"{table.name}calibration", caption, figure)
-    if lacking := [row.column for row in table.rows.itertuples() if row.dataset in own and not _has_chances(row)]:
+    if lacking := [row.column for row in table.rows.itertuples() if row.dataset in own and not _has_probabilities(row)]:
         what = "calibration curve" if is_binary else "calibration curve, nor an ROC curve for more than two classes"
         yield f"No probabilities are stored for {listed(lacking)}, and without them there is no {what}."
 
 
-def _has_chances(row: Any) -> bool:
+def _has_probabilities(row: Any) -> bool:
     return row.record["test"].get("probabilities") is not None
 
 
 def _weights(table: ScoreTable) -> Picture:
-    learned = table.own(table.results.weights())
+    learned = table.with_methods(table.results.weights())
     caption = "The mean over splits and binary tasks; a band is their range."
     if IDENTITY in set(learned["kernel"]):
         caption += " The cross at I is the identity kernel."
@@ -209,7 +212,7 @@ def _weights(table: ScoreTable) -> Picture:
 
 
 def _validation(table: ScoreTable) -> Iterator[Picture]:
-    candidates = table.own(table.results.candidates())
+    candidates = table.with_methods(table.results.candidates())
     for setting, symbol in curves.SETTINGS.items():
         caption = f"Against {symbol}: the best score over the other settings, as a mean over the splits."
         figure = curves.validation(candidates, setting, table.metric)

@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
@@ -28,14 +27,14 @@ def render(results: Results) -> dict[str, bytes]:
     manifest, studies = results.manifest, sections(results)
     is_partial = len(results.finished) < len(manifest["cells"])
     with canvas.styled():
-        shown, contents = _set(outline(results, studies), " (of an incomplete run)" * is_partial)
+        shown, contents = _typeset(outline(results, studies), " (of an incomplete run)" * is_partial)
     compared = [each for each in studies if not each.is_figure]
     pages = jinja2.Environment(loader=jinja2.PackageLoader("dmckp.report", "."), autoescape=True, trim_blocks=True)
     page = pages.get_template("page.html").render(
         stamp=results.stamp,
         manifest=manifest,
         done=len(results.finished),
-        findings=[(each.title, findings(each.standing), each.standing.unpaired()) for each in compared],
+        findings=[(each.title, findings(each.ranking), each.ranking.unpaired()) for each in compared],
         missing=caveats.in_brief(results),
         contents=_contents(shown),
         parts=shown,
@@ -54,7 +53,7 @@ def save(contents: dict[str, bytes], folder: Path) -> Path:
     return folder / PAGE
 
 
-def _set(parts: Iterable[Part], warning: str) -> tuple[list[tuple[str, Part, str]], dict[str, bytes]]:
+def _typeset(parts: Iterable[Part], warning: str) -> tuple[list[tuple[str, Part, str]], dict[str, bytes]]:
     """Each part with its kind and its image, for the page; and the parts' files."""
     shown, contents = [], {}
     for part in parts:
@@ -70,9 +69,9 @@ def _set(parts: Iterable[Part], warning: str) -> tuple[list[tuple[str, Part, str
     return shown, contents
 
 
-def _contents(shown: list[tuple[str, Part, str]]) -> list[list[Any]]:
+def _contents(shown: list[tuple[str, Part, str]]) -> list[list[tuple[int, str]]]:
     """For each study, its heading and those below it, as their places among the parts and their texts."""
-    lines: list[list[Any]] = []
+    lines: list[list[tuple[int, str]]] = []
     for place, (_, part, _) in enumerate(shown):
         if isinstance(part, Heading):
             lines += [[]] if part.level == 2 else []

@@ -1,7 +1,5 @@
 """The figure of how the best kernel differs from one pair of classes to the next."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
@@ -9,12 +7,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from dmckp.experiments.methods import UNLEARNED
+from dmckp.experiments.results import Row
 from dmckp.kernels import theory
 from dmckp.report import canvas
 from dmckp.stack.stack import IDENTITY
 
 
-def by_pair(candidates: pd.DataFrame, weights: pd.DataFrame, datasets: dict[str, Any]) -> Figure | None:
+def by_pair(candidates: pd.DataFrame, weights: pd.DataFrame, datasets: dict[str, Row]) -> Figure | None:
     """A row for each dataset: the γ that validates best, the learned weights, and the weights of those RBFs."""
     gaussian = candidates.dropna(subset=["gamma", "validation_score"])
     learned = weights[~weights["base"].isin(UNLEARNED) & (weights["kernel"] != IDENTITY)]

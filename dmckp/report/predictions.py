@@ -1,18 +1,17 @@
 """The figure of a regression's answers on the test rows."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.figure import Figure
 
+from dmckp.experiments.results import Row
 from dmckp.report import canvas
 from dmckp.report.scores import ScoreTable
 
 _MOST_POINTS = 3000
 
 
-def pooled(tests: list[dict[str, Any]], key: str) -> np.ndarray:
-    """Of the test rows of all splits."""
+def pooled(tests: list[Row], key: str) -> np.ndarray:
+    """One field of the test rows, over all splits."""
     return np.concatenate([each[key] for each in tests])
 
 

@@ -1,17 +1,17 @@
 """ROC and calibration curves, pooled over the splits' test rows."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from dmckp.experiments.results import Row
 from dmckp.report import canvas
 from dmckp.report.predictions import pooled
 from dmckp.report.scores import ScoreTable
 
-Tests = list[dict[str, Any]]
+Tests = list[Row]
 Curve = tuple[np.ndarray, np.ndarray] | None  # None where the records lack what it needs
 _RATES = np.linspace(0, 1, 501)
 
@@ -23,15 +23,15 @@ def roc(tests: Tests) -> Curve:
     labels = pooled(tests, "labels")
     if len(present := np.unique(labels)) < 2:
         return None
-    if (chances := _probabilities(tests)) is None:
+    if (probabilities := _probabilities(tests)) is None:
         if any(each["scores"] is None for each in tests):
             return None
         # Each split's model has a scale of its own, so decision values are pooled by their place within the split.
         places = [(pd.Series(each["scores"]).rank() - 0.5) / len(each["scores"]) for each in tests]
         return roc_curve(labels == 1, np.concatenate(places))[:2]
-    if chances.shape[1] == 2:
-        return roc_curve(labels == 1, chances[:, 1])[:2]
-    found = np.mean([np.interp(_RATES, *roc_curve(labels == k, chances[:, k])[:2]) for k in present], axis=0)
+    if probabilities.shape[1] == 2:
+        return roc_curve(labels == 1, probabilities[:, 1])[:2]
+    found = np.mean([np.interp(_RATES, *roc_curve(labels == k, probabilities[:, k])[:2]) for k in present], axis=0)
     return np.append(0, _RATES), np.append(0, found)
 
 
@@ -42,11 +42,11 @@ def calibration(tests: Tests) -> Curve:
     """
     from sklearn.calibration import calibration_curve
 
-    if (chances := _probabilities(tests)) is None:
+    if (probabilities := _probabilities(tests)) is None:
         return None
     labels = pooled(tests, "labels")
-    said = np.ones_like(labels) if chances.shape[1] == 2 else chances.argmax(axis=1)
-    claimed, bins = chances[np.arange(len(labels)), said].clip(0, 1), min(max(len(labels) // 25, 2), 10)
+    said = np.ones_like(labels) if probabilities.shape[1] == 2 else probabilities.argmax(axis=1)
+    claimed, bins = probabilities[np.arange(len(labels)), said].clip(0, 1), min(max(len(labels) // 25, 2), 10)
     return calibration_curve(labels == said, claimed, pos_label=True, n_bins=bins, strategy="quantile")[::-1]
 
 
@@ -72,5 +72,5 @@ def by_dataset(
 def _probabilities(tests: Tests) -> np.ndarray | None:
     if any(each.get("probabilities") is None for each in tests):
         return None
-    chances = pooled(tests, "probabilities").astype(float)
-    return chances if np.isfinite(chances).all() else None
+    probabilities = pooled(tests, "probabilities").astype(float)
+    return probabilities if np.isfinite(probabilities).all() else None

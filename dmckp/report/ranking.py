@@ -15,8 +15,8 @@ _DATASET = ["dataset", "metric"]  # runs may have scored one dataset by two metr
 
 
 @dataclass
-class Standing:
-    """Its frames have datasets down, as (dataset, metric), and methods across."""
+class Ranking:
+    """The methods' scores, ranks and times. Its frames have datasets down, as (dataset, metric), and methods across."""
 
     rows: pd.DataFrame  # cells that have a score
 
@@ -40,12 +40,12 @@ class Standing:
 
     @cached_property
     def ranks(self) -> pd.Series:
-        """The best first. Methods that lack some of the ranked datasets have none."""
+        """The average ranks, the best first. Methods that lack some of the ranked datasets have none."""
         return average_ranks(self.ranked).dropna().sort_values(kind="stable")
 
     @cached_property
     def seconds(self) -> pd.Series:
-        """On the ranked datasets. A method with fewer splits than another is scaled up, lest it look quick."""
+        """Each method's time on the ranked datasets. One with fewer splits is scaled up, lest it look quick."""
         splits = self.splits.groupby(_DATASET).count().max(axis=1)
         return self.mean_of("seconds").mul(splits, axis=0).loc[self.ranked.index].sum(min_count=1)
 
@@ -58,8 +58,8 @@ class Standing:
         order = pd.MultiIndex.from_frame(self.rows[_DATASET].drop_duplicates())
         return means.reindex(index=order, columns=self.rows["column"].unique())
 
-    def on(self, dataset: str, metric: str) -> "Standing":
-        return Standing(self.rows[(self.rows["dataset"] == dataset) & (self.rows["metric"] == metric)])
+    def on(self, dataset: str, metric: str) -> "Ranking":
+        return Ranking(self.rows[(self.rows["dataset"] == dataset) & (self.rows["metric"] == metric)])
 
     def paired(self, methods: list[str]) -> pd.DataFrame:
         """Their merits over the splits that they all have. A dataset with no such split is left out."""
@@ -92,7 +92,7 @@ class Standing:
 
 
 def merits_of(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Such that more is better. Errors are in each target's units, so only their ratios compare."""
+    """The scores, turned so that more is better. Errors are in each target's units, so only their ratios compare."""
     return scores if METRICS[metric].sign > 0 else -np.log(scores + 1e-300)
 
 
@@ -110,7 +110,7 @@ def comparable(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def average_ranks(scores: pd.DataFrame) -> pd.Series:
-    """Over the datasets that every method has. Methods that tie share their ranks."""
+    """Each method's mean rank over the datasets that every method has. Methods that tie share their ranks."""
     return scores.dropna().round(12).rank(axis=1, ascending=False).mean()
 
 

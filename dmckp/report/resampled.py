@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy  # loads scipy.special on first use
 
-from dmckp.report.ranking import Standing
+from dmckp.report.ranking import Ranking
 from dmckp.report.significance import ALPHA, FEWEST_DATASETS, holm
 from dmckp.tasks import METRICS
 
@@ -29,14 +29,14 @@ def corrected_t_test(gains: np.ndarray, test_ratio: float) -> tuple[float, float
     return float(error * scipy.special.stdtrit(count - 1, 1 - ALPHA / 2)), float(p)
 
 
-def differences(standing: Standing) -> pd.DataFrame:
+def differences(ranking: Ranking) -> pd.DataFrame:
     """Each pair of methods on its one dataset, over the splits that both have. A gain is in favour of the better.
 
     Holm's correction is over all pairs, since the leader is known only from these same scores.
     """
-    scores, rows = METRICS[standing.metrics[0]].sign * standing.splits.droplevel(["dataset", "metric"]), []
-    ratios = standing.rows.groupby("test")["test_ratio"].max()
-    for better, worse in itertools.combinations(standing.ranks.index, 2):
+    scores, rows = METRICS[ranking.metrics[0]].sign * ranking.splits.droplevel(["dataset", "metric"]), []
+    ratios = ranking.rows.groupby("test")["test_ratio"].max()
+    for better, worse in itertools.combinations(ranking.ranks.index, 2):
         gains = (scores[better] - scores[worse]).dropna()
         gains = gains.mask(gains.abs() < 1e-12 * scores[better].abs().max(), 0)  # rounding is no difference
         ratio = ratios[gains.index].mean()
@@ -46,8 +46,8 @@ def differences(standing: Standing) -> pd.DataFrame:
     return pairs.assign(differ=pairs["holm"] < ALPHA)
 
 
-def taken_singly(standing: Standing) -> list[Standing]:
+def per_dataset(ranking: Ranking) -> list[Ranking]:
     """The datasets of those methods that have too few for a test over datasets."""
-    has = standing.means.notna()
+    has = ranking.means.notna()
     few = has.loc[:, has.sum() < FEWEST_DATASETS].any(axis=1)
-    return [standing.on(*dataset) for dataset in has.index[few]]
+    return [ranking.on(*dataset) for dataset in has.index[few]]

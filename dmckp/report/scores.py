@@ -4,14 +4,13 @@ import tomllib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dmckp.experiments.results import NAME, Results
+from dmckp.experiments.results import NAME, Results, Row, name_of
 from dmckp.report.colours import colour
-from dmckp.report.ranking import Standing, average_ranks, comparable, merits_of
+from dmckp.report.ranking import Ranking, average_ranks, comparable, merits_of
 from dmckp.report.wording import listed
 from dmckp.settings.base import fingerprint
 from dmckp.tasks.decomposition import DECOMPOSITIONS
@@ -19,7 +18,7 @@ from dmckp.tasks.decomposition import DECOMPOSITIONS
 
 @dataclass
 class ScoreTable:
-    """Datasets down and methods across."""
+    """A study's scores by one metric, with datasets down and methods across."""
 
     name: str  # begins the names of its files
     results: Results  # of its own cells
@@ -39,8 +38,8 @@ class ScoreTable:
         return average_ranks(comparable(self.merits)).dropna()
 
     @property
-    def standing(self) -> Standing:
-        return Standing(self.rows.dropna(subset="score"))
+    def ranking(self) -> Ranking:
+        return Ranking(self.rows.dropna(subset="score"))
 
     @cached_property
     def colours(self) -> dict[str, str]:
@@ -53,12 +52,12 @@ class ScoreTable:
         unserved = self.results.manifest.get("not_served", [])
         return {(each["dataset"], column) for each in unserved for column in columns.get(each["method"], [])}
 
-    def own(self, details: pd.DataFrame) -> pd.DataFrame:
+    def with_methods(self, details: pd.DataFrame) -> pd.DataFrame:
         """Another of the results' tables, such as the weights, with each row's column, base and colour."""
         cells = self.rows[[*NAME, "column", "base", "colour"]]
         return details.astype(cells.dtypes[NAME].to_dict()).merge(cells, on=NAME)
 
-    def tests(self, dataset: str) -> dict[str, list[dict[str, Any]]]:
+    def tests(self, dataset: str) -> dict[str, list[Row]]:
         """By column, the best first, what each split's record says of its test rows."""
         rows = self.rows[self.rows["dataset"] == dataset]
         order = self.merits.loc[dataset].dropna().sort_values(ascending=False, kind="stable").index
@@ -70,9 +69,9 @@ class Section:
     """One study."""
 
     name: str  # begins the names of its files
-    study: dict[str, Any]
+    study: Row
     tables: list[ScoreTable]
-    standing: Standing  # over all its metrics
+    ranking: Ranking  # over all its metrics
 
     @property
     def title(self) -> str:
@@ -88,13 +87,13 @@ class Section:
         return ["Scaling was fitted once on each whole table, without its labels."] * is_once
 
 
-def is_figure(study: dict[str, Any]) -> bool:
+def is_figure(study: Row) -> bool:
     """Whether it has too many rows or columns to be read as a table."""
     return bool(study["each_depth"] or study["each_pair"])
 
 
 def sections(results: Results) -> list[Section]:
-    """One for each study that has a finished cell."""
+    """A section for each study that has a finished cell."""
     if not results.finished:
         return []
     cells, studies, found = _cells(results), results.manifest["experiment"]["studies"], []
@@ -104,14 +103,14 @@ def sections(results: Results) -> list[Section]:
         rows, stem = _with_columns(rows, study), study["name"] or f"study{number + 1}" * (len(studies) > 1)
         name, groups = f"{stem}-" * bool(stem), rows.groupby("metric", sort=False)
         tables = [_table(name + f"{metric}-" * (len(groups) > 1), study, own, results) for metric, own in groups]
-        found.append(Section(name, study, tables, Standing(_spread_out(rows).dropna(subset="score"))))
+        found.append(Section(name, study, tables, Ranking(_spread_out(rows).dropna(subset="score"))))
     return found
 
 
 def _cells(results: Results) -> pd.DataFrame:
     """The scores, and all else that the report needs to know of each cell."""
     manifest, rows, records = results.manifest, results.scores(), [record for _, record in results.finished]
-    planned = {tuple(cell[key] for key in NAME): cell for cell in manifest["cells"]}
+    planned = {name_of(cell): cell for cell in manifest["cells"]}
     cells = [planned[name] for name in rows[NAME].itertuples(index=False, name=None)]
     # By the plan, so that a colour does not change as a run goes on.
     methods = list(dict.fromkeys(cell["method"].partition("@")[0] for cell in manifest["cells"]))
@@ -129,19 +128,19 @@ def _cells(results: Results) -> pd.DataFrame:
     return rows.assign(test=rows["test"] + "-" + repeat.astype(str))
 
 
-def protocol_of(manifest: dict[str, Any], cell: dict[str, Any]) -> str:
+def protocol_of(manifest: Row, cell: Row) -> str:
     """A comparison's studies join those of several runs, so there each cell names its own."""
     return cell.get("protocol") or manifest["experiment"]["studies"][cell["studies"][0]]["protocol"]["kind"]
 
 
-def _test_ratio(manifest: dict[str, Any], cell: dict[str, Any], record: dict[str, Any]) -> float:
+def _test_ratio(manifest: Row, cell: Row, record: Row) -> float:
     """Test rows for each training row. A hold-out keeps as many again for validation, and never trains on them."""
     dataset, tested = manifest["datasets"][cell["dataset"]], len(record["test"]["rows"])
     is_holdout = protocol_of(manifest, cell) == "holdout" and not dataset["first_test_row"]
     return tested / max(dataset["shape"][0] - tested * (2 if is_holdout else 1), 1)
 
 
-def _with_columns(rows: pd.DataFrame, study: dict[str, Any]) -> pd.DataFrame:
+def _with_columns(rows: pd.DataFrame, study: Row) -> pd.DataFrame:
     """Adds each row's column in a score table; and the line and the depth of a name like easymkl@3."""
     method, decomposition = rows["method"].astype(str), rows["decomposition"].astype(str)
     is_named = bool(study["published"]) or (decomposition == "ovr").any()  # one-vs-one alone goes without saying
@@ -160,7 +159,7 @@ def _spread_out(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(column=spread_out).explode("column", ignore_index=True)
 
 
-def _table(name: str, study: dict[str, Any], rows: pd.DataFrame, results: Results) -> ScoreTable:
+def _table(name: str, study: Row, rows: pd.DataFrame, results: Results) -> ScoreTable:
     own = Results(results.manifest, [results.finished[k] for k in rows.index])
     rows = _spread_out(rows)
     mean, spread = mean_and_spread(rows, "score")

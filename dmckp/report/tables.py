@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from dmckp.report.ranking import Standing, average_ranks
+from dmckp.report.ranking import Ranking, average_ranks
 from dmckp.report.scores import ScoreTable, mean_and_spread
 from dmckp.report.significance import ALPHA, Comparison
 from dmckp.report.wording import counted, number, shown
@@ -32,7 +32,7 @@ class Table:
 
 
 def score_parts(table: ScoreTable, differences: bool) -> Iterator[Table]:
-    """The best mean of each dataset is bold."""
+    """The table of scores, in two parts if it is wide. The best mean of each dataset is bold."""
     columns = list(table.mean.columns)
     one_vs_rest = [name for name in columns if name.endswith(" ovr") and len(columns) > _MOST_COLUMNS]
     title = f"Test {shown(table.metric)[0]}, mean ± standard deviation"
@@ -75,7 +75,7 @@ def _absent(table: ScoreTable, dataset: str, column: str) -> Entry:
 
 
 def log_losses(table: ScoreTable) -> Table | None:
-    """None where there are none, or where they are the scores."""
+    """The table of log losses. None where there are none, or where they are the scores."""
     if table.metric == "log_loss" or table.rows["log_loss"].isna().all():
         return None
     means, spreads = mean_and_spread(table.rows, "log_loss")
@@ -99,12 +99,12 @@ def pairwise(name: str, comparison: Comparison) -> Table:
     return Table(f"{name}tests", title, header, rows, 2, len(rows) > _MOST_PAIRS)
 
 
-def t_tests(name: str, standing: Standing, pairs: pd.DataFrame) -> Table:
-    """`pairs` are the differences on the standing's one dataset."""
-    ((dataset, metric),) = standing.means.index
+def t_tests(name: str, ranking: Ranking, pairs: pd.DataFrame) -> Table:
+    """`pairs` are the differences on the ranking's one dataset."""
+    ((dataset, metric),) = ranking.means.index
     rows = []
     for pair in pairs.itertuples():
-        gain, interval, holm = difference(pair, standing)
+        gain, interval, holm = difference(pair, ranking)
         rows.append([*map(Entry, [pair.better, pair.worse, str(pair.splits)]), gain, interval, Entry(_p(pair.p)), holm])
     title = (
         f"Corrected resampled t-tests of {shown(metric)[0]} on {dataset}, with {pairs['test_ratio'].mean():.2f} test "
@@ -115,9 +115,9 @@ def t_tests(name: str, standing: Standing, pairs: pd.DataFrame) -> Table:
     return Table(name, title, header, rows, 2, len(rows) > _MOST_PAIRS)
 
 
-def difference(pair: Any, standing: Standing) -> list[Entry]:
+def difference(pair: Any, ranking: Ranking) -> list[Entry]:
     """The gain of a t-test's pair, its interval, and Holm's p."""
-    metric, least = standing.metrics[0], standing.means.abs().min(axis=None)
+    metric, least = ranking.metrics[0], ranking.means.abs().min(axis=None)
     gain, low, high = (number(pair.gain + side, metric, least) for side in (0, -pair.margin, pair.margin))
     interval = "-" if pd.isna(pair.margin) else f"{low} to {high}"
     return [Entry(gain if pair.splits else "not paired"), Entry(interval), Entry(_p(pair.holm), pair.differ)]

@@ -20,7 +20,7 @@ def print_summary(results: Results) -> None:
         parts = [part for table in section.tables for part in score_parts(table, differences=False)]
         for part in filter(None, [*parts, summary(section)]):
             console.print_table(part.header, [list(map(_styled, row)) for row in part.rows], part.title)
-        print("", *findings(section.standing), *section.standing.unpaired(), *section.notes, sep="\n")
+        print("", *findings(section.ranking), *section.ranking.unpaired(), *section.notes, sep="\n")
     for line in [*results.manifest.get("mismatches", []), *caveats(results)]:
         console.say(line)
 

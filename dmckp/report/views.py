@@ -1,10 +1,11 @@
 """The findings on several views, from those of each split or fold. The report and `explain` both show them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -26,19 +27,13 @@ SAMPLES = (
 
 
 def worth_table(name: str, found: Findings, metric: str, unit: str) -> Table:
-    def spread(values: np.ndarray) -> Entry:
-        return Entry(
-            " ± ".join(number(each, metric, 1) for each in (np.nanmean(values), np.nanstd(values))[: len(found)])
-        )
+    def spread(values: np.ndarray, text: Callable[[float], str] = lambda each: number(each, metric, 1)) -> Entry:
+        return Entry(" ± ".join(map(text, (np.nanmean(values), np.nanstd(values))[: len(found)])))
 
     weights, alone, without, every = _arrays(found)
     rows = [
-        [
-            Entry(view),
-            Entry(" ± ".join(f"{each:.2f}" for each in (w.mean(), w.std())[: len(found)])),
-            *map(spread, scores),
-        ]
-        for view, w, *scores in zip(found[0]["views"], weights.T, alone.T, without.T, (without.T - every), strict=True)
+        [Entry(view), spread(own, "{:.2f}".format), *map(spread, scores)]
+        for view, own, *scores in zip(found[0]["views"], weights.T, alone.T, without.T, without.T - every, strict=True)
     ]
     title = f"Each view's weight in auto, and the held-out {shown(metric)[0]} with it alone and without it, over "
     title += f"{counted(len(found), unit)}. With all views it is {spread(every).text}"
@@ -78,7 +73,7 @@ def worth(found: Findings, metric: str) -> Figure:
     return figure
 
 
-def samples(found: Findings, classes: Sequence[Any]) -> Figure:
+def samples(found: Findings, classes: Sequence[object]) -> Figure:
     views = [canvas.short(view, 14) for view in found[0]["views"]]
     figure = Figure((8.5, 3.6), layout="constrained")
     left, right = figure.subplots(1, 2, width_ratios=[1, 1.3])
@@ -96,12 +91,12 @@ def samples(found: Findings, classes: Sequence[Any]) -> Figure:
     return figure
 
 
-def _scatter(figure: Figure, axes: Any, embedding: dict[str, Any], classes: Sequence[Any]) -> None:
+def _scatter(figure: Figure, axes: Axes, embedding: dict[str, Any], classes: Sequence[object]) -> None:
     points, labels, trained = np.array(embedding["points"]), np.array(embedding["labels"]), embedding["trained"]
     if len(classes):
         inks = np.array([colour(k) for k in labels])
         for k, name in enumerate(classes[:16]):
-            axes.plot([], [], "o", color=colour(k), markersize=5, label=canvas.entry(str(name)))
+            axes.plot([], [], "o", color=colour(k), markersize=5, label=canvas.legend_label(str(name)))
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0)
     else:
         scale = axes.scatter(*points.T, c=labels, s=0, vmin=np.quantile(labels, 0.02), vmax=np.quantile(labels, 0.98))

@@ -11,7 +11,7 @@ def metric_name(metric: str) -> str:
 
 
 def shown(metric: str) -> tuple[str, int]:
-    """Its name with its unit, and the factor to that unit."""
+    """The metric's name with its unit, and the factor to that unit."""
     return (f"{metric_name(metric)} in %", 100) if METRICS[metric].is_share else (metric_name(metric), 1)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from multiprocessing import resource_tracker
-from typing import Any
+from typing import TYPE_CHECKING
 
 from dmckp.errors import InputError
 from dmckp.runtime import clusters
@@ -20,10 +20,13 @@ from dmckp.runtime.options import LEAST_MEMORY, RuntimeOptions, resources_within
 from dmckp.runtime.warm_up import announced_compiling, warm_up
 from dmckp.runtime.watch import Watch
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 
 @contextmanager
 def open_pool(
-    options: RuntimeOptions, say: Callable[[str], None], solver: str = "compiled", client: Any = None
+    options: RuntimeOptions, say: Callable[[str], None], solver: str = "compiled", client: "Client | None" = None
 ) -> Iterator[Pool]:
     """A command's pool: on the user's client, or with whatever cluster it starts."""
     if client is not None:
@@ -64,7 +67,11 @@ def pool_for_one_fit(options: RuntimeOptions, say: Callable[[str], None]) -> Ite
 
 
 def pool_on(
-    client: Any, options: RuntimeOptions, solver: str, say: Callable[[str], None], admission: Admission | None = None
+    client: "Client",
+    options: RuntimeOptions,
+    solver: str,
+    say: Callable[[str], None],
+    admission: Admission | None = None,
 ) -> DaskPool:
     """An estimator's pool, on its user's client. The workers need share no store while the data is small."""
     if not hasattr(client, "scheduler_info"):

@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any
 
 _LOG_SECONDS = 20  # between progress lines, where there is no terminal to draw a bar on
 
@@ -42,7 +41,9 @@ def progress(name: str, seconds: float, cells: int) -> Iterator[Callable[[float,
         yield advance
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[Any]], title: str | None = None, left: int = 1) -> None:
+def print_table(
+    header: Sequence[str], rows: Sequence[Sequence[object]], title: str | None = None, left: int = 1
+) -> None:
     """A table whose first `left` columns are aligned left. No figure is cut to fit, and text is never markup."""
     from rich import box
     from rich.console import Console

@@ -32,12 +32,12 @@ class LazyPool(Pool, Executor):
         return self._workers.next_outcome()
 
     def map(
-        self, function: Callable[..., Any], shared: Any, tasks: Sequence[tuple[Any, ...]], seconds: float = math.inf
+        self, function: Callable[..., Any], shared: object, tasks: Sequence[tuple[Any, ...]], seconds: float = math.inf
     ) -> list[Any]:
         return self._executor(seconds).map(function, shared, tasks, seconds)
 
     def start(
-        self, function: Callable[..., Any], shared: Any, task: tuple[Any, ...], seconds: float
+        self, function: Callable[..., Any], shared: object, task: tuple[Any, ...], seconds: float
     ) -> Callable[[], Any]:
         return self._executor(seconds).start(function, shared, task, seconds)
 

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
 
 import threadpoolctl
 
@@ -31,7 +30,7 @@ def _thread_pools() -> threadpoolctl.ThreadpoolController:
 def _one_accelerate_thread() -> Iterator[None]:
     """threadpoolctl does not know Accelerate. Its setting holds for the calling thread alone."""
     accelerate = _accelerate()
-    if not hasattr(accelerate, "BLASSetThreading"):  # new in macOS 15
+    if accelerate is None or not hasattr(accelerate, "BLASSetThreading"):  # new in macOS 15
         yield
         return
     before = accelerate.BLASGetThreading()
@@ -43,7 +42,7 @@ def _one_accelerate_thread() -> Iterator[None]:
 
 
 @cache
-def _accelerate() -> Any:
+def _accelerate() -> ctypes.CDLL | None:
     try:
         return ctypes.CDLL(_ACCELERATE) if sys.platform == "darwin" else None
     except OSError:

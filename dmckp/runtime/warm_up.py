@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any
 
 import numpy as np
 from numba.core import event
@@ -23,16 +22,16 @@ class _Announcer(event.Listener):
     def __init__(self, say: Callable[[str], None]) -> None:
         self.say: Callable[[str], None] | None = say
 
-    def on_start(self, _: Any) -> None:
+    def on_start(self, _: event.Event) -> None:
         if self.say:
             self.say(_NOTICE)
         self.say = None
 
-    def on_end(self, _: Any) -> None:
+    def on_end(self, _: event.Event) -> None:
         """Nothing more is said."""
 
 
-def announced_compiling(say: Callable[[str], None]) -> AbstractContextManager[Any]:
+def announced_compiling(say: Callable[[str], None]) -> AbstractContextManager[None]:
     """Within it, the first function that is not found on disk is announced."""
     return event.install_listener("numba:compile", _Announcer(say))
 

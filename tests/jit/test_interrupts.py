@@ -67,8 +67,11 @@ interrupted(lambda: print(kernel.minimise(program._replace(most_steps=2**60), np
 
 
 def test_code_for_another_processor_or_compiler_is_not_taken_for_ours(monkeypatch):
-    show = "from dmckp.jit.compiler import warm_mark\nfrom dmckp.kernels.gram import fill_block\n"
-    show += "print(warm_mark(fill_block))"
+    show = """
+from dmckp.jit.compiler import warm_mark
+from dmckp.kernels.gram import fill_block
+print(warm_mark(fill_block))
+"""
     assert run(show) == [str(compiler.warm_mark(fill_block))]
     monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
     assert run(show) != [str(compiler.warm_mark(fill_block))]

@@ -31,22 +31,22 @@ def test_the_same_cells_are_one_method_and_others_are_named_by_their_run(make_ru
     second = make_run("b", {"d": {"base": POOR[:2]}})
     third = make_run("c", {"d": {"mine": [0.8, 0.9]}}, setting="changed")
     (section,), said = merged(first, second, third)
-    pairs = differences(section.standing).set_index(["better", "worse"])
+    pairs = differences(section.ranking).set_index(["better", "worse"])
     assert dict(pairs["splits"]) == {("mine (a)", "mine (c)"): 2, ("mine (a)", "base"): 3, ("mine (c)", "base"): 2}
     assert pairs.at[("mine (a)", "mine (c)"), "gain"] == pytest.approx(0.075) and not said
-    assert section.standing.unpaired()[0].startswith("Partly paired: on d")
-    assert section.standing.seconds["mine (c)"] == 3  # as if it had the third split too
+    assert section.ranking.unpaired()[0].startswith("Partly paired: on d")
+    assert section.ranking.seconds["mine (c)"] == 3  # as if it had the third split too
 
 
 def test_other_splits_get_no_paired_test(make_run):
     first = make_run("a", {name: {"x": GOOD, "y": POOR} for name in "pqr"})
     (section,), _ = merged(first, make_run("b", {name: {"z": GOOD[::-1]} for name in "pqr"}, seed=1))
-    standing = section.standing
-    over_datasets = compare(standing.merits, standing.paired)
-    for pairs in (over_datasets.pairs, differences(standing.on("p", "auc"))):
+    ranking = section.ranking
+    over_datasets = compare(ranking.merits, ranking.paired)
+    for pairs in (over_datasets.pairs, differences(ranking.on("p", "auc"))):
         assert pairs.dropna(subset="p")[["better", "worse"]].to_numpy().tolist() == [["x", "y"]]
     assert (over_datasets.friedman, over_datasets.datasets) == (None, 0)
-    assert standing.unpaired()[0].startswith("Not paired: on p, q and r, the test rows of x and y are not those of z.")
+    assert ranking.unpaired()[0].startswith("Not paired: on p, q and r, the test rows of x and y are not those of z.")
 
 
 @pytest.mark.parametrize(
@@ -55,14 +55,14 @@ def test_other_splits_get_no_paired_test(make_run):
 )
 def test_other_data_and_other_metrics_are_kept_apart(make_run, change, other, message):
     found, said = merged(make_run("a", {"d": {"x": GOOD}}), make_run("b", {"d": {"y": POOR}}, **change))
-    assert [list(each.standing.means.index) for each in found] == [[("d", "auc")], [other]] and message in said
+    assert [list(each.ranking.means.index) for each in found] == [[("d", "auc")], [other]] and message in said
 
 
 def test_the_same_data_is_paired_under_any_name_and_like_folders_are_told_apart(make_run):
     first, second = make_run("a/out", {"d": {"x": GOOD}}, data="1"), make_run("b/out", {"d1": {"x": POOR}})
     (section,), said = merged(first, second)
-    assert list(section.standing.ranks.index) == ["x (a/out)", "x (b/out)"]
-    assert differences(section.standing)["splits"].item() == 3 and "d1 in b/out has the same rows as d" in said
+    assert list(section.ranking.ranks.index) == ["x (a/out)", "x (b/out)"]
+    assert differences(section.ranking)["splits"].item() == 3 and "d1 in b/out has the same rows as d" in said
 
 
 def test_the_command_writes_its_own_files_alone(make_run, tmp_path, monkeypatch):

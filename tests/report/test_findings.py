@@ -28,7 +28,7 @@ def texts(table):
 
 
 def test_the_corrected_test_is_scipys_paired_one_with_a_wider_error(make_run):
-    pairs = differences(section_of(make_run("r", {"d": THREE})).standing).set_index(["better", "worse"])
+    pairs = differences(section_of(make_run("r", {"d": THREE})).ranking).set_index(["better", "worse"])
     # 12 of the 60 rows are tested, and 36 train.
     wider = np.sqrt(1 + 5 * 12 / 36)
     for better, worse in [("best", "near"), ("best", "poor"), ("near", "poor")]:
@@ -40,7 +40,7 @@ def test_the_corrected_test_is_scipys_paired_one_with_a_wider_error(make_run):
 
 
 def test_nested_folds_train_on_all_other_rows(old_run):
-    holdout, nested = (differences(each.standing)["test_ratio"] for each in sections(Results.read(old_run)))
+    holdout, nested = (differences(each.ranking)["test_ratio"] for each in sections(Results.read(old_run)))
     assert (set(holdout), set(nested)) == ({12 / 36}, {30 / 30})
 
 
@@ -61,7 +61,7 @@ def test_the_findings_on_one_dataset(make_run, capsys):
 
 
 def test_the_least_error_leads_and_one_split_gets_no_test(make_run):
-    lead, test, _ = findings(section_of(make_run("r", {"d": {"a": [30], "b": [20]}}, metrics={"d": "rmse"})).standing)
+    lead, test, _ = findings(section_of(make_run("r", {"d": {"a": [30], "b": [20]}}, metrics={"d": "rmse"})).ranking)
     assert lead == "On d, b leads with a test RMSE of 20.00, 10.00 ahead of a."
     assert test.startswith("There is just one split")
 
@@ -87,12 +87,12 @@ def test_a_method_that_skips_datasets_leaves_the_others_ranks_and_tests(make_run
     unserved = [{"dataset": f"d{k}", "method": "picky", "reason": "too many rows"} for k in range(2, 8)]
     results = Results.read(make_run("r", scores, not_served=unserved))
     (section,) = sections(results)
-    comparison = compare(section.standing.merits, section.standing.paired)
+    comparison = compare(section.ranking.merits, section.ranking.paired)
     assert (comparison.datasets, dict(comparison.ranks)) == (8, {"a": 1, "b": 2, "c": 3})
     assert list(comparison.pairs["holm"].dropna()) == [3 * 2 / 2**8] * 3
     assert texts(summary(section))["picky"] == ["-", "1.00", "8.00 (on 2)"]
     assert texts(next(tables.score_parts(section.tables[0], False)))["d7"][-1] == "skipped"
     assert in_brief(results) == ["picky skipped d2, d3, d4, d5 and 2 more."]
-    said = " ".join(findings(section.standing))
+    said = " ".join(findings(section.ranking))
     assert "Over 8 datasets, a leads" in said and "a is significantly better than b and c." in said
     assert "on the 2 that all ran, it is number 1 of 4. On d0, picky leads" in said

@@ -197,7 +197,7 @@ def test_a_job_that_fails_before_it_joins_is_quoted(jobqueue, program, options_f
     connection = clusters.connect(options_for(SLURM + 'workers = 1\npython = "/absent/python"'), started)
     said = []
     watch = Watch(connection.client, said.append, failures=connection.failures)
-    assert watch.poll() == watch.look() == {}
+    assert watch.poll() == watch.poll() == {}
     [failure] = [line for line in said if "did not start" in line]
     assert "/absent/python: No such file" in failure and "dmckp-worker-7.err" in failure
 

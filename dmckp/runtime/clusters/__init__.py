@@ -3,19 +3,22 @@
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dmckp.errors import DmckpError, InputError
 from dmckp.runtime.clusters import local, queues, ssh
 from dmckp.runtime.clusters.profile import read_profile
 from dmckp.runtime.options import RuntimeOptions
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 _STARTERS = {"local": local.start, "ssh": ssh.start, "slurm": queues.start, "pbs": queues.start}
 
 
 @dataclass(frozen=True)
 class Connection:
-    client: Any
+    client: "Client"
     memory_limit: int | None = None  # bytes for each worker, if we chose them
     patience: float | None = None  # seconds to wait without any worker, if the profile says
     failures: Callable[[], Iterable[str]] = tuple  # of workers on other machines; raises once none can come any more
@@ -35,7 +38,7 @@ def connect(options: RuntimeOptions, started: ExitStack) -> Connection:
     return Connection(client, profile.memory, profile.patience, failures)
 
 
-def _join(address: str) -> Any:
+def _join(address: str) -> "Client":
     from distributed import Client, Security
 
     encrypted = address.startswith("tls://")

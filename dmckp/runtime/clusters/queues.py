@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from dmckp.errors import InputError
-from dmckp.runtime.clusters import addresses, remote
+from dmckp.runtime.clusters import addresses, certificate, remote
 from dmckp.runtime.clusters.profile import PLAIN, Profile
 
 _SUBMITTERS = {"slurm": "sbatch", "pbs": "qsub"}
@@ -48,7 +48,7 @@ def without_jobs(profile: Profile, started: ExitStack) -> Any:
 
     scheduler = remote.scheduler_options(profile, profile.listen or _default_listen(profile.kind), started)
     folder = _make_folder(profile.folder)
-    security = remote.new_security(profile)
+    security = certificate.new_security() if profile.tls else None
     if security:
         _move_key_to_file(security, folder, started)
     cluster = cluster_class(

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from dmckp.errors import InputError
-from dmckp.runtime.clusters import addresses, certificate, tuning
+from dmckp.runtime.clusters import addresses, tuning
 from dmckp.runtime.clusters.profile import Profile
 
 # Connecting a datagram socket sends nothing; it only picks the route.
@@ -34,10 +34,6 @@ def require_modules(profile: Profile, extra: str, *modules: str) -> None:
 def require_program(profile: Profile, program: str, cure: str) -> None:
     if shutil.which(program) is None:
         raise InputError(f"The {profile.kind} cluster needs the program {program}, which is not on the PATH. {cure}")
-
-
-def new_security(profile: Profile) -> Any:
-    return certificate.new_security() if profile.tls else None
 
 
 def scheduler_options(profile: Profile, host: str, started: ExitStack) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from functools import partial
 from typing import Any
 
 from dmckp.errors import DmckpError, InputError
-from dmckp.runtime.clusters import remote
+from dmckp.runtime.clusters import certificate, remote
 from dmckp.runtime.clusters.profile import Profile
 
 # Bash reads the whole group before it runs any of it. What is left of its input then ends when the client does,
@@ -76,7 +76,7 @@ def start(profile: Profile, started: ExitStack) -> tuple[Any, Callable[[], Itera
     with ThreadPoolExecutor(8) as threads:
         seen_as = list(threads.map(partial(_check_host, profile), profile.hosts))
     host = min(seen_as, key=lambda address: ipaddress.ip_address(address).is_loopback)
-    security = remote.new_security(profile)
+    security = certificate.new_security() if profile.tls else None
     options = remote.scheduler_options(profile, profile.listen or host, started) | {"security": security}
     scheduler = {"cls": Scheduler, "options": options}
     cluster = started.enter_context(SpecCluster(scheduler=scheduler, security=security, silence_logs=logging.CRITICAL))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from dmckp import catalogue
-from dmckp.catalogue.generated import generate
+from dmckp.catalogue.built_in import generate
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,20 @@
-"""Datasets that follow from their rules, and so need no file."""
+"""Datasets that need no file: those that follow from their rules, and those that scikit-learn ships with."""
 
 from itertools import product
 
 import numpy as np
 
 LINES = ((0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6))
-
 MONKS_VALUE_COUNTS = (3, 3, 2, 3, 4, 2)
+LOADERS = {"iris": "load_iris", "wine": "load_wine", "digits": "load_digits", "cancer": "load_breast_cancer"}
+
+
+def read_bundled(name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The feature values and class names of scikit-learn's copy."""
+    from sklearn import datasets  # slow to import
+
+    bunch = getattr(datasets, LOADERS[name])()
+    return bunch.data, bunch.target_names[bunch.target].astype(str)
 
 
 def generate(name: str) -> tuple[np.ndarray, np.ndarray]:
