@@ -82,7 +82,7 @@ def run(
             click.echo(line)
         return
     results = runner.run(plan, out)
-    print_summary(results)
+    print_summary(results, has_report=report)
     if report:
         say(f"The report is {update_report(results, out)}.")
     if results.scores()["score"].isna().all():

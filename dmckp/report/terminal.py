@@ -7,20 +7,28 @@ from dmckp.report.caveats import caveats
 from dmckp.report.findings import findings
 from dmckp.report.scores import sections
 from dmckp.report.summary import summary
-from dmckp.report.tables import Entry, score_parts
+from dmckp.report.tables import Entry, Table, score_parts
 from dmckp.runtime import console
 from dmckp.tasks import Regression
 
 
-def print_summary(results: Results) -> None:
-    for section in sections(results):
+def print_summary(results: Results, has_report: bool = False) -> None:
+    """Print each study's scores, summary and findings. Several studies leave all but the scores to their report."""
+    studies = sections(results)
+    is_brief = has_report and sum(not each.is_figure for each in studies) > 1
+    for section in studies:
         if section.is_figure:
             print(f"{section.study['title'] or section.name.rstrip('-') or 'Curves'}: see the report.")
             continue
-        parts = [part for table in section.tables for part in score_parts(table, differences=False)]
-        for part in filter(None, [*parts, summary(section)]):
-            console.print_table(part.header, [list(map(_styled, row)) for row in part.rows], part.title)
-        print("", *findings(section.ranking), *section.ranking.unpaired(), *section.notes, sep="\n")
+        for table in section.tables:
+            for k, part in enumerate(score_parts(table, differences=False)):
+                _print(part, "" if k else part.title)
+        if not is_brief:
+            if overview := summary(section):
+                _print(overview, overview.title)
+            print("", *findings(section.ranking), sep="\n")
+        for line in [*section.ranking.unpaired(), *section.notes]:
+            print(line)
     for line in [*results.manifest.get("mismatches", []), *caveats(results)]:
         console.say(line)
 
@@ -31,6 +39,10 @@ def why_unscored(results: Results) -> str:
     if results.finished[0][1]["metric"] in Regression.metrics:
         return "The test rows of every split have one value. Add rows, or use --metric rmse."
     return "The test rows of every split lack a class. Add rows, or use --metric accuracy."
+
+
+def _print(table: Table, title: str) -> None:
+    console.print_table(table.header, [list(map(_styled, row)) for row in table.rows], title)
 
 
 def _styled(entry: Entry) -> Text:

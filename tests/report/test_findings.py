@@ -11,6 +11,7 @@ from dmckp.report.scores import sections
 from dmckp.report.significance import compare
 from dmckp.report.summary import summary
 from dmckp.report.terminal import print_summary
+from tests.report.conftest import OLD_RUN
 
 THREE = {
     "poor": [0.70, 0.72, 0.69, 0.75, 0.71],
@@ -96,3 +97,17 @@ def test_a_method_that_skips_datasets_leaves_the_others_ranks_and_tests(make_run
     said = " ".join(findings(section.ranking))
     assert "Over 8 datasets, a leads" in said and "a is significantly better than b and c." in said
     assert "on the 2 that all ran, it is number 1 of 4. On d0, picky leads" in said
+
+
+def test_several_studies_leave_their_findings_to_the_report(capsys):
+    results = Results.read(OLD_RUN)
+    studies = results.manifest["experiment"]["studies"]
+    studies += [dict(studies[0], name="again")]
+    for cell in results.manifest["cells"]:
+        cell["studies"].append(len(studies) - 1)
+    print_summary(results)
+    whole = capsys.readouterr().out
+    print_summary(results, has_report=True)
+    brief = capsys.readouterr().out
+    assert "Summary of" in whole and "Summary of" not in brief and "of one core" not in brief
+    assert [line for line in brief.splitlines() if "±" in line] == [line for line in whole.splitlines() if "±" in line]
