@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,7 +57,7 @@ def check_shape(entry: Entry, shape: tuple[int, ...]) -> None:
         raise SourceFailed(f"the usable rows and columns are {shape}, not {entry.shape}")
 
 
-def checked_classes(entry: Entry, names: list[str]) -> tuple[Task, np.ndarray]:
+def checked_classes(entry: Entry, names: list[Any]) -> tuple[Task, np.ndarray]:
     counts = Counter(names)
     for name in [*counts, *entry.class_counts]:
         expected = entry.class_counts.get(name, 0)

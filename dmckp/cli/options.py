@@ -29,7 +29,7 @@ _RUNTIME = {
 }
 
 
-def flags_as(argument: str, flags: dict[str, Decorator], build: Callable[..., object]) -> Decorator:
+def flags_as(argument: str, flags: dict[str, Any], build: Callable[..., object]) -> Decorator:
     """A decorator that adds the flags to a command, and hands them over as one object."""
 
     def decorate(command: Command) -> Command:

@@ -1,6 +1,6 @@
 """CatBoost and LightGBM as a careful user would run them: with their own handling of categories and gaps."""
 
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from dmckp.io.columns import is_numeric, numbers
 
-Rows = pd.DataFrame | np.ndarray | sparse.csr_matrix
+Rows: TypeAlias = pd.DataFrame | np.ndarray | sparse.csr_matrix
 SEARCH_POINTS = 30
 MOST_ROUNDS, PATIENCE = 2000, 30
 FOLDS, ENOUGH_ROWS = 5, 500  # LightGBM validates on as many of its folds as hold so many rows

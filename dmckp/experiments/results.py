@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -55,18 +54,14 @@ def report_files(folder: Path) -> set[Path]:
     return {folder / "report" / name.decode() for name in names}
 
 
-def tables_stamp(folder: Path) -> str | None:
-    """The stamp of the results which the folder's tables were made from, if they are all there."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        if all((folder / name).is_file() for name in OWN_FILES):
-            return json.loads((folder / "manifest.json").read_bytes())["tables"]
-    return None
-
-
-def was_cut_short(folder: Path) -> bool:
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        return not json.loads((folder / "manifest.json").read_bytes())["ended"]
-    return False
+def last_run(folder: Path) -> tuple[str | None, bool]:
+    """The stamp of the results in the folder's tables, if they are all there; and whether the run was cut short."""
+    try:
+        manifest = _read_manifest(folder)
+    except (OSError, InputError):
+        return None, False
+    has_tables = all((folder / name).is_file() for name in OWN_FILES)
+    return manifest.get("tables") if has_tables else None, not manifest.get("ended", True)
 
 
 @dataclass

@@ -8,7 +8,7 @@ from dmckp.experiments import estimates
 from dmckp.experiments.cell import Cell
 from dmckp.experiments.journal import Journal, open_journal
 from dmckp.experiments.plan import Plan
-from dmckp.experiments.results import Results, tables_stamp, was_cut_short, write_manifest
+from dmckp.experiments.results import Results, last_run, write_manifest
 from dmckp.experiments.scheduler import Scheduler
 from dmckp.runtime import console
 from dmckp.runtime.connect import open_pool
@@ -24,7 +24,7 @@ def run(plan: Plan, folder: Path, client: "Client | None" = None) -> Results:
     start = time.perf_counter()
     with open_journal(folder) as journal:
         manifest: dict[str, Any] = plan.manifest() | {"failures": [], "work": {"jobs": 0, "tiles": 0}}
-        tabled, is_resumed = tables_stamp(folder), was_cut_short(folder)
+        tabled, is_resumed = last_run(folder)
         manifest["ended"] = False
         write_manifest(folder, manifest)
         # The largest datasets go first, so that the run ends on short tasks; and each split's methods together,

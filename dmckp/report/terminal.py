@@ -1,13 +1,19 @@
-"""Results as a run prints them."""
+"""A run's results and progress, as the commands print them."""
+
+import datetime
+import time
+from collections import Counter
+from pathlib import Path
 
 from rich.text import Text
 
+from dmckp.experiments.journal import JOURNAL, is_being_written
 from dmckp.experiments.results import Results
 from dmckp.report.caveats import caveats
 from dmckp.report.findings import findings
 from dmckp.report.scores import sections
 from dmckp.report.summary import summary
-from dmckp.report.tables import Entry, Table, score_parts
+from dmckp.report.tables import Entry, score_parts
 from dmckp.runtime import console
 from dmckp.tasks import Regression
 
@@ -20,17 +26,37 @@ def print_summary(results: Results, has_report: bool = False) -> None:
         if section.is_figure:
             print(f"{section.study['title'] or section.name.rstrip('-') or 'Curves'}: see the report.")
             continue
-        for table in section.tables:
-            for k, part in enumerate(score_parts(table, differences=False)):
-                _print(part, "" if k else part.title)
+        parts = [part for table in section.tables for part in score_parts(table, differences=False)]
+        title = None
+        for part in filter(None, parts if is_brief else [*parts, summary(section)]):
+            rows = [list(map(_styled, row)) for row in part.rows]
+            console.print_table(part.header, rows, None if is_brief and part.title == title else part.title)
+            title = part.title
         if not is_brief:
-            if overview := summary(section):
-                _print(overview, overview.title)
-            print("", *findings(section.ranking), sep="\n")
-        for line in [*section.ranking.unpaired(), *section.notes]:
-            print(line)
+            print("", *findings(section.ranking), *section.ranking.unpaired(), *section.notes, sep="\n")
     for line in [*results.manifest.get("mismatches", []), *caveats(results)]:
         console.say(line)
+
+
+def print_status(folder: Path) -> bool:
+    """Print how far a run is, from its folder alone. Return whether nothing has failed or been skipped so far."""
+    results = Results.read(folder)
+    manifest = results.manifest
+    planned = Counter(cell["dataset"] for cell in manifest["cells"])
+    done = Counter(name["dataset"] for name, _ in results.finished)
+    failed = Counter(failure["dataset"] for failure in manifest["failures"])
+    if is_being_written(folder):
+        state = "running"
+    else:
+        state = "finished" if done == planned else "stopped; the same command resumes it"
+    age = datetime.timedelta(seconds=round(max(time.time() - (folder / JOURNAL).stat().st_mtime, 0)))
+    print(f"{manifest['experiment']['name']}: {state}. {done.total():,} of {planned.total():,} cells are done.")
+    print(f"The last result came {age} ago.")
+    rows = [[name, count, done[name], failed[name]] for name, count in planned.items()]
+    console.print_table(["dataset", "cells", "done", "failed"], rows)
+    for line in caveats(results):
+        print(line)
+    return not failed and not manifest["skipped"]
 
 
 def why_unscored(results: Results) -> str:
@@ -39,10 +65,6 @@ def why_unscored(results: Results) -> str:
     if results.finished[0][1]["metric"] in Regression.metrics:
         return "The test rows of every split have one value. Add rows, or use --metric rmse."
     return "The test rows of every split lack a class. Add rows, or use --metric accuracy."
-
-
-def _print(table: Table, title: str) -> None:
-    console.print_table(table.header, [list(map(_styled, row)) for row in table.rows], title)
 
 
 def _styled(entry: Entry) -> Text:

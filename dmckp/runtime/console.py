@@ -56,6 +56,6 @@ def print_table(
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else Text(str(cell)) for cell in row))
     console = Console(width=10_000)
-    if title is not None:  # an empty one leaves a blank line
-        console.print(Text(f"\n{title}" if title else "", "bold"))
+    if title:
+        console.print(Text(f"\n{title}", "bold"))
     console.print(table)

@@ -88,9 +88,8 @@ class Passes(Executor):
     def _send(self, batch: _Batch) -> None:
         """A small input goes with the first batches alone: the workers keep it."""
         self._sent[batch.shared] += 1
-        shared = (
-            batch.shared.without_content() if self._sent[batch.shared] > 2 * self.dispatcher.threads else batch.shared
-        )
+        is_known = self._sent[batch.shared] > 2 * self.dispatcher.threads
+        shared = batch.shared.without_content() if is_known else batch.shared
         batch.future = self.dispatcher.submit("tiles", partial(_run_batch, batch.calls, shared))
         self._running[batch.future] = batch
         batch.future.add_done_callback(self._finished.put)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -99,6 +101,10 @@ def test_a_method_that_skips_datasets_leaves_the_others_ranks_and_tests(make_run
     assert "on the 2 that all ran, it is number 1 of 4. On d0, picky leads" in said
 
 
+def scores_in(printed):
+    return re.findall(r"[\d.]+ ± [\d.]+", printed)
+
+
 def test_several_studies_leave_their_findings_to_the_report(capsys):
     results = Results.read(OLD_RUN)
     studies = results.manifest["experiment"]["studies"]
@@ -110,4 +116,4 @@ def test_several_studies_leave_their_findings_to_the_report(capsys):
     print_summary(results, has_report=True)
     brief = capsys.readouterr().out
     assert "Summary of" in whole and "Summary of" not in brief and "of one core" not in brief
-    assert [line for line in brief.splitlines() if "±" in line] == [line for line in whole.splitlines() if "±" in line]
+    assert scores_in(brief) == scores_in(whole) != []
