@@ -132,7 +132,9 @@ class GaussianProcess:
         is_absent = np.column_stack([~new.views[k].present for k in self.widths])
         if self.column_term or not is_absent.any():  # to that term they are blanks
             return np.zeros((len(new), len(self.biases)))
-        added = np.array([each.sum(axis=1) for each in self.contributions(self.support.head(_TYPICAL_ROWS))[0].values()])
+        added = np.array(
+            [each.sum(axis=1) for each in self.contributions(self.support.head(_TYPICAL_ROWS))[0].values()]
+        )
         return np.mean(np.tensordot(is_absent * 1.0, added, 1) ** 2, axis=1)
 
     def contributions(self, new: Rows) -> tuple[ByView, np.ndarray]:

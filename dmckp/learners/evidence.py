@@ -73,7 +73,7 @@ class Evidence(Learner):
         return learned._replace(ridge=unit * np.clip(ratio, *(RIDGES * (heights @ learned.weights))))
 
     def _subsets(self, stack: KernelStack, y: np.ndarray, noise: np.ndarray) -> tuple[list[Subset], np.ndarray]:
-        """And each kernel's mean diagonal."""
+        """The blocks, and each kernel's mean diagonal."""
         parts = stratified(y, math.ceil(len(y) / self.max_rows), self.seed)[: self.subsets]
         subsets = [Subset(stack.restrict(rows), y[rows], noise[rows]) for rows in parts]
         return subsets, np.maximum(subsets[0].stack.diagonals().mean(axis=1), _LEAST_HEIGHT)

@@ -49,8 +49,10 @@ def _fit(
     count, _, classes = margins.shape
     weights = np.ones(len(labels)) if row_weights is None else row_weights / row_weights.mean()
     # Platt's smoothed targets keep the fit finite where the held-out rows are all right.
-    doubt = 1 / (np.bincount(labels, counts, classes)[labels] + 2)[:, None]
-    targets = np.where(np.arange(classes) == labels[:, None], 1 - doubt, doubt / (classes - 1)) * weights[:, None]
+    smoothing = 1 / (np.bincount(labels, counts, classes)[labels] + 2)[:, None]
+    targets = (
+        np.where(np.arange(classes) == labels[:, None], 1 - smoothing, smoothing / (classes - 1)) * weights[:, None]
+    )
     centres = margins.mean(axis=1)
     spreads = margins.std(axis=1).mean(axis=1)
     spreads[spreads < 1e-12] = 1.0

@@ -29,7 +29,7 @@ def _area(scores: np.ndarray, positive: np.ndarray, resolution: float) -> tuple[
     return float((below + up_to) / (2 * pairs)), False
 
 
-def doubts_of_auc(votes: Votes, labels: np.ndarray) -> list[str]:
+def caveats_of_auc(votes: Votes, labels: np.ndarray) -> list[str]:
     if votes.unbiased is None:
         return [LACKS_CLASS] * (len(np.unique(labels)) < 2)
     area, unresolved = _area(votes.unbiased.ravel(), labels == 1, np.max(votes.resolutions))

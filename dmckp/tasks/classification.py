@@ -29,7 +29,7 @@ class Classification(Task):
     kind = "classification"
     has_classes = True
     metrics: ClassVar[dict[str, Metric]] = {
-        "auc": Metric(class_metrics.auc, flags=class_metrics.doubts_of_auc),
+        "auc": Metric(class_metrics.auc, flags=class_metrics.caveats_of_auc),
         "accuracy": Metric(class_metrics.accuracy),
         "balanced_accuracy": Metric(class_metrics.balanced_accuracy),
         "f1": Metric(class_metrics.f1),

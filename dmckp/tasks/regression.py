@@ -64,7 +64,7 @@ def mae(estimates: Estimates, labels: np.ndarray) -> np.ndarray:
     return np.abs(estimates.predictions() - labels).mean(axis=-1)
 
 
-def _doubts_of_r2(_: Estimates, labels: np.ndarray) -> list[str]:
+def _caveats_of_r2(_: Estimates, labels: np.ndarray) -> list[str]:
     return [] if np.ptp(labels) else ["the test rows have one value"]
 
 
@@ -74,7 +74,7 @@ class Regression(Task):
 
     kind = "regression"
     metrics: ClassVar[dict[str, Metric]] = {
-        "r2": Metric(r2, is_share=False, flags=_doubts_of_r2),
+        "r2": Metric(r2, is_share=False, flags=_caveats_of_r2),
         "rmse": Metric(rmse, -1, is_share=False),
         "mae": Metric(mae, -1, is_share=False),
     }

@@ -106,10 +106,10 @@ class Date(Kind):
                 readings["ymd"] = other
         order = self.order or _most_read(readings, column.source.conventions.date_order)
         times, *others = sorted(readings.values(), key=lambda each: each is not readings.get(order or ""))
-        is_doubtful = np.any([(times < each) | (times > each) for each in others], axis=0)
+        is_ambiguous = np.any([(times < each) | (times > each) for each in others], axis=0)
         is_other = np.isnat(times) & ~np.isnat(others).all(axis=0)
-        if is_doubtful.any() and (order is None or is_other.any()):
-            raise _doubt(column, is_doubtful, sorted(readings), is_training=False)
+        if is_ambiguous.any() and (order is None or is_other.any()):
+            raise _ambiguity(column, is_ambiguous, sorted(readings), is_training=False)
         if self.order is None:
             column.source.conventions.date_order = column.source.conventions.date_order or order
         return np.where(is_other, np.fmin.reduce(others), times)
@@ -151,7 +151,7 @@ class Time(Kind):
         return column.by_row(seconds)
 
     def _seconds(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
-        """And which values are neither times nor gaps. Numbers are seconds already."""
+        """The seconds, and which values are neither times nor gaps. Numbers are seconds already."""
         parts = fields_of(pc.ascii_lower(column.texts), rf"^(?:(?P<days>\d+) days?,? )?{CLOCK}$")
         days = pc.utf8_lpad(parts["days"], 1, "0").cast(pa.float64()).to_numpy()
         seconds = np.where(matches(parts["hour"], "."), 86400 * days + seconds_of(parts), column.stored)
@@ -191,9 +191,9 @@ def _order(column: Column, readings: dict[str, np.ndarray]) -> str | None:
     if conventions.date_order in orders or len(column.texts) < _FEWEST_IN_DOUBT:
         return conventions.date_order if conventions.date_order in orders else None
     first, second = (readings[order] for order in orders[:2])
-    if not (is_doubtful := (first < second) | (first > second)).any():
+    if not (is_ambiguous := (first < second) | (first > second)).any():
         return orders[0]
-    raise _doubt(column, is_doubtful, orders, is_training=True)
+    raise _ambiguity(column, is_ambiguous, orders, is_training=True)
 
 
 def _most_read(readings: dict[str, np.ndarray], otherwise: str | None) -> str | None:
@@ -202,10 +202,10 @@ def _most_read(readings: dict[str, np.ndarray], otherwise: str | None) -> str | 
     return best[0] if len(best) == 1 else otherwise if otherwise in best else None
 
 
-def _doubt(column: Column, is_doubtful: np.ndarray, orders: list[str], is_training: bool) -> Exception:
+def _ambiguity(column: Column, is_ambiguous: np.ndarray, orders: list[str], is_training: bool) -> Exception:
     cure = "Give " + " or ".join(column.source.flag("date_order", order) for order in orders)
     cure = cure if column.source.path or is_training else "Convert the column by pandas.to_datetime, with its format"
-    return column.error(is_doubtful, f"has its day, month and year in no clear order. {cure}.")
+    return column.error(is_ambiguous, f"has its day, month and year in no clear order. {cure}.")
 
 
 def _zone(offsets: np.ndarray) -> str | None:

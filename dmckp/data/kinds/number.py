@@ -76,12 +76,12 @@ class Number(Kind):
     def _mark(self, cells: "Numerals") -> str:
         column, source = cells.column, cells.column.source
         mark = source.options.decimal or (source.conventions.decimal if source.is_foreign else self.decimal)
-        if not cells.is_doubtful.any():
+        if not cells.is_ambiguous.any():
             return mark or "."
-        if mark is None and self.decimal != "," and not matches(column.texts.filter(cells.is_doubtful), ",").any():
+        if mark is None and self.decimal != "," and not matches(column.texts.filter(cells.is_ambiguous), ",").any():
             mark = "."
         if mark is None or (not source.options.decimal and cells.fit_only(OTHER_MARK[mark]).any()):
-            raise cells.doubt()
+            raise cells.ambiguity()
         return mark
 
     def _factor(self, column: Column, values: np.ndarray) -> float:
@@ -121,7 +121,7 @@ class Numerals:
         return np.isinf(self._readings["."])
 
     @property
-    def is_doubtful(self) -> np.ndarray:
+    def is_ambiguous(self) -> np.ndarray:
         """As 1,234 is."""
         return (self._readings["."] < self._readings[","]) | (self._readings["."] > self._readings[","])
 
@@ -142,11 +142,11 @@ class Numerals:
             mark = max(shown, key=lambda each: self.fit_only(each).sum())
             source.conventions.decimal = source.conventions.decimal or mark
             return mark
-        if not self.is_doubtful.any():
+        if not self.is_ambiguous.any():
             return source.conventions.decimal
         if not (mark := source.conventions.decimal or decimal_mark(self._bare, source.conventions.separator) or ""):
-            raise self.doubt()
-        if (is_grouped := self.is_doubtful & matches(self._bare, re.escape(OTHER_MARK[mark]))).any():
+            raise self.ambiguity()
+        if (is_grouped := self.is_ambiguous & matches(self._bare, re.escape(OTHER_MARK[mark]))).any():
             source.note(
                 f"{self.column.first(is_grouped)[1]!r} in column {self.column.name!r} has thousands, since other "
                 f"numbers have {mark!r} as their decimal mark; {source.flag('decimal', OTHER_MARK[mark])} sets that."
@@ -174,10 +174,10 @@ class Numerals:
             )
         return ""
 
-    def doubt(self) -> Exception:
-        source, mark = self.column.source, "," if "," in self.column.first(self.is_doubtful)[1] else "."
+    def ambiguity(self) -> Exception:
+        source, mark = self.column.source, "," if "," in self.column.first(self.is_ambiguous)[1] else "."
         return self.column.error(
-            self.is_doubtful,
+            self.is_ambiguous,
             f"has a {mark!r} that may mark decimals or thousands. Give {source.flag('decimal', mark)} for decimals, "
             f"or {source.flag('decimal', OTHER_MARK[mark])} for thousands.",
         )
