@@ -82,7 +82,7 @@ def _check_features(live: dict[str, Any], described: dict[str, Any], request: Re
 
 
 def _refuse_other_logs(request: Request) -> None:
-    """Also for a folder within such a table, and for one that holds it."""
+    """Refuse a table of another logged format, a folder within one, and a folder that holds one."""
     path = request.path.resolve()
     for name, mark in _MARKS.items():
         if any(path.rglob(mark)) or any(any(folder.glob(mark)) for folder in path.parents):
