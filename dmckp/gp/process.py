@@ -46,9 +46,8 @@ class HeldOut(NamedTuple):
         sites, outputs, prior = self.sites, self.outputs[points], np.maximum(self.variances[points], 0)
         gain = prior / (prior * (1 - shares) + self.noise * sites.variances[points]) * (shares < 1)
         variances, targets = prior * (1 - gain * (1 - shares)), sites.scale * sites.targets[points] + sites.shift
-        moves = (1 - shares)[:, None] * (targets - outputs) - shares[:, None] * sites.site_moves(
-            points, away, variances
-        )
+        site_moves = sites.site_moves(points, away, variances)
+        moves = (1 - shares)[:, None] * (targets - outputs) - shares[:, None] * site_moves
         return outputs + gain[:, None] * moves, variances + self.noise * sites.has_noise
 
 
@@ -80,10 +79,8 @@ class GaussianProcess:
         found = inference_for(covariance, sites, resources, leaf_size).posterior(covariance, rows, sites, resources)
         outputs, variances = held_out or (found.held_out, found.variances)
         process = cls(covariance, rows, points.weights, found.leaves, found.landmarks, 0 * sites.shift, found.converged)
-        return (
-            process.mapped(sites.scale * np.eye(len(sites.shift)), sites.shift),
-            HeldOut(sites.scale * outputs + sites.shift, variances, sites, covariance.noise),
-        )
+        process = process.mapped(sites.scale * np.eye(len(sites.shift)), sites.shift)
+        return process, HeldOut(sites.scale * outputs + sites.shift, variances, sites, covariance.noise)
 
     @property
     def column_term(self) -> ColumnTerm | None:
@@ -132,9 +129,8 @@ class GaussianProcess:
         is_absent = np.column_stack([~new.views[k].present for k in self.widths])
         if self.column_term or not is_absent.any():  # to that term they are blanks
             return np.zeros((len(new), len(self.biases)))
-        added = np.array(
-            [each.sum(axis=1) for each in self.contributions(self.support.head(_TYPICAL_ROWS))[0].values()]
-        )
+        by_view, _ = self.contributions(self.support.head(_TYPICAL_ROWS))
+        added = np.array([each.sum(axis=1) for each in by_view.values()])
         return np.mean(np.tensordot(is_absent * 1.0, added, 1) ** 2, axis=1)
 
     def contributions(self, new: Rows) -> tuple[ByView, np.ndarray]:

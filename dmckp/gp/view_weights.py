@@ -52,10 +52,8 @@ class ViewWeights:
         _, *folds = blocks = self.blocks(rows, likelihood)
         planes = [self.planes(rows, likelihood, block, number) for number, block in enumerate(blocks)]
         problems = [
-            Problem(
-                rows.take(block.rows), likelihood.take(block.rows), block.is_held_out, [each.values for each in own]
-            )
-            for block, own in list(zip(blocks, planes, strict=True))[bool(folds) :]
+            Problem(rows.take(own), likelihood.take(own), is_held_out, [each.values for each in kernels])
+            for (own, is_held_out, _), kernels in list(zip(blocks, planes, strict=True))[bool(folds) :]
         ]
         values = _likeliest(problems)
         terms = [
@@ -150,9 +148,8 @@ def _likeliest(problems: list[Problem]) -> np.ndarray:
     first = np.log(np.r_[np.full(count, 0.7 / count), 0.3, 0.2])
     bounds = [(-16.0, 6.0)] * count + [(np.log(LEAST_NOISE), 6.0)] * 2
     options = {"maxfun": _EVALUATIONS, "ftol": 1e-4}
-    return np.exp(
-        scipy.optimize.minimize(objective, first, method="L-BFGS-B", jac=True, bounds=bounds, options=options).x
-    )
+    found = scipy.optimize.minimize(objective, first, method="L-BFGS-B", jac=True, bounds=bounds, options=options)
+    return np.exp(found.x)
 
 
 def _scaled(term: ViewTerm, rows: np.ndarray) -> Planes:

@@ -20,7 +20,7 @@ from dmckp.kernels import ColumnWeighted, Family
 from dmckp.models.auto_model import AutoModel
 from dmckp.models.auto_rules import AutoRules
 from dmckp.models.base import BaseModel, views_set
-from dmckp.models.classifying import BaseClassifier, class_weighted, stored_class_weight
+from dmckp.models.classifying import BaseClassifier, as_one_row, class_weighted, stored_class_weight
 from dmckp.models.rules import MOST_NODES
 from dmckp.models.training import Training
 from dmckp.models.view_findings import cross_validated
@@ -65,10 +65,8 @@ class BaseAuto(BaseModel):
         if (leaf_size := as_python(self.leaf_size)) is not None:
             check_number("leaf_size", leaf_size, FEWEST_LEAF_ROWS, whole=True)
         data = self._weighted(data)
-        training = Training(
-            data, spec or TableSpec.automatic(data.table, self.views, data.schema), pool, None, merges=True
-        )
-        trained = training.fit(AutoMethod(data.task, seed, leaf_size))
+        spec = spec or TableSpec.automatic(data.table, self.views, data.schema)
+        trained = Training(data, spec, pool, None, merges=True).fit(AutoMethod(data.task, seed, leaf_size))
         return self._adopt(AutoModel(trained.kernels, trained.predictor, trained.rows), {})
 
     def _adopt(self, model: AutoModel, found: dict[str, Any]) -> Self:
@@ -242,9 +240,7 @@ class AutoMKLClassifier(BaseAuto, BaseClassifier):
         """As `MKLClassifier.explain`. The bias includes what the row owes to unknown values, or to being a copy."""
         table = super().explain(row, *args, **options)
         if "bias" in table.attrs:
-            row = pd.DataFrame([row.to_dict()]) if isinstance(row, pd.Series) else row
-            rows = self._encoded(np.array([row], object) if np.ndim(row) == 1 else row)
-            table.attrs["bias"] += float(self._model.beyond_process(rows)[0, 0])
+            table.attrs["bias"] += float(self._model.beyond_process(self._encoded(as_one_row(row)))[0, 0])
         return table
 
     def _decisions(self, X: Any, diagonals: Any) -> Iterator[np.ndarray]:
@@ -316,8 +312,9 @@ class AutoMKLRegressor(RegressorMixin, BaseAuto):
         return np.column_stack([means - reach, means + reach])
 
     def _reach(self, new: NewRows, normal: float, factor: Callable[[np.ndarray], Any]) -> np.ndarray:
-        """The process's deviations, times what the quantiles of its held-out errors make of them; together with
-        those that unseen values and absent views add, times the `normal` factor.
+        """Half an interval. The process's own deviations are scaled by a `factor` of its held-out errors' quantiles.
+
+        Those that unseen values and absent views add are scaled by the `normal` one.
         """
         process, rows = self._model.process, Rows(new.views)
         own = process.variances(rows) * factor(self._model.predictor.errors) ** 2

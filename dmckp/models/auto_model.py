@@ -146,6 +146,5 @@ class AutoModel:
         training = TrainingSet(task, families, rows, arrays["targets"], arrays["sample_weights"], document["leaf_size"])
         process = GaussianProcess.from_description(document["process"], arrays, families, rows.take(arrays["points"]))
         stored = {name: document[name] for name in ("recall", "heeds_unseen")}
-        return cls(
-            kernels, Predictor(training, process, arrays["points"], arrays["errors"], **stored), arrays["support"]
-        )
+        predictor = Predictor(training, process, arrays["points"], arrays["errors"], **stored)
+        return cls(kernels, predictor, arrays["support"])

@@ -57,6 +57,12 @@ def class_weight_in(document: dict[str, Any]) -> Any:
     return dict(stored) if isinstance(stored, list) else stored
 
 
+def as_one_row(row: Any) -> Any:
+    if isinstance(row, pd.Series):
+        return pd.DataFrame([row.to_dict()])
+    return np.array([row], object) if np.ndim(row) == 1 else row
+
+
 class BaseClassifier(ClassifierMixin, BaseModel):
     class_weight: Any
     probability: bool
@@ -96,10 +102,7 @@ class BaseClassifier(ClassifierMixin, BaseModel):
         `attrs` has the `prediction`, and for two classes the `bias` and the `decision`, which is the bias plus
         the weights of all the row's rules.
         """
-        book = self._rule_book()
-        if isinstance(row, pd.Series):
-            row = pd.DataFrame([row.to_dict()])
-        row = np.array([row], object) if np.ndim(row) == 1 else row
+        book, row = self._rule_book(), as_one_row(row)
         predictions = self.predict(row).tolist()
         if len(predictions) != 1:
             raise InputError(f"One row is explained at a time, not {len(predictions)}. Pass one, like X.iloc[[0]].")

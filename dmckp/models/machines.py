@@ -98,10 +98,8 @@ class BaseMKL(BaseModel):
         document, arrays = super()._describe()
         search = {name: value for name, value in self._found.items() if name in model_file.SEARCH}
         document |= {"learner": self._found["learner_"], "search": search}
-        used: list[Any] = [
-            self._found["learner_"],
-            *(view.family for view in getattr(self._model.kernels, "views", ())),
-        ]
+        views = kernels.views if isinstance(kernels := self._model.kernels, TableKernels) else []
+        used = [self._found["learner_"], *(view.family for view in views)]
         own = {each.kind: type(each).__module__ for each in used if not type(each).__module__.startswith("dmckp.")}
         return document | ({"plugins": own} if own else {}), arrays
 
@@ -131,7 +129,5 @@ class BaseMKL(BaseModel):
     @staticmethod
     def _warn_unless(converged: bool) -> None:
         if not converged:
-            message = (
-                "A solver reached its cap, so the model may be inexact. Try a smaller C, or a larger lam or ridge."
-            )
-            warnings.warn(message, ConvergenceWarning, stacklevel=5)
+            message = "A solver reached its cap, so the model may be inexact. Try a smaller C, or a larger lam or ridge"
+            warnings.warn(f"{message}.", ConvergenceWarning, stacklevel=5)

@@ -18,7 +18,7 @@ from dmckp.fitting.problem import Problem
 from dmckp.fitting.selection import Selection, estimated_work, refit_job, select_and_refit
 from dmckp.fitting.wild_targets import tame_rows
 from dmckp.models.fitted import FittedModel
-from dmckp.runtime.jobs import Job, Pool, Steps
+from dmckp.runtime.jobs import Pool
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.settings.base import as_python
 from dmckp.tasks import Metric
@@ -64,9 +64,8 @@ class Training:
                     warnings.filterwarnings("ignore", "The least populated class")
                     splits = list(check_cv(cv).split(every[:, None], data.labels, data.groups))
             except ValueError as error:
-                raise InputError(
-                    f"The rows cannot be cross-validated: {error} Use fewer folds, or more rows."
-                ) from None
+                message = f"The rows cannot be cross-validated: {error} Use fewer folds, or more rows."
+                raise InputError(message) from None
         found = [Fold(*(np.intersect1d(every[part], self.rows) for part in split)) for split in splits]
         if not (found := [fold for fold in found if len(fold.train) and len(fold.held_out)]):
             raise InputError(
@@ -76,8 +75,7 @@ class Training:
 
     def fit(self, method: AutoMethod) -> AutoTrained:
         self.rows = tame_rows(method, self.final, self.rows, self.pool.resources)
-        job = refit_job(method, self.final, Fold(self.rows, self.rows[:0]), _trained, "fit-refit")
-        return self.pool.run_steps(_only(job))
+        return self.pool.run_all([refit_job(method, self.final, Fold(self.rows, self.rows[:0]), _trained, "fit")])[0]
 
     def select(self, method: KernelMethod, folds: list[Fold], metric: Metric | None = None) -> Selection:
         self.rows = tame_rows(method, self.final, self.rows, self.pool.resources)
@@ -96,10 +94,6 @@ class Training:
 
     def calibration(self, best: GridMethod) -> Calibration:
         return self.pool.run_steps(calibration_of(best, self.validated, self.folds(), "calibrate"))
-
-
-def _only(job: Job) -> Steps:
-    return (yield [job])[0]
 
 
 def _trained(_: Problem, sweep: Sweep) -> Any:

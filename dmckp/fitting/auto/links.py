@@ -90,9 +90,8 @@ class Logit(Link):
         is_kept = np.cumsum(is_drawn) <= round(share * is_drawn.sum())
         factors = np.where(is_drawn, is_kept, np.where(is_common, share, 1))
         every, own = (np.bincount(repeats.labels, repeats.weights * f, self.width) for f in (1, factors))
-        return repeats.scaled(factors), np.log(
-            np.divide(every, own, np.ones(len(own)), where=own > 0)
-        ) @ self._to_outputs
+        raised = np.log(np.divide(every, own, out=np.ones(len(own)), where=own > 0))
+        return repeats.scaled(factors), raised @ self._to_outputs
 
     def with_unseen(self, new: NewRows, outputs: np.ndarray) -> np.ndarray:
         variances, (rows, possible) = new.far_variances(outputs, with_trend=False), new.blanks()

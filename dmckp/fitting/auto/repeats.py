@@ -83,17 +83,9 @@ class Repeats:
         weights = np.bincount(kinds, weights) / unit
         observations = np.where(is_counted[first], np.maximum(counts / unit, 1), 1)
         groups = None if groups is None else groups[rows]
-        found = (
-            point_of,
-            labels[first],
-            truths,
-            counts,
-            weights,
-            observations,
-            counts / unit / observations,
-            is_by_chance[first],
-        )
-        return cls(rows, groups, *found, may_recur=groups is None and may_recur)
+        may_recur = may_recur and groups is None
+        sizes = counts, weights, observations, counts / unit / observations
+        return cls(rows, groups, point_of, labels[first], truths, *sizes, is_by_chance[first], may_recur)
 
     @cached_property
     def points(self) -> Points:

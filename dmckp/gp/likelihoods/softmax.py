@@ -32,9 +32,8 @@ class Softmax(Likelihood):
         truths, weights = points.means, points.weights
         shares = (weights @ truths + 0.5) / (weights.sum() + 0.5 * truths.shape[1])
         curvature = (1 - shares @ shares) / (len(shares) - 1)
-        return cls(
-            (truths - shares) / max(curvature, 0.25), 1 / (curvature * weights), np.log(shares), 1, truths, weights
-        )
+        targets = (truths - shares) / max(curvature, 0.25)
+        return cls(targets, 1 / (curvature * weights), np.log(shares), 1, truths, weights)
 
     def reweighed(self, factors: np.ndarray) -> Self:
         return replace(self, variances=self.variances / factors, weights=self.weights * factors)
