@@ -7,7 +7,7 @@ from sklearn.preprocessing import scale
 
 from dmckp import RBF, AutoMKLClassifier, MKLClassifierCV, MKLRegressor, MultiKernelPCA, load_model
 from dmckp.errors import InputError
-from dmckp.experiments.design import Cells
+from dmckp.experiments.design import Design
 from dmckp.experiments.study import Study
 from dmckp.runtime.options import RuntimeOptions
 from dmckp.tasks import Classification
@@ -122,7 +122,7 @@ def test_only_cells_that_meet_wild_values_have_them_in_their_keys(cells, scaling
     study = Study(datasets=["t"], methods=["average", "linear-model"], kernels={"scaling": scaling})
 
     def keys():
-        cells = Cells(study, data, study.specs(data), RuntimeOptions(), 0, "compiled")
+        cells = Design(study, data, study.specs(data), RuntimeOptions(), 0, "compiled")
         return np.array([cell.key for cell in cells if not cell.index])
 
     with_them = keys()
