@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: install demo test test-faults test-floors lint bench
+.PHONY: install demo test test-faults test-floors lint docs bench
 
 install: .venv/installed
 
@@ -41,6 +41,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The site, in site/. A broken link or a malformed docstring is an error.
+docs: install
+	$(BIN)/mkdocs build --strict
 
 bench: install .peers/installed
 	$(BIN)/python benchmarks/speed/compare.py .peers/bin/python $(WORK)

@@ -125,10 +125,3 @@ def test_the_example_experiment_runs():
 def test_the_experiment_from_python_runs():
     exec(blocks("docs/experiments.md", "python")[0], names := {})
     assert len(names["results"]) == 6 and names["results"]["score"].min() > 0.85
-
-
-def test_links_between_pages_lead_somewhere():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/*.md"), *ROOT.glob("cluster/*.md")]
-    links = [(page, link) for page in pages for link in re.findall(r"\]\(([^):#]+)[)#]", page.read_text("utf-8"))]
-    assert len(links) > 10
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
