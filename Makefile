@@ -44,7 +44,7 @@ lint: install
 
 # The site, in site/. A broken link or a malformed docstring is an error.
 docs: install
-	$(BIN)/mkdocs build --strict
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 bench: install .peers/installed
 	$(BIN)/python benchmarks/speed/compare.py .peers/bin/python $(WORK)

@@ -35,6 +35,8 @@ plugins:
             show_source: false
             show_bases: false
             show_labels: false
+            filters: ["!^_"]
+            unwrap_annotated: true
             merge_init_into_class: true
             separate_signature: true
             line_length: 90

@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[1]
 PUBLISHED = [
     *("README.md", "CONTRIBUTING.md", "CHANGELOG.md", "CITATION.cff", "LICENSE"),
     *("docs/**/*.md", "docs/site.css", "docs/images/*", "benchmarks/README.md", "examples/README.md"),
-    *("cluster/*.*", "cluster/checks/*.*", "dmckp/experiments/suites/*.toml"),
+    *("cluster/*.*", "dmckp/experiments/suites/*.toml"),
 ]
 
 

@@ -36,7 +36,7 @@ def reloaded(model, folder):
 def test_the_learner_and_the_family(shown):
     X = np.random.default_rng(0).integers(2, size=(40, 6))
     learner, _ = shown("ByVariance"), shown("Dice")
-    model = MKLClassifier("dice", "by-variance").fit(X, X[:, 0])
+    model = MKLClassifier("dice", Learner.named("by-variance")).fit(X, X[:, 0])
     ones = X.sum(axis=1)
     kernels = [(2 * X @ X.T / np.maximum(ones[:, None] + ones, 1)) ** degree for degree in (1, 2, 3)]
     variances = np.array([kernel.diagonal().mean() - kernel.mean() for kernel in kernels])
