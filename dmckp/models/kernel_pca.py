@@ -77,6 +77,7 @@ class MultiKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        """The rows' places on the principal components."""
         check_is_fitted(self)
         return self._pca.transform(self.kernel_matrix(X))
 
