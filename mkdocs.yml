@@ -16,6 +16,7 @@ validation:
   omitted_files: warn
   absolute_links: warn
   anchors: warn
+  unrecognized_links: warn
 
 markdown_extensions:
   - pymdownx.superfences

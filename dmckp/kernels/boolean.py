@@ -23,8 +23,16 @@ class Disjunctive(BinaryFamily):
 
     Parameters
     ----------
-    max_degree, identity, encoding, bins : as for `Conjunctive`.
-    width : p; by default that of the encoded rows.
+    max_degree
+        As for `Conjunctive`.
+    identity
+        As for `Conjunctive`.
+    encoding
+        As for `Conjunctive`.
+    bins
+        As for `Conjunctive`.
+    width
+        p; by default that of the encoded rows.
     """
 
     kind = "disjunctive"

@@ -20,9 +20,12 @@ class BrayCurtis(DirectFamily, RealFamily):
 
     Parameters
     ----------
-    max_degree : the greatest power.
-    relative : first divide each row by its total, so that the depth of sequencing does not count.
-    identity : add the identity kernel.
+    max_degree
+        The greatest power.
+    relative
+        First divide each row by its total, so that the depth of sequencing does not count.
+    identity
+        Add the identity kernel.
     """
 
     kind = "bray-curtis"

@@ -31,8 +31,10 @@ class ColumnWeighted(DirectFamily):
 
     Parameters
     ----------
-    relevances : (4, encoded columns); θ, λ, β and γ.
-    is_category : for each encoded column.
+    relevances
+        (4, encoded columns); θ, λ, β and γ.
+    is_category
+        For each encoded column.
     """
 
     kind = "columns"

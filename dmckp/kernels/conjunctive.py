@@ -25,11 +25,15 @@ class Conjunctive(BinaryFamily):
 
     Parameters
     ----------
-    max_degree : the greatest degree; by default the greatest number of ones in a row.
-    identity : add the identity kernel, which lets equal rows have different labels.
-    encoding : "onehot" gives each value of each column a bit; "bits" takes 0/1 columns as they are;
-        "auto" is "bits" if every column is numeric and 0/1, else "onehot".
-    bins : a numeric column with more distinct values than this is cut at its quantiles.
+    max_degree
+        The greatest degree; by default the greatest number of ones in a row.
+    identity
+        Add the identity kernel, which lets equal rows have different labels.
+    encoding
+        "onehot" gives each value of each column a bit; "bits" takes 0/1 columns as they are; "auto" is "bits" if every
+        column is numeric and 0/1, else "onehot".
+    bins
+        A numeric column with more distinct values than this is cut at its quantiles.
     """
 
     kind = "conjunctive"

@@ -26,10 +26,13 @@ class Custom(DirectFamily, RealFamily):
 
     Parameters
     ----------
-    functions : one, a list, or a dict by name. Each is a callable, a path like "package.module:function", or the
-        name of one of scikit-learn's pairwise kernels. Only the last kind can go into a model file.
-    scaling : of each numeric column: None, "unit" ([0, 1]), "symmetric" ([−1, 1]) or "standard".
-    identity : add the identity kernel.
+    functions
+        One, a list, or a dict by name. Each is a callable, a path like "package.module:function", or the name of one of
+        scikit-learn's pairwise kernels. Only the last kind can go into a model file.
+    scaling
+        Of each numeric column: None, "unit" ([0, 1]), "symmetric" ([−1, 1]) or "standard".
+    identity
+        Add the identity kernel.
     """
 
     kind = "custom"

@@ -32,11 +32,16 @@ class GappedKmers(StructureFamily):
 
     Parameters
     ----------
-    length : of the window.
-    max_degree : the greatest d; by default the length.
-    reverse_complement : for DNA, compare with both strands. U is T, and any other letter matches nothing.
-    keep_case : tell capitals from small letters.
-    identity : add the identity kernel.
+    length
+        Of the window.
+    max_degree
+        The greatest d; by default the length.
+    reverse_complement
+        For DNA, compare with both strands. U is T, and any other letter matches nothing.
+    keep_case
+        Tell capitals from small letters.
+    identity
+        Add the identity kernel.
     """
 
     kind = "gapped-kmers"

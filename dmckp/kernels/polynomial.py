@@ -21,11 +21,15 @@ class Polynomial(RealFamily):
 
     Parameters
     ----------
-    max_degree : the greatest degree.
-    scaling : of each numeric column: None, "unit" ([0, 1]), "symmetric" ([−1, 1]) or "standard".
-    keep_length : append a constant to each row, so that the cosine still sees the row's length.
-        By default this is done unless `scaling` is None.
-    identity : add the identity kernel.
+    max_degree
+        The greatest degree.
+    scaling
+        Of each numeric column: None, "unit" ([0, 1]), "symmetric" ([−1, 1]) or "standard".
+    keep_length
+        Append a constant to each row, so that the cosine still sees the row's length. By default this is done unless
+        `scaling` is None.
+    identity
+        Add the identity kernel.
     """
 
     kind = "polynomial"

@@ -22,9 +22,12 @@ class RBF(RealFamily):
 
     Parameters
     ----------
-    gammas : by default 2^−3..2^3, divided by the total variance of the scaled rows, wild ones aside.
-    scaling : of each numeric column: None, "unit" ([0, 1]), "symmetric" ([−1, 1]) or "standard".
-    identity : add the identity kernel.
+    gammas
+        By default 2^−3..2^3, divided by the total variance of the scaled rows, wild ones aside.
+    scaling
+        Of each numeric column: None, "unit" ([0, 1]), "symmetric" ([−1, 1]) or "standard".
+    identity
+        Add the identity kernel.
     """
 
     kind = "rbf"

@@ -17,8 +17,10 @@ class Spectrum(DirectFamily, TextFamily):
 
     Parameters
     ----------
-    max_degree : the greatest length.
-    identity : add the identity kernel.
+    max_degree
+        The greatest length.
+    identity
+        Add the identity kernel.
     """
 
     kind = "spectrum"

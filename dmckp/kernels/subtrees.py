@@ -28,9 +28,12 @@ class Subtrees(StructureFamily):
 
     Parameters
     ----------
-    max_degree : the greatest depth.
-    decay : λ, a fragment's factor for each of its productions.
-    identity : add the identity kernel.
+    max_degree
+        The greatest depth.
+    decay
+        λ, a fragment's factor for each of its productions.
+    identity
+        Add the identity kernel.
     """
 
     kind = "subtrees"

@@ -28,14 +28,23 @@ class WeisfeilerLehman(StructureFamily):
 
     Parameters
     ----------
-    max_degree : the number of rounds.
-    assignment : match each node with just one other. This most often does better than counts.
-    node_label, edge_label : the attributes that hold the labels. Those that lack one have the same.
-    attributes : a node attribute that holds a number, or a vector. The kernel is then summed over copies of the graph,
-        whose labels also say in which bin one of the numbers lies.
-    bins : for each number, at its quantiles among the training nodes.
-    projections : if not 0, hash the numbers: so many random mixtures are binned in their place (Morris et al., 2016).
-    identity : add the identity kernel.
+    max_degree
+        The number of rounds.
+    assignment
+        Match each node with just one other. This most often does better than counts.
+    node_label
+        The attribute that holds a node's label. Those that lack one have the same.
+    edge_label
+        The same, for edges.
+    attributes
+        A node attribute that holds a number, or a vector. The kernel is then summed over copies of the graph, whose
+        labels also say in which bin one of the numbers lies.
+    bins
+        For each number, at its quantiles among the training nodes.
+    projections
+        If not 0, hash the numbers: so many random mixtures are binned in their place (Morris et al., 2016).
+    identity
+        Add the identity kernel.
     """
 
     kind = "weisfeiler-lehman"

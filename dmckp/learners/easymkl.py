@@ -23,7 +23,8 @@ class EasyMKL(Learner):
 
     Parameters
     ----------
-    lam : λ, from 0 (the classes' nearest points count) to 1 (their centroids count).
+    lam
+        λ, from 0 (the classes' nearest points count) to 1 (their centroids count).
     """
 
     kind = "easymkl"

@@ -26,9 +26,12 @@ class Evidence(Learner):
 
     Parameters
     ----------
-    max_rows : in one subset.
-    subsets : how many at most.
-    seed : of the subsets.
+    max_rows
+        In one subset.
+    subsets
+        How many at most.
+    seed
+        Of the subsets.
     """
 
     kind = "evidence"

@@ -19,9 +19,11 @@ class GRAM(Learner):
 
     Parameters
     ----------
-    ridge : this share of its mean diagonal is added to each kernel's diagonal, so that the ratio stays finite
-        where the classes' hulls overlap.
-    gap : the relative gap to stop at.
+    ridge
+        This share of its mean diagonal is added to each kernel's diagonal, so that the ratio stays finite where the
+        classes' hulls overlap.
+    gap
+        The relative gap to stop at.
     """
 
     kind = "gram"

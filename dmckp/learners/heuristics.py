@@ -29,8 +29,12 @@ class ByAccuracy(Learner):
 
     Parameters
     ----------
-    delta : δ. A kernel that is no more accurate gets no weight.
-    folds, seed : of the stratified cross-validation.
+    delta
+        δ. A kernel that is no more accurate gets no weight.
+    folds
+        Of the stratified cross-validation.
+    seed
+        Of the stratified cross-validation.
     """
 
     kind = "by-accuracy"

@@ -23,8 +23,12 @@ class MEMO(Learner):
 
     Parameters
     ----------
-    theta : θ, how much simplicity counts beside the margin.
-    ridge, gap : as for `GRAM`.
+    theta
+        θ, how much simplicity counts beside the margin.
+    ridge
+        As for `GRAM`.
+    gap
+        As for `GRAM`.
     """
 
     kind = "memo"

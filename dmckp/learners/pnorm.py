@@ -20,8 +20,10 @@ class PNorm(Learner):
 
     Parameters
     ----------
-    p : 1 gives sparse weights, and a large p equal ones.
-    gap : the relative gap to stop at.
+    p
+        1 gives sparse weights, and a large p equal ones.
+    gap
+        The relative gap to stop at.
     """
 
     kind = "pnorm"

@@ -22,7 +22,8 @@ class RMKL(Learner):
 
     Parameters
     ----------
-    gap : the relative duality gap to stop at.
+    gap
+        The relative duality gap to stop at.
     """
 
     kind = "rmkl"

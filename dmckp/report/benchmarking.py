@@ -51,15 +51,22 @@ def run_experiment(
 ) -> pd.DataFrame:
     """Do what `dmckp run` does, and return the rows of results.csv. A cell that fails gives a warning.
 
+    Parameters that are not listed are the flags of `dmckp run`.
+
     Parameters
     ----------
-    experiment : a suite, a TOML file, or such a file's keys as a dict, where classes and instances may stand for names.
-    out : the folder of the results, from which a later call resumes. Without one, nothing is kept.
-    data : (X, y) by name, for the experiment's datasets. A y that looks continuous is regressed.
-    workers, client : local processes to start, or a Dask client to use. By default this process does the work.
-    choices : datasets, methods, splits, seed, metric or solver, in place of the experiment's.
-
-    The other parameters are the flags of `dmckp run`.
+    experiment
+        A suite, a TOML file, or such a file's keys as a dict, where classes and instances may stand for names.
+    out
+        The folder of the results, from which a later call resumes. Without one, nothing is kept.
+    data
+        (X, y) by name, for the experiment's datasets. A y that looks continuous is regressed.
+    workers
+        Local processes to start. By default this process does the work.
+    client
+        A Dask client to use.
+    **choices
+        Datasets, methods, splits, seed, metric or solver, in place of the experiment's.
     """
     is_keys = isinstance(experiment, Mapping)
     declared = from_keys({"datasets": list(data)} | dict(experiment)) if is_keys else load(os.fspath(experiment))  # type: ignore[arg-type]

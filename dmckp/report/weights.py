@@ -11,7 +11,6 @@ from matplotlib.ticker import MaxNLocator
 
 from dmckp.errors import InputError
 from dmckp.experiments.methods import UNLEARNED
-from dmckp.models.base import BaseModel
 from dmckp.report import canvas
 from dmckp.report.colours import colour
 from dmckp.stack.stack import IDENTITY
@@ -23,9 +22,10 @@ def plot_weights(model: Any, beside: Mapping[str, Sequence[float]] | None = None
     `beside` names other weights to draw, such as {"RBF": theory.degree_weights(theory.rbf(1.0))}. Each is
     scaled to sum 1.
     """
-    if not (isinstance(model, BaseModel) and model.__sklearn_is_fitted__()):
-        raise InputError("The model has no weights yet. Fit it first.")
-    names = list(model.kernel_names_)
+    try:
+        names = list(model.kernel_names_)
+    except AttributeError:
+        raise InputError("The model has no weights yet. Fit it first.") from None
     with canvas.styled():
         figure, (axes,) = canvas.panels([""], _axis_name(names), "weight")
         stored = len(_stored(names))

@@ -36,7 +36,8 @@ def join_views(views: Mapping[str, Any], ids: Iterable[Any] | None = None) -> pd
 
     Parameters
     ----------
-    ids : the samples to keep, in this order, such as `y.index`. By default all, in the order in which they come.
+    ids
+        The samples to keep, in this order, such as `y.index`. By default all, in the order in which they come.
     """
     if not isinstance(views, Mapping) or not views:
         raise InputError('join_views takes the views by name, such as {"mrna": mrna, "methylation": methylation}.')

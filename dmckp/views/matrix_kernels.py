@@ -32,13 +32,18 @@ class Precomputed(Settings):
 
     Parameters
     ----------
-    normalise : divide each kernel by √(k(x, x) k(z, z)). `predict` then needs the new rows' `diagonals`.
-        scikit-learn's splitters cannot pass them, so for the layouts that those slice they are worked out.
-    identity : add the identity kernel.
-    names : one for each kernel.
-    layout : of a three-axis array: "first" is (kernels, rows, rows), "last" is (rows, rows, kernels), which
-        scikit-learn's splitters slice correctly, and "auto" tells by the shape.
-    repair : take the nearest kernel in place of one that is not quite symmetric or positive semi-definite.
+    normalise
+        Divide each kernel by √(k(x, x) k(z, z)). `predict` then needs the new rows' `diagonals`. scikit-learn's
+        splitters cannot pass them, so for the layouts that those slice they are worked out.
+    identity
+        Add the identity kernel.
+    names
+        One for each kernel.
+    layout
+        Of a three-axis array: "first" is (kernels, rows, rows), "last" is (rows, rows, kernels), which scikit-learn's
+        splitters slice correctly, and "auto" tells by the shape.
+    repair
+        Take the nearest kernel in place of one that is not quite symmetric or positive semi-definite.
     """
 
     kinds: ClassVar[dict[str, Any]] = {}

@@ -20,10 +20,14 @@ class ViewSpec(Settings):
 
     Parameters
     ----------
-    family : of kernels, or its name. By default it is chosen by the columns' types.
-    columns : as for `ColumnTransformer`. By default those of this view in a table from `join_views`.
-    transformer : "log" for counts, "clr" for compositions, or any of scikit-learn's. It is fitted on training rows.
-    each : give each kernel of the family a weight, and not only their mean. The `Auto` models always do.
+    family
+        Of kernels, or its name. By default it is chosen by the columns' types.
+    columns
+        As for `ColumnTransformer`. By default those of this view in a table from `join_views`.
+    transformer
+        "log" for counts, "clr" for compositions, or any of scikit-learn's. It is fitted on training rows.
+    each
+        Give each kernel of the family a weight, and not only their mean. The `Auto` models always do.
     """
 
     kinds: ClassVar[dict[str, Any]] = {}
