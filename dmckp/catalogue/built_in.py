@@ -42,12 +42,7 @@ def _tic_tac_toe() -> tuple[np.ndarray, np.ndarray]:
     winners: dict[str, str] = {}
     boards = {"b" * 9}
     for player in "xoxoxoxox":
-        boards = {
-            board[:square] + player + board[square + 1 :]
-            for board in boards
-            for square in range(9)
-            if board[square] == "b"
-        }
+        boards = {board[:k] + player + board[k + 1 :] for board in boards for k in range(9) if board[k] == "b"}
         won = {board for board in boards if _has_line(board, player)}
         winners |= dict.fromkeys(won, player)
         boards -= won

@@ -116,6 +116,5 @@ def _file(url: str | None = None, **rest: Any) -> File:
 
 
 def _mirror(recipe: Recipe, wheel: str, folder: str, files: list[str] | None = None, **differences: Any) -> Mirror:
-    return Mirror(
-        wheel, folder, replace(recipe, files=tuple(map(File, files)) if files else recipe.files, **differences)
-    )
+    own_files = tuple(map(File, files)) if files else recipe.files
+    return Mirror(wheel, folder, replace(recipe, files=own_files, **differences))

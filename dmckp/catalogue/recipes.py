@@ -31,8 +31,9 @@ def missing_files(recipe: Recipe, folder: Path) -> list[str]:
 
 def read_copy(entry: Entry, recipe: Recipe, folder: Path, origin: str) -> Dataset:
     """The dataset that the recipe makes of the files in `folder`, or `SourceFailed` naming the mismatch."""
+    paths = [_locate(file, folder) for file in recipe.files]
     if recipe.format in ("table", "views", *FORMS):
-        return read_table_copy(entry, recipe, [_locate(file, folder) for file in recipe.files], origin)
+        return read_table_copy(entry, recipe, paths, origin)
     records = np.concatenate([_read_file(entry, recipe, file, folder) for file in recipe.files])
     for number, value in recipe.keep_rows_where.items():
         records = records[_respelt(records[:, int(number) - 1], [value]) == value]
@@ -47,8 +48,7 @@ def read_copy(entry: Entry, recipe: Recipe, folder: Path, origin: str) -> Datase
     try:
         return checked_dataset(entry, _features(records, recipe), labels, origin, test_rows)
     except SourceFailed as mismatch:
-        paths = ", ".join(str(_locate(file, folder)) for file in recipe.files)
-        raise SourceFailed(f"in {paths}, {mismatch}") from None
+        raise SourceFailed(f"in {', '.join(map(str, paths))}, {mismatch}") from None
 
 
 def checked_dataset(

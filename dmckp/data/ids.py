@@ -21,38 +21,13 @@ _NEARLY_ALL = 0.9
 _IDS = {"id", "uid", "uuid", "guid", "identifier", "mrn", "ssn", "pid", "ptid", "subjid", "usubjid", "seqn", "eid"}
 _PEOPLE = {"patient", "pat", "pt", "subject", "subj", "participant", "person", "donor", "customer", "client", "user"}
 _PEOPLE |= {"member", "employee", "student", "respondent", "passenger", "animal", "mouse"}
-_PEOPLE |= {
-    "patienten",
-    "proband",
-    "probanden",
-    "teilnehmer",
-    "kunde",
-    "kunden",
-    "paciente",
-    "paziente",
-    "sujet",
-    "cliente",
-}
+_PEOPLE |= {"patienten", "proband", "probanden", "teilnehmer", "kunde", "kunden"}
+_PEOPLE |= {"paciente", "paziente", "sujet", "cliente"}
 _THINGS = {"case", "sample", "specimen", "record", "row", "obs", "observation", "entry", "instance", "serial", "item"}
 _THINGS |= {"order", "invoice", "account", "ticket", "transaction", "policy", "claim", "encounter", "accession"}
 _THINGS |= {"medical", "chart", "hospital", "study", "barcode", "rownames", "rowid", "sno", "sl", "sr", "s", "unnamed"}
-_NUMBERINGS = {
-    "no",
-    "nr",
-    "num",
-    "number",
-    "index",
-    "idx",
-    "key",
-    "code",
-    "ref",
-    "nummer",
-    "numero",
-    "codigo",
-    "código",
-    "编号",
-    "番号",
-}
+_NUMBERINGS = {"no", "nr", "num", "number", "index", "idx", "key", "code", "ref"}
+_NUMBERINGS |= {"nummer", "numero", "codigo", "código", "编号", "番号"}
 _QUANTITIES = {"day", "week", "month", "quarter", "year", "hour", "minute", "second", "time", "t", "date", "period"}
 _QUANTITIES |= {"age", "step", "cycle", "epoch", "iteration", "round", "trial", "dose", "depth", "rank", "position"}
 _QUANTITIES |= {"temperature", "size", "length", "distance", "count", "level", "atomic"}
@@ -78,13 +53,11 @@ def is_code(name: str, table: pd.DataFrame, position: int) -> bool:
 
 def id_columns(table: pd.DataFrame, kinds: Sequence[Kind], target: np.ndarray | None, source: Source) -> IdColumns:
     """Of a typed table. A `target` of whole numbers holds classes. A column whose kind the user declared is none."""
-    names, declared = (
-        list(map(spell, table.columns.get_level_values(-1))),
-        {*source.options.numeric, *source.options.categorical},
-    )
-    found, refusals = [], []
     if len(table) < FEWEST_ROWS:
         return IdColumns()
+    names = list(map(spell, table.columns.get_level_values(-1)))
+    declared = {*source.options.numeric, *source.options.categorical}
+    found, refusals = [], []
     for k in _suspects(table, names, kinds):
         column, words = table.iloc[:, k].dropna(), _words(names[k])
         if names[k] in declared:
@@ -137,11 +110,8 @@ def _distinct(column: pd.Series) -> int:
 def _words(name: str) -> list[str]:
     """Of patient_id, PatientID or "Patient #". A column that is only numbered has none."""
     name = re.sub(r"(?i)^(unnamed)\W*\d*$|#|№", lambda found: found[1] or " number ", name)
-    return (
-        []
-        if name.isdecimal()
-        else [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*|\d+", name)]
-    )
+    words = re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*|\d+", name)
+    return [] if name.isdecimal() else [word.lower() for word in words]
 
 
 def _is_id_name(words: list[str]) -> bool:

@@ -62,10 +62,9 @@ def following(
     text: Sequence[str] = (),
 ) -> Request:
     """The request for a table to predict or test, which has columns of these kinds."""
-    is_plain = {
-        name: isinstance(kind, Number) and kind.decimal in (None, trained.decimal) for name, kind in kinds.items()
-    }
-    like = {name: "numeric" if plain else "categorical" for name, plain in is_plain.items()}
+    marks = (None, trained.decimal)
+    plain = {name for name, kind in kinds.items() if isinstance(kind, Number) and kind.decimal in marks}
+    like = {name: "numeric" if name in plain else "categorical" for name in kinds}
     return Request(path, options, target, text, like, trained, True, key=trained.key if trained.key in text else None)
 
 

@@ -229,11 +229,9 @@ def _earlier_kinds(table: Any) -> dict[str, Kind]:
 
 def _known_kinds(table: pd.DataFrame) -> dict[int, Kind]:
     """Those of a table that is typed already, as far as its columns have kept their types."""
-    earlier, found = _earlier_kinds(table), {}
-    for k, (label, dtype) in enumerate(zip(labels_of(flattened(table)) or (), table.dtypes, strict=False)):
-        if (kind := earlier.get(label)) and dtype.kind == kind.dtype:
-            found[k] = kind
-    return found
+    earlier = _earlier_kinds(table)
+    columns = enumerate(zip(labels_of(flattened(table)) or (), table.dtypes, strict=False))
+    return {k: kind for k, (label, dtype) in columns if (kind := earlier.get(label)) and dtype.kind == kind.dtype}
 
 
 def _units_of(table: Any) -> dict[str, str]:

@@ -31,10 +31,8 @@ def read_blocks(request: Request) -> Iterator[bytes]:
     except OSError as error:
         raise request.error(f"The file cannot be opened ({error.strerror}). Check the path.") from error
     with file:
-        stream, size = (
-            next((unpack(file) for start, unpack in _PACKINGS.items() if re.match(start, file.peek(8))), file),
-            0,
-        )
+        stream = next((unpack(file) for start, unpack in _PACKINGS.items() if re.match(start, file.peek(8))), file)
+        size = 0
         try:
             while block := stream.read(BLOCK_BYTES) + stream.readline(1 << 24):
                 limits.check_bytes(request, size := size + len(block), is_streamed=True)

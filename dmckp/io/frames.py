@@ -31,9 +31,7 @@ def cell_frame(columns: Columns, request: Request, asked: dict[int, str] | None 
     is_word = is_unread | np.isinf(values)
     is_word[is_unread] = ~is_missing_word(columns.cells.filter(is_unread.ravel()))
     is_plain = ~is_word.any(axis=1) & ~(np.isnan(values).all(axis=1) & is_unread.any(axis=1))
-    is_plain &= [
-        kind in (None, "numeric") and name not in request.text for name, kind in zip(names, kinds, strict=True)
-    ]
+    is_plain &= [kinds[k] in (None, "numeric") and name not in request.text for k, name in enumerate(names)]
     if (is_gap := is_unread & is_plain[:, None]).any():
         spellings = columns.cells.filter(is_gap.ravel()).unique().to_pylist()
         request.note(missing_note(np.compress(is_gap.any(axis=1), names).tolist(), spellings))

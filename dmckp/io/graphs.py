@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring
 
@@ -45,10 +44,8 @@ def read_tudataset(request: Request) -> pd.DataFrame:
             targets |= _named_targets("attribute" if targets else "label", rows or [])
     count = len(next(iter(targets.values()))) if targets else min(max(owners), len(owners))
     graphs = [nx.Graph() for _ in range(count)]
-    labels, vectors = (
-        optional("node_labels", len(owners), int, None),
-        optional("node_attributes", len(owners), float, None),
-    )
+    labels = optional("node_labels", len(owners), int, None)
+    vectors = optional("node_attributes", len(owners), float, None)
     for k, owner in enumerate(owners):
         if not 1 <= owner <= count:
             raise part("graph_indicator").error(
@@ -89,20 +86,17 @@ def _numbers(request: Request, parse: Callable[[str], Any], width: int | None) -
 
 def read_graphml(request: Request) -> pd.DataFrame:
     """A file of graphs, or a folder of such files. A graph's own data become columns."""
-    named: list[tuple[str, Any]] = []
-    for path in sorted(request.path.glob("*.graphml")) if request.path.is_dir() else [request.path]:
-        named += _graphs_in(path, replace(request, path=path))
+    paths = sorted(request.path.glob("*.graphml")) if request.path.is_dir() else [request.path]
+    named = [pair for path in paths for pair in _graphs_in(replace(request, path=path))]
     if not named:
         raise request.error("It holds no graph. Check that it is GraphML.")
     ids, graphs = zip(*named, strict=True)
-    names = dict.fromkeys(
-        name for graph in graphs for name, value in graph.graph.items() if not isinstance(value, dict)
-    )
-    data = {name: [spell(graph.graph.get(name, "")) for graph in graphs] for name in names}
+    names = [name for graph in graphs for name, value in graph.graph.items() if not isinstance(value, dict)]
+    data = {name: [spell(graph.graph.get(name, "")) for graph in graphs] for name in dict.fromkeys(names)}
     return table_of({"id": ids} | data, "graph", graphs, None, request)
 
 
-def _graphs_in(path: Path, request: Request) -> list[tuple[str, Any]]:
+def _graphs_in(request: Request) -> list[tuple[str, Any]]:
     try:
         root = fromstring(whole(read_blocks(request), request))
         _normalise(root)
@@ -116,7 +110,7 @@ def _graphs_in(path: Path, request: Request) -> list[tuple[str, Any]]:
     except (nx.NetworkXError, ValueError, KeyError) as error:
         raise request.error(f"It is not valid GraphML ({error}). Correct it.") from None
     ids = [element.get("id") or str(k + 1) for k, element in enumerate(elements)]
-    return list(zip([path.stem] if len(graphs) == 1 else ids, graphs, strict=True))
+    return list(zip([request.path.stem] if len(graphs) == 1 else ids, graphs, strict=True))
 
 
 def _normalise(root: Element) -> None:

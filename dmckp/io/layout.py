@@ -157,9 +157,8 @@ def _check_lengths(header: list[str] | None, rows: Rows, body: np.ndarray, reque
 def _given_names(header: list[str], has_values: np.ndarray) -> dict[int, str]:
     """Names by position, without the columns that have neither a name nor a value."""
     padded = header + [""] * (len(has_values) - len(header))
-    kept = [position for position, name in enumerate(padded) if name or has_values[position]]
     # A name that is wrapped in its cell is typed with a space.
-    return {position: re.sub(r"\s*\n\s*", " ", padded[position]) for position in kept}
+    return {k: re.sub(r"\s*\n\s*", " ", name) for k, name in enumerate(padded) if name or has_values[k]}
 
 
 def _numbered_names(has_values: np.ndarray, is_sheet: bool, request: Request) -> dict[int, str]:

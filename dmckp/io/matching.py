@@ -51,9 +51,8 @@ def match_values(values: Iterable[Category], trained: Iterable[Category]) -> dic
     is_cased = len({word.casefold() for word in words}) < len(words)
 
     def likeness(text: str) -> str:
-        return (
-            "".join(text.split()) if _MOLECULE.fullmatch(text.strip()) or (is_cased and len(text) < 4) else fold(text)
-        )
+        keeps_case = _MOLECULE.fullmatch(text.strip()) or (is_cased and len(text) < 4)
+        return "".join(text.split()) if keeps_case else fold(text)
 
     for key in (lambda text: answers.get(fold(text), _number(text)), likeness):  # the closest likeness comes last
         matches.update(_unique_matches({value: key(value) for value in new}, {word: key(word) for word in words}))

@@ -34,9 +34,9 @@ def _named(given: list[str], request: Request) -> tuple[list[str], dict[int, str
                 raise _unknown_column(name, names, request)
     kinds |= {positions[name]: kind for name, kind in request.like.items() if name in positions}
 
-    roles = dict.fromkeys([*request.text, *filter(None, [request.key])], "text") | (
-        {} if request.target is None else {request.target: "target"}
-    )
+    roles = dict.fromkeys([*request.text, *filter(None, [request.key])], "text")
+    if request.target is not None:
+        roles[request.target] = "target"
     for name, kind in roles.items():
         position = _find(name, positions)
         # A position must not capture a feature of a table that lacks the column meant.

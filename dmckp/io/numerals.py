@@ -46,10 +46,8 @@ def split_units(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
     some = cells.filter(may_have_unit)
     bare, units = (pc.replace_substring_regex(some, _WITH_UNIT, kept) for kept in (r"\1\3\5", r"\2\4"))
     none = pa.repeat(pa.scalar("", cells.type), len(cells))
-    return (
-        pc.replace_with_mask(cells, may_have_unit, bare),
-        pc.replace_with_mask(none, may_have_unit, pc.utf8_trim_whitespace(units)),
-    )
+    units = pc.utf8_trim_whitespace(units)
+    return pc.replace_with_mask(cells, may_have_unit, bare), pc.replace_with_mask(none, may_have_unit, units)
 
 
 def parse(cells: pa.Array, decimal: str = ".") -> np.ndarray:

@@ -108,16 +108,9 @@ class Request:
     @cached_property
     def expected_names(self) -> set[str]:
         """Words that mark a row as the header."""
-        names = [
-            self.target or "",
-            self.key or "",
-            *self.text,
-            *self.like,
-            *self.options.categorical,
-            *self.options.numeric,
-        ]
-        names = [name for name in names if name and (not is_position(name) or self.trained.header)]
-        return set(map(fold if self.like else tidy, names))
+        names = [self.target, self.key, *self.text, *self.like, *self.options.categorical, *self.options.numeric]
+        telling = [name for name in names if name and (not is_position(name) or self.trained.header)]
+        return set(map(fold if self.like else tidy, telling))
 
     def count_names(self, fields: Iterable[str]) -> int:
         return len(self.expected_names.intersection(map(fold if self.like else tidy, fields)))
