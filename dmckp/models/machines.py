@@ -99,7 +99,7 @@ class BaseMKL(BaseModel):
         search = {name: value for name, value in self._found.items() if name in model_file.SEARCH}
         document |= {"learner": self._found["learner_"], "search": search}
         views = kernels.views if isinstance(kernels := self._model.kernels, TableKernels) else []
-        used = [self._found["learner_"], *(view.family for view in views)]
+        used: list[Any] = [self._found["learner_"], *(view.family for view in views)]
         own = {each.kind: type(each).__module__ for each in used if not type(each).__module__.startswith("dmckp.")}
         return document | ({"plugins": own} if own else {}), arrays
 
