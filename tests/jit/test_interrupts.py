@@ -16,8 +16,8 @@ from dmckp import *
 warnings.simplefilter("ignore", UserWarning)  # the labels are noise
 
 def interrupted(work, seconds):
-    threading.Timer(seconds, os.kill, [os.getpid(), signal.SIGINT]).start()
-    try:
+    try:  # on a busy machine, the signal may come before `start` returns
+        threading.Timer(seconds, os.kill, [os.getpid(), signal.SIGINT]).start()
         while True:
             work()
     except KeyboardInterrupt:
