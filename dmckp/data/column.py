@@ -86,7 +86,7 @@ class Column:
     @cached_property
     def _distinct(self) -> tuple[np.ndarray, pa.Array, np.ndarray]:
         try:
-            codes, values = pd.factorize(self.cells.array)
+            codes, values = self.cells.array.factorize()
         except TypeError:  # lists and the like cannot be hashed, but they can be spelt
             codes, values = pd.factorize(self.cells.map(spell, na_action="ignore"))
         values = np.asarray(values, object)

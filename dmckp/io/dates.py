@@ -1,6 +1,7 @@
 """Dates and times as people and spreadsheets write them."""
 
 import datetime
+import unicodedata
 from contextlib import suppress
 
 import numpy as np
@@ -63,7 +64,9 @@ class Dates:
             cells[:1].cast(pa.timestamp("us"))
             self._iso = cells.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
             cells = cells[:0]
-        cells = pc.utf8_lower(pc.utf8_normalize(cells, "NFKC"))
+        if not pc.all(pc.string_is_ascii(cells)).as_py():  # pyarrow 18 would leave accents apart from their letters
+            cells = pa.array([unicodedata.normalize("NFKC", text) for text in cells.to_pylist()], cells.type)
+        cells = pc.utf8_lower(cells)
         for pattern, respelt in _RESPELLINGS:
             cells = pc.replace_substring_regex(cells, pattern, respelt)
         parts = fields_of(cells, _STAMP)

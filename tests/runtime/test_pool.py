@@ -152,5 +152,5 @@ def test_a_task_that_fails_or_kills_its_worker_takes_no_other_with_it(pool):
         pool.submit(Job(key, None, [part], only))
     outcomes = {outcome.job.key: outcome for outcome in (pool.next_outcome() for _ in parts)}
     assert "killing its worker" in reason(outcomes["killer"].error)
-    assert reason(outcomes["raiser"].error) == "ZeroDivisionError: division by zero"
+    assert reason(outcomes["raiser"].error).startswith("ZeroDivisionError: division by zero")  # Dask may keep its line
     assert [outcomes[f"sound {k}"].value for k in range(6)] == list(range(6))
